@@ -24,7 +24,7 @@ pub struct Claim {
 impl VerifierBundle {
     /// `public` must be built from bytes that the caller saw on the connection.
     pub fn opening_claim(&self, public: &OpeningPublic, proof: Vec<u8>) -> Result<Claim, Error> {
-        let inputs = public.inputs(self.manifest().context());
+        let inputs = public.try_inputs(self.manifest().context())?;
         self.claim(public.circuit(), &inputs, proof)
     }
 
@@ -35,14 +35,14 @@ impl VerifierBundle {
             public.exchange.cipher,
             manifest.channel.max_flight.unwrap_or_default(),
         );
-        self.claim(id, &public.inputs(manifest.context()), proof)
+        self.claim(id, &public.try_inputs(manifest.context())?, proof)
     }
 
     /// The caller must have checked that `public` [binds](EarlyPublic::binds) the hello's first binder.
     pub fn early_claim(&self, public: &EarlyPublic, proof: Vec<u8>) -> Result<Claim, Error> {
         self.claim(
             CircuitId::early_opening(public.cipher),
-            &public.inputs(self.manifest().context()),
+            &public.try_inputs(self.manifest().context())?,
             proof,
         )
     }
@@ -127,6 +127,9 @@ impl VerifierBundle {
 
     /// An evaluation counts only if it is under the list's key: with another, every name is unlisted.
     fn with_shown(&self, public: &RecordPublic, inputs: Inputs) -> Result<Inputs, Error> {
+        if public.shown.memory.is_some() == self.manifest().channel.watched.is_empty() {
+            return Err(zkmbc_statement::Error::Shown.into());
+        }
         if let Some(evaluation) = &public.shown.evaluation {
             evaluation.check(
                 &self

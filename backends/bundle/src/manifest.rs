@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use zkmbc_r1cs::{Circuit, Digest, Interface, Scalar, scalar};
 use zkmbc_sets::Tree;
-use zkmbc_statement::{
-    Channel, Cipher, CircuitId, OpeningPublic, RecordPublic, Role, Scope, input,
-};
+use zkmbc_statement::{Channel, Cipher, CircuitId, RecordPublic, Role, Scope};
 
 use crate::Error;
 
@@ -109,18 +107,6 @@ impl Manifest {
         )
     }
 
-    /// `public` without the disclosure, if this bundle's opening does not check it.
-    pub fn shown(&self, public: &OpeningPublic) -> OpeningPublic {
-        let inputs = self
-            .circuit(public.circuit())
-            .map_or(&[][..], |(_, it)| &it.interface.inputs);
-        let is_checked = inputs.iter().any(|it| it.name == input::DISCLOSURE);
-        OpeningPublic {
-            disclosure: public.disclosure.clone().filter(|_| is_checked),
-            ..public.clone()
-        }
-    }
-
     /// Whether a connection that offers HTTP/2 is read as that.
     pub fn reads_http2(&self) -> bool {
         self.circuits.iter().any(|info| info.id.http2)
@@ -164,6 +150,10 @@ impl Manifest {
 }
 
 impl CircuitInfo {
+    pub(crate) fn has_input(&self, name: &str) -> bool {
+        self.interface.inputs.iter().any(|it| it.name == name)
+    }
+
     pub(crate) fn describes(&self, circuit: &Circuit) -> bool {
         self.interface == *circuit.interface()
             && self.constraints == circuit.r1cs().constraints()

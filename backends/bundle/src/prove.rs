@@ -19,6 +19,7 @@ impl ProverBundle {
         public: &OpeningPublic,
         secret: &OpeningSecret,
     ) -> Result<Vec<u8>, Error> {
+        public.try_inputs(self.manifest().context())?;
         let inputs = public.witness(self.manifest().context(), secret);
         self.prove(self.solve(public.circuit(), &inputs, Error::Opening)?)
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Digest;
-use zkmbc_statement::{Channel, CircuitId, Coverage, Role, Scope};
+use zkmbc_statement::{Channel, CircuitId, Coverage, Role, Scope, input};
 
 use crate::manifest::digest_of;
 use crate::{CircuitInfo, Evidence, Manifest, TreeInfo};
@@ -56,6 +56,9 @@ impl StoredCircuit {
         let info = CircuitInfo::deserialize(&json).map_err(|cause| cause.to_string())?;
         if info.id.name() != self.name {
             return Err(format!("circuit {} is stored under another name", info.id));
+        }
+        if info.has_input(input::INNER_STATES) && !info.has_input(input::DISCLOSURE) {
+            return Err("its opening has no disclosure; compile the policy again".to_owned());
         }
         Ok(Some(CircuitInfo { index, ..info }))
     }

@@ -2,10 +2,13 @@
 
 use zkmbc_r1cs::{Inputs, Scalar};
 
+use crate::fixed::{self, Digest};
 use crate::input::{self, zero_padded};
-use crate::opening::{finished_at, finished_inputs};
+use crate::opening::{finished_at, finished_inputs, finished_value};
 use crate::p256::{self, Advice, Point};
 use crate::{Cipher, Error, Hash, Hellos, Opening, OpeningSecret};
+
+const SECRET: &str = "the client's secret";
 
 /// What the hellos of a P-256 handshake with no pre-shared key show in the clear.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +42,7 @@ impl BaselinePublic {
         commitment: Scalar,
         client_secret: Vec<u8>,
     ) -> Result<Self, Error> {
+        Digest::new(exchange.cipher.hash(), SECRET, &client_secret)?;
         let finished_ciphertext = finished_at(exchange.cipher, payload, offset)?;
         Ok(Self {
             exchange,
@@ -69,8 +73,13 @@ impl BaselinePublic {
         max_flight.div_ceil(hash.block_len())
     }
 
-    /// The verifier's inputs under a bundle's `context`.
+    /// Where [`Self::try_inputs`] fails, this gives no inputs, which no circuit takes.
     pub fn inputs(&self, context: Scalar) -> Inputs {
+        self.try_inputs(context).unwrap_or_default()
+    }
+
+    /// The verifier's inputs under a bundle's `context`. Fails unless each value has the cipher's length.
+    pub fn try_inputs(&self, context: Scalar) -> Result<Inputs, Error> {
         let Exchange {
             cipher,
             hellos,
@@ -80,14 +89,15 @@ impl BaselinePublic {
         let (hash, clear) = (cipher.hash(), hellos.transcript(cipher.hash()));
         let multiples = p256::windows(*server_share, p256::SHARE_WINDOW).concat();
         let elements = |limbs: &[u64]| Vec::from_iter(limbs.iter().map(|&it| Scalar::from(it)));
-        finished_inputs(
+        let client_secret = Digest::new(hash, SECRET, &self.client_secret)?;
+        Ok(finished_inputs(
             context,
             self.commitment,
-            &self.finished_ciphertext,
+            finished_value(*cipher, &self.finished_ciphertext)?,
             self.sequence,
             self.offset,
         )
-        .with(input::DISCLOSURE, input::pack(&self.client_secret))
+        .with(input::DISCLOSURE, fixed::pack(&[client_secret], &[]))
         .with_bytes(input::HELLO_HASH, &hash.digest(&clear))
         .with(input::HELLO_STATE, hash.absorb(&clear).0)
         .with(
@@ -101,7 +111,7 @@ impl BaselinePublic {
         .with(
             input::SERVER_MULTIPLES,
             elements(multiples.as_flattened().as_flattened()),
-        )
+        ))
     }
 
     /// The prover's inputs. `key_share_secret` is the client's P-256 secret, big-endian.
@@ -136,7 +146,7 @@ impl BaselinePublic {
             advice.multiply(windows, &digits).ok_or(Error::KeyShare)?;
         }
         Ok(secret
-            .with_tail(hash, self.inputs(context))
+            .with_tail(hash, self.try_inputs(context)?)
             .with(input::BLOCKS, zero_padded(blocks.unwrap_or_default(), room))
             .with(input::DIGITS, digits.iter().copied())
             .with(input::LIMBS, advice.limbs.iter().copied())

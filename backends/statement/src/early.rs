@@ -4,6 +4,7 @@ use std::fmt;
 
 use zkmbc_r1cs::{Inputs, Scalar};
 
+use crate::fixed::{self, Digest};
 use crate::handshake::HANDSHAKE;
 use crate::key_schedule::Secret;
 use crate::{Cipher, Error, TrafficKey, input};
@@ -27,17 +28,29 @@ pub struct EarlyPublic {
 impl EarlyPublic {
     /// Whether the binder key gives `binder` for the hello up to its list of binders.
     pub fn binds(&self, truncated_hello: &[u8], binder: &[u8]) -> bool {
-        Secret::new(self.cipher.hash(), &self.binder_key).finished_value(truncated_hello) == binder
+        let secret = |key: Digest| Secret::new(self.cipher.hash(), &key);
+        (self.fixed_key()).is_ok_and(|key| secret(key).finished_value(truncated_hello) == binder)
     }
 
-    /// The verifier's inputs under a bundle's `context`. They mean something only if it [binds](Self::binds).
-    pub fn inputs(&self, context: Scalar) -> Inputs {
-        Inputs::new()
+    /// The verifier's inputs under a bundle's `context`. They mean something only if it
+    /// [binds](Self::binds). Fails unless each value has the cipher's length.
+    pub fn try_inputs(&self, context: Scalar) -> Result<Inputs, Error> {
+        let hello_hash = Digest::new(self.cipher.hash(), "the hello's hash", &self.hello_hash)?;
+        Ok(Inputs::new()
             .with(input::CONTEXT, [context])
             .with(input::COMMITMENT, [self.commitment])
-            .with_bytes(input::HELLO_HASH, &self.hello_hash)
-            .with(input::BINDER_KEY, input::pack(&self.binder_key))
-            .with(input::END_CIPHERTEXT, input::pack(&self.end_ciphertext))
+            .with_bytes(input::HELLO_HASH, &hello_hash)
+            .with(input::BINDER_KEY, fixed::pack(&[self.fixed_key()?], &[]))
+            .with(input::END_CIPHERTEXT, input::pack(&self.end_ciphertext)))
+    }
+
+    /// Where [`Self::try_inputs`] fails, this gives no inputs, which no circuit takes.
+    pub fn inputs(&self, context: Scalar) -> Inputs {
+        self.try_inputs(context).unwrap_or_default()
+    }
+
+    fn fixed_key(&self) -> Result<Digest, Error> {
+        Digest::new(self.cipher.hash(), "the binder key", &self.binder_key)
     }
 }
 

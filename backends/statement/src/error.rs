@@ -6,6 +6,18 @@ use crate::Cipher;
 pub enum Error {
     #[error("a key for {cipher} has {} bytes, not {length}", cipher.key_len())]
     KeyLength { cipher: Cipher, length: usize },
+    #[error("{what} must have {expected} bytes, not {length}")]
+    Length {
+        what: &'static str,
+        length: usize,
+        expected: usize,
+    },
+    #[error("the opening has no disclosure, or one of the wrong length")]
+    NoDisclosure,
+    #[error("what is shown with the record is not what the policy asks for")]
+    Shown,
+    #[error("a response must answer the first request, in consecutive records under one key")]
+    ResponseOrder,
     #[error("an encrypted TLS 1.3 record cannot have {length} bytes")]
     RecordLength { length: usize },
     #[error(

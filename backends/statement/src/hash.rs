@@ -5,6 +5,8 @@ use sha2::digest::generic_array::GenericArray;
 use sha2::{Digest, Sha256, Sha384};
 use zeroize::Zeroizing;
 
+use crate::fixed::StateBytes;
+
 /// FIPS 180-4, section 5.3.3.
 const SHA256_START: State = [
     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
@@ -123,7 +125,7 @@ impl Hash {
     }
 
     /// HMAC's inner hash, from such a state and a message that fits one padded block.
-    pub(crate) fn inner_hash(self, inner_state: &[u8], message: &[u8]) -> Vec<u8> {
+    pub(crate) fn inner_hash(self, inner_state: &StateBytes, message: &[u8]) -> Vec<u8> {
         let word = |index: usize| {
             let bytes = inner_state
                 .iter()

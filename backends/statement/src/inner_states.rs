@@ -5,9 +5,11 @@
 //! circuit only checks the state. The outer state stays secret, and so does the result.
 
 use serde::{Deserialize, Serialize};
+use zkmbc_r1cs::Inputs;
 
+use crate::fixed::{self, Digest, Fixed, StateBytes};
 use crate::key_schedule::{Secret, label_info};
-use crate::{Cipher, Hash};
+use crate::{Cipher, Error, Hash, input};
 
 /// For the Handshake Secret, the server's handshake traffic secret, the derived salt
 /// and the client's application traffic secret, in that order.
@@ -26,39 +28,19 @@ impl InnerStates {
         self.0.clone()
     }
 
-    /// Bytes of another length make a statement that no proof shows.
+    /// Bytes of the wrong length are refused where they would join a statement.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Self {
         Self(bytes.into())
     }
 
-    fn state(&self, hash: Hash, index: usize) -> &[u8] {
-        self.0
-            .chunks(hash.state_len())
-            .nth(index)
-            .unwrap_or_default()
-    }
-
-    /// The inner hash of each HMAC whose message is public, as [`crate::input::INNER_HASHES`] lists them.
-    pub(crate) fn inner_hashes(&self, cipher: Cipher, hello_hash: &[u8]) -> Vec<u8> {
-        let (hash, length) = (cipher.hash(), cipher.hash().digest_len());
-        let [handshake, server, derived, client] = [0, 1, 2, 3].map(|it| self.state(hash, it));
-        let (key, iv) = (
-            label_info("key", &[], cipher.key_len()),
-            label_info("iv", &[], 12),
+    pub(crate) fn split(&self, hash: Hash) -> Result<[StateBytes; 4], Error> {
+        let (all, length) = (
+            Fixed::<128, 256>::new(hash, "the inner states", &self.0)?,
+            hash.state_len(),
         );
-        let calls: [(_, &[u8]); 8] = [
-            (handshake, &label_info("s hs traffic", hello_hash, length)),
-            (server, &key),
-            (server, &iv),
-            (server, &label_info("finished", &[], length)),
-            (handshake, &label_info("derived", &hash.digest(&[]), length)),
-            (derived, &vec![0; length]),
-            (client, &key),
-            (client, &iv),
-        ];
-        calls
-            .map(|(state, message)| hash.inner_hash(state, message))
-            .concat()
+        let state =
+            |index| StateBytes::new(hash, "an inner state", &all[index * length..][..length]);
+        Ok([state(0)?, state(1)?, state(2)?, state(3)?])
     }
 }
 
@@ -93,29 +75,73 @@ impl Disclosure {
         ]
         .concat()
     }
+}
 
-    /// See [`crate::input::SERVER_HASH`].
-    pub(crate) fn server_hash(&self, hash: Hash) -> Vec<u8> {
-        hash.inner_hash(
-            &self.master_state,
-            &label_info("s ap traffic", &self.transcript_hash, hash.digest_len()),
-        )
+/// The one reading of all this. What the circuit checks and what the verifier hashes both come from it.
+pub(crate) struct ShownStates {
+    cipher: Cipher,
+    hello_hash: Digest,
+    states: [StateBytes; 4],
+    client_secret: Digest,
+    transcript_hash: Digest,
+    master_state: StateBytes,
+}
+
+impl ShownStates {
+    pub fn new(
+        cipher: Cipher,
+        hello_hash: &[u8],
+        states: &InnerStates,
+        disclosure: &Disclosure,
+    ) -> Result<Self, Error> {
+        let hash = cipher.hash();
+        Ok(Self {
+            cipher,
+            hello_hash: Digest::new(hash, "the hash of the hellos", hello_hash)?,
+            states: states.split(hash)?,
+            client_secret: Digest::new(hash, "the client's secret", &disclosure.client_secret)?,
+            transcript_hash: Digest::new(
+                hash,
+                "the transcript's hash",
+                &disclosure.transcript_hash,
+            )?,
+            master_state: StateBytes::new(hash, "the master state", &disclosure.master_state)?,
+        })
     }
 
-    /// As [`crate::input::CLIENT_HASHES`] lists them.
-    pub(crate) fn inner_hashes(
-        &self,
-        hash: Hash,
-        states: &InnerStates,
-        hello_hash: &[u8],
-    ) -> Vec<u8> {
-        let calls = [
-            (states.state(hash, 0), "c hs traffic", hello_hash),
-            (&self.master_state, "c ap traffic", &self.transcript_hash),
-        ];
-        let inner = |(state, label, context)| {
-            hash.inner_hash(state, &label_info(label, context, hash.digest_len()))
+    /// Adds the states, and the inner hash of each HMAC whose message is public.
+    pub fn added_to(&self, inputs: Inputs) -> Inputs {
+        let (hash, length) = (self.cipher.hash(), self.cipher.hash().digest_len());
+        let ([handshake, server, derived, client], master) = (&self.states, &self.master_state);
+        let expand = |state, label, context: &[u8], length| {
+            hash.inner_hash(state, &label_info(label, context, length))
         };
-        calls.map(inner).concat()
+        let key_and_iv = |state| {
+            [
+                expand(state, "key", &[], self.cipher.key_len()),
+                expand(state, "iv", &[], 12),
+            ]
+            .concat()
+        };
+        let inner_hashes = [
+            expand(handshake, "s hs traffic", &self.hello_hash, length),
+            key_and_iv(server),
+            expand(server, "finished", &[], length),
+            expand(handshake, "derived", &hash.digest(&[]), length),
+            hash.inner_hash(derived, &vec![0; length]),
+            key_and_iv(client),
+        ];
+        let client_hashes = [
+            expand(handshake, "c hs traffic", &self.hello_hash, length),
+            expand(master, "c ap traffic", &self.transcript_hash, length),
+        ];
+        let server_hash = expand(master, "s ap traffic", &self.transcript_hash, length);
+        let disclosure = fixed::pack(&[self.client_secret, self.transcript_hash], &[*master]);
+        inputs
+            .with(input::INNER_STATES, fixed::pack(&[], &self.states))
+            .with(input::DISCLOSURE, disclosure)
+            .with_bytes(input::INNER_HASHES, &inner_hashes.concat())
+            .with_bytes(input::CLIENT_HASHES, &client_hashes.concat())
+            .with_bytes(input::SERVER_HASH, &server_hash)
     }
 }

@@ -10,6 +10,7 @@ mod channel;
 mod circuit_id;
 mod early;
 mod error;
+mod fixed;
 mod handshake;
 mod hash;
 mod inner_states;

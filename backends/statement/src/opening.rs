@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, ZeroizeOnDrop};
 use zkmbc_r1cs::{Inputs, Scalar};
 
+use crate::fixed::Digest;
+use crate::inner_states::ShownStates;
 use crate::input::{self, zero_padded};
 use crate::traffic_key::split_tag;
 use crate::{Cipher, CircuitId, Disclosure, Error, HandshakeSecret, Hash, InnerStates};
@@ -26,7 +28,7 @@ pub struct OpeningPublic {
     pub commitment: Scalar,
     /// From the client, like the commitment. The circuit checks them.
     pub inner_states: InnerStates,
-    /// Likewise. Only a bundle whose opening has no such input verifies without it.
+    /// Likewise. No opening verifies without it.
     pub disclosure: Option<Disclosure>,
     /// Set for the duplex opening: the commitment to the server's application key.
     pub server_commitment: Option<Scalar>,
@@ -34,6 +36,8 @@ pub struct OpeningPublic {
 
 impl OpeningPublic {
     /// Takes Finished from `payload`, the server's encrypted record `sequence` without its header.
+    ///
+    /// Fails if the hash or the states do not have the cipher's lengths.
     pub fn new(
         cipher: Cipher,
         hello_hash: impl Into<Vec<u8>>,
@@ -43,9 +47,11 @@ impl OpeningPublic {
         commitment: Scalar,
         inner_states: InnerStates,
     ) -> Result<Self, Error> {
+        let hello_hash = Digest::new(cipher.hash(), "the hash of the hellos", &hello_hash.into())?;
+        inner_states.split(cipher.hash())?;
         Ok(Self {
             cipher,
-            hello_hash: hello_hash.into(),
+            hello_hash: hello_hash.to_vec(),
             finished_ciphertext: finished_at(cipher, payload, offset)?,
             sequence,
             offset,
@@ -63,35 +69,28 @@ impl OpeningPublic {
         }
     }
 
-    /// The verifier's inputs under a bundle's `context`.
-    pub fn inputs(&self, context: Scalar) -> Inputs {
-        let (states, hello_hash) = (&self.inner_states, &self.hello_hash);
+    /// The verifier's inputs under a bundle's `context`. Fails unless each value has the cipher's length.
+    pub fn try_inputs(&self, context: Scalar) -> Result<Inputs, Error> {
+        let disclosure = self.disclosure.as_ref().ok_or(Error::NoDisclosure)?;
+        let shown = ShownStates::new(
+            self.cipher,
+            &self.hello_hash,
+            &self.inner_states,
+            disclosure,
+        )?;
         let inputs = finished_inputs(
             context,
             self.commitment,
-            &self.finished_ciphertext,
+            finished_value(self.cipher, &self.finished_ciphertext)?,
             self.sequence,
             self.offset,
-        )
-        .with(input::INNER_STATES, input::pack(&states.to_bytes()))
-        .with_bytes(
-            input::INNER_HASHES,
-            &states.inner_hashes(self.cipher, hello_hash),
         );
-        let Some(disclosure) = &self.disclosure else {
-            return inputs;
-        };
-        inputs
-            .with(input::SERVER_COMMITMENT, self.server_commitment)
-            .with_bytes(
-                input::SERVER_HASH,
-                &disclosure.server_hash(self.cipher.hash()),
-            )
-            .with(input::DISCLOSURE, input::pack(&disclosure.to_bytes()))
-            .with_bytes(
-                input::CLIENT_HASHES,
-                &disclosure.inner_hashes(self.cipher.hash(), states, hello_hash),
-            )
+        Ok((shown.added_to(inputs)).with(input::SERVER_COMMITMENT, self.server_commitment))
+    }
+
+    /// Where [`Self::try_inputs`] fails, this gives no inputs, which no circuit takes.
+    pub fn inputs(&self, context: Scalar) -> Inputs {
+        self.try_inputs(context).unwrap_or_default()
     }
 
     /// The prover's inputs: the public ones and the secret.
@@ -115,18 +114,22 @@ pub(crate) fn finished_at(cipher: Cipher, payload: &[u8], offset: u16) -> Result
         .to_vec())
 }
 
+pub(crate) fn finished_value(cipher: Cipher, ciphertext: &[u8]) -> Result<Digest, Error> {
+    Digest::new(cipher.hash(), "the server's Finished value", ciphertext)
+}
+
 /// The public inputs that the shortcut and the baseline opening share.
 pub(crate) fn finished_inputs(
     context: Scalar,
     commitment: Scalar,
-    ciphertext: &[u8],
+    ciphertext: Digest,
     sequence: u64,
     offset: u16,
 ) -> Inputs {
     Inputs::new()
         .with(input::CONTEXT, [context])
         .with(input::COMMITMENT, [commitment])
-        .with_bytes(input::FINISHED_CIPHERTEXT, ciphertext)
+        .with_bytes(input::FINISHED_CIPHERTEXT, &ciphertext)
         .with(input::SEQUENCE, [sequence])
         .with(input::OFFSET, [u64::from(offset)])
 }

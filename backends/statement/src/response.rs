@@ -103,6 +103,15 @@ impl ResponsePublic {
         if self.tickets.len() > TICKET_RECORDS {
             return Err(Error::LateResponse(self.tickets.len()));
         }
+        // The circuit is told one key, and takes the tickets to be the server's first records.
+        let is_in_place = |(sequence, it): (u64, &RecordPublic)| {
+            (it.cipher, it.commitment, it.sequence)
+                == (self.request.cipher, self.records[0].commitment, sequence)
+        };
+        let mut numbered = (self.tickets.len() as u64..).zip(&self.records);
+        if self.request.sequence != 0 || !numbered.all(is_in_place) {
+            return Err(Error::ResponseOrder);
+        }
         let tickets: [_; TICKET_RECORDS] =
             std::array::from_fn(|index| self.tickets.get(index).copied());
         let (mut blocks, mut places, mut end) = (Vec::new(), Vec::new(), 0);

@@ -154,7 +154,10 @@ fn nothing_is_attested_that_the_server_did_not_answer() {
     );
     assert_refused(
         attempt(&stage, &route, "/rich", |it, _| {
-            it.records.push(it.records[0].clone())
+            it.records.push(RecordPublic {
+                sequence: 1,
+                ..it.records[0].clone()
+            })
         }),
         false,
         "not among the server's first records",

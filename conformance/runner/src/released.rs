@@ -41,7 +41,7 @@ struct Place {
     offset: u16,
     #[serde(with = "hex")]
     inner_states: [u8; InnerStates::LEN],
-    disclosure: Option<Hex>,
+    disclosure: Hex,
 }
 
 /// It makes the entry's proof an online one.
@@ -119,10 +119,7 @@ impl Entry {
                 commitment,
                 InnerStates::from_bytes(place.inner_states),
             )?;
-            public.disclosure = place
-                .disclosure
-                .as_ref()
-                .and_then(|it| Disclosure::from_bytes(cipher.hash(), &it.0));
+            public.disclosure = Disclosure::from_bytes(cipher.hash(), &place.disclosure.0);
             return Ok(verifier.verify_opening(&public, proof)?);
         }
         let record = self.record(sequence)?;

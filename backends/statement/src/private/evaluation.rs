@@ -22,7 +22,7 @@ pub struct ListKey(Zeroizing<[u8; WORD]>);
 
 /// The blinded points, the answers, and one Chaum–Pedersen proof for all of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Evaluation(Vec<u8>);
+pub struct Evaluation(Box<[u8; Evaluation::LEN]>);
 
 pub(super) fn encode(points: impl IntoIterator<Item = G1>) -> Vec<u8> {
     points
@@ -111,14 +111,14 @@ impl ListKey {
         ]);
         let challenge = challenge(0, &[&public, &all, &commitments]);
         let response = nonce - challenge * key;
-        Some(Evaluation(
-            [
+        Evaluation::from_bytes(
+            &[
                 &all,
                 challenge.to_repr().as_ref(),
                 response.to_repr().as_ref(),
             ]
             .concat(),
-        ))
+        )
     }
 }
 
@@ -134,11 +134,11 @@ impl Evaluation {
 
     /// It checks only the length.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        (bytes.len() == Self::LEN).then(|| Self(bytes.to_vec()))
+        Some(Self(Box::new(bytes.try_into().ok()?)))
     }
 
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &*self.0
     }
 
     /// Fails unless each answer is its point times the secret of this published key.

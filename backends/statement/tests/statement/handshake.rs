@@ -125,3 +125,36 @@ fn samples_reach_every_transcript_length() {
         );
     }
 }
+
+/// A zero byte at the start of the last packed element would leave that element as it is.
+#[test]
+fn a_value_of_another_length_makes_no_statement() {
+    let values: [fn(&mut OpeningPublic) -> &mut Vec<u8>; 5] = [
+        |it| &mut it.hello_hash,
+        |it| &mut it.finished_ciphertext,
+        |it| &mut it.disclosure.as_mut().unwrap().client_secret,
+        |it| &mut it.disclosure.as_mut().unwrap().transcript_hash,
+        |it| &mut it.disclosure.as_mut().unwrap().master_state,
+    ];
+    let lengthen = |bytes: &mut Vec<u8>| bytes.insert(bytes.len() / 31 * 31, 0);
+    for cipher in Cipher::ALL {
+        let honest = Opening::sample(cipher, 0).public;
+        assert!(honest.try_inputs(Scalar::from(1)).is_ok());
+        let mut changed = vec![honest.clone(); values.len() + 2];
+        for (public, value) in changed.iter_mut().zip(values) {
+            lengthen(value(public));
+        }
+        let mut states = honest.inner_states.to_bytes();
+        lengthen(&mut states);
+        let states = InnerStates::from_bytes(states);
+        changed[values.len()].inner_states = states.clone();
+        changed[values.len() + 1].disclosure = None;
+        for public in changed {
+            assert!(public.try_inputs(Scalar::from(1)).is_err());
+            assert_eq!(public.inputs(Scalar::from(1)).iter().count(), 0);
+        }
+        let hello_hash = honest.hello_hash;
+        let made = OpeningPublic::new(cipher, hello_hash, &[0; 99], 0, 0, 0.into(), states);
+        assert!(matches!(made, Err(Error::Length { .. })));
+    }
+}

@@ -42,10 +42,8 @@ pub(crate) fn prove_openings(
             None => {
                 let attestor = hop.iter().find(|it| it.channel().max_response.is_some());
                 let duty = attestor.unwrap_or(&hop[0]);
-                let public = attestor.map_or_else(
-                    || duty.bundle.manifest().shown(public),
-                    |_| handshake.opening.duplex(),
-                );
+                let public =
+                    attestor.map_or_else(|| public.clone(), |_| handshake.opening.duplex());
                 frames.extend(
                     Frame::server_key(&public)
                         .iter()

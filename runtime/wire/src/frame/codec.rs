@@ -1,6 +1,5 @@
 //! Frames as bytes.
 
-use zkmbc_statement::InnerStates;
 use zkmbc_statement::private::Evaluation;
 
 use super::{Announcement, Binding, Chunk, Fetch, Frame, Proof, VERSION, write_optional};
@@ -10,8 +9,6 @@ use crate::{ContentType, Reason};
 
 const ANNOUNCEMENT: u8 = 1;
 const REFUSAL: u8 = 2;
-/// For bundles whose opening discloses nothing.
-const BARE_OPENING: u8 = 3;
 const RECORD: u8 = 4;
 const PAD: u8 = 5;
 const ONLINE: u8 = 6;
@@ -57,23 +54,14 @@ impl Frame {
             Self::Opening {
                 binding,
                 inner_states,
-                disclosure: None,
-                proof,
-            } => (
-                BARE_OPENING,
-                proof.after(&[&binding.to_bytes(), inner_states]),
-            ),
-            Self::Opening {
-                binding,
-                inner_states,
-                disclosure: Some(disclosure),
+                disclosure,
                 proof,
             } => (
                 OPENING,
                 proof.after(&[
                     &binding.to_bytes(),
                     &vector16(inner_states),
-                    &vector16(disclosure),
+                    &vector16(disclosure.as_deref().unwrap_or_default()),
                 ]),
             ),
             Self::BaselineOpening {
@@ -141,12 +129,6 @@ impl Frame {
                 let reason = Reason::from_code(body.u8()?);
                 Self::Refusal(reason.because(String::from_utf8_lossy(body.rest())))
             }
-            BARE_OPENING => Self::Opening {
-                binding: Binding::read(body)?,
-                inner_states: body.take(InnerStates::LEN)?.to_vec(),
-                disclosure: None,
-                proof: Proof::read(body)?,
-            },
             OPENING => Self::Opening {
                 binding: Binding::read(body)?,
                 inner_states: body.vector16()?.to_vec(),

@@ -76,7 +76,7 @@ pub enum Frame {
         binding: Binding,
         /// See [`InnerStates`](zkmbc_statement::InnerStates).
         inner_states: Vec<u8>,
-        /// See [`Disclosure`](zkmbc_statement::Disclosure).
+        /// See [`Disclosure`](zkmbc_statement::Disclosure). An opening without one is refused.
         disclosure: Option<Vec<u8>>,
         /// For the opening circuit.
         proof: Proof,

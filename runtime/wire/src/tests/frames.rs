@@ -18,7 +18,7 @@ fn proof(bytes: Vec<u8>) -> Proof {
 }
 
 /// A frame of each kind, from 1 on, and its body.
-pub fn specimens() -> [(Frame, Vec<u8>); 13] {
+pub fn specimens() -> [(Frame, Vec<u8>); 12] {
     let long = |number: u64| number.to_be_bytes();
     let (proof, its_bytes) = (|| proof(vec![9]), &[1, 0, 0, 0, 0, 0, 0, 0, 3, 9][..]);
     let offer = Offer {
@@ -43,7 +43,7 @@ pub fn specimens() -> [(Frame, Vec<u8>); 13] {
         closing: false,
     };
     let digests = [[7; 32], [6; 32]].concat();
-    let (commitment, inner_states) = ([5; 32], [4; InnerStates::LEN]);
+    let commitment = [5; 32];
     let binding = Binding {
         record: 2,
         offset: 260,
@@ -70,21 +70,6 @@ pub fn specimens() -> [(Frame, Vec<u8>); 13] {
         (
             Frame::Refusal(Reason::Unproved.because("no")),
             b"\x05no".to_vec(),
-        ),
-        (
-            Frame::Opening {
-                binding,
-                inner_states: inner_states.to_vec(),
-                disclosure: None,
-                proof: proof(),
-            },
-            [
-                &[0, 0, 0, 2, 1, 4][..],
-                &commitment,
-                &inner_states,
-                its_bytes,
-            ]
-            .concat(),
         ),
         (Frame::Record(proof()), its_bytes.to_vec()),
         (
@@ -157,7 +142,7 @@ pub fn specimens() -> [(Frame, Vec<u8>); 13] {
 
 #[test]
 fn frames_keep_their_released_encoding() {
-    for (kind, (frame, body)) in (1..).zip(specimens()) {
+    for (kind, (frame, body)) in (1..).filter(|&it| it != 3).zip(specimens()) {
         let length = body.len() as u8;
         let bytes = [
             vec![122, 3, 3, 0, 7 + length, 1, kind, 2, 0, 0, 0, length],
@@ -179,6 +164,7 @@ fn an_unknown_frame_ends_the_connection_unless_it_is_optional() {
         }
         .encode(0)
     };
+    assert_client_refused(&open, unknown(3), "kind 3 is unknown");
     assert_client_refused(&open, unknown(127), "kind 127 is unknown");
     let mut tracker = after(&rules(Coverage::EveryRecord), &open);
     assert_eq!(send(&mut tracker, &[&unknown(128)], 0), Output::default());
@@ -201,7 +187,7 @@ fn a_bad_frame_is_refused_by_its_first_record() {
         (&[2, 4, 0, 0, 0, 0, 9][..], "version 2"),
         (&[1, 4, 0, 0xff, 0xff, 0xff, 0xff], "the limit is 266240"),
         (&[1, 4, 0, 0, 0, 0, 0, 7], "follow a frame"),
-        (&[1, 3, 0, 0, 0, 0, 1, 0], "kind 3"),
+        (&[1, 9, 0, 0, 0, 0, 1, 0], "kind 9"),
     ] {
         let refusal = read(&record(122, payload)).unwrap_err();
         assert!(refusal.to_string().contains(words), "{refusal}");

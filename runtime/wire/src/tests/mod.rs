@@ -19,10 +19,11 @@ use std::time::{Duration, Instant};
 use sha2::{Digest, Sha256};
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::{
-    Channel, Cipher, Coverage, InnerStates, OpeningPublic, PadPublic, RecordPublic, Scope,
+    Channel, Cipher, Coverage, Disclosure, InnerStates, OpeningPublic, PadPublic, RecordPublic,
+    Scope,
 };
 
-use self::peers::Transcript;
+use self::peers::{Secrets, Transcript};
 use crate::rules::{List, Policy};
 use crate::verification::{Judge, Statement};
 use crate::*;
@@ -141,18 +142,23 @@ fn commitment() -> Scalar {
 }
 
 /// The opening frame for the 32 bytes at `offset` in `payload`, the server's record `index`.
-fn opening(hello_hash: [u8; 32], payload: &[u8], index: u32, offset: u16) -> Vec<u8> {
+fn opening(secrets: Secrets, payload: &[u8], index: u32, offset: u16) -> Vec<u8> {
     let states = InnerStates::from_bytes([8; InnerStates::LEN]);
     let public = OpeningPublic::new(
         CIPHER,
-        hello_hash,
+        secrets.hello_hash,
         payload,
         index.into(),
         offset,
         commitment(),
         states,
     );
-    let public = public.unwrap();
+    let mut public = public.unwrap();
+    public.disclosure = Some(Disclosure {
+        client_secret: secrets.client_secret.to_vec(),
+        transcript_hash: vec![9; 32],
+        master_state: vec![10; 32],
+    });
     Frame::opening(&public, P.prove(&Statement::Opening(public.clone()))).encode(0)
 }
 

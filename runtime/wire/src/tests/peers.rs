@@ -68,7 +68,7 @@ impl Peers {
             handshake.push((Side::Client, pass(&mut client, &mut server)));
             handshake.push((Side::Server, pass(&mut server, &mut client)));
         }
-        let hello_hash = HELLO_HASH.take().unwrap_or_default();
+        let secrets = SECRETS.take();
         let finished = pass(&mut client, &mut server);
         let tickets = pass(&mut server, &mut client);
         let data = ["first query", "second query", "third query"].map(|text| {
@@ -81,7 +81,7 @@ impl Peers {
             finished,
             tickets,
             data,
-            hello_hash,
+            secrets,
             kind,
         }
     }
@@ -100,6 +100,13 @@ fn pass(from: &mut Connection, to: &mut Connection) -> Vec<u8> {
     bytes
 }
 
+/// As the rustls server computed them.
+#[derive(Clone, Copy, Default)]
+pub struct Secrets {
+    pub hello_hash: [u8; 32],
+    pub client_secret: [u8; 32],
+}
+
 pub struct Transcript {
     /// Up to the server's Finished.
     pub handshake: Script,
@@ -107,8 +114,7 @@ pub struct Transcript {
     pub finished: Vec<u8>,
     pub tickets: Vec<u8>,
     pub data: [Vec<u8>; 3],
-    /// As the rustls server computed it.
-    pub hello_hash: [u8; 32],
+    pub secrets: Secrets,
     pub kind: HandshakeKind,
 }
 
@@ -127,7 +133,7 @@ impl Transcript {
         let flight = self.flight();
         let payload = flight.last().unwrap().payload();
         opening(
-            self.hello_hash,
+            self.secrets,
             payload,
             flight.len() as u32 - 1,
             payload.len() as u16 - 49,
@@ -173,7 +179,7 @@ impl Transcript {
     }
 }
 
-thread_local!(static HELLO_HASH: Cell<Option<[u8; 32]>> = const { Cell::new(None) });
+thread_local!(static SECRETS: Cell<Secrets> = Cell::default());
 
 /// AES-128, noting the transcript hash from which rustls derives the handshake keys.
 fn watched_suite() -> SupportedCipherSuite {
@@ -217,10 +223,14 @@ impl HkdfExpander for Watched<Box<dyn HkdfExpander>> {
     }
 
     fn expand_block(&self, info: &[&[u8]]) -> OkmBlock {
-        if info.contains(&&b"s hs traffic"[..]) {
-            HELLO_HASH.set(info.concat().last_chunk().copied());
+        let block = self.0.expand_block(info);
+        if info.contains(&&b"c hs traffic"[..]) {
+            SECRETS.set(Secrets {
+                hello_hash: *info.concat().last_chunk().unwrap(),
+                client_secret: block.as_ref().try_into().unwrap(),
+            });
         }
-        self.0.expand_block(info)
+        block
     }
 
     fn hash_len(&self) -> usize {

@@ -69,7 +69,7 @@ fn finished_is_not_looked_for_in_what_the_server_sent_after_the_client_spoke() {
     let transcript = Transcript::new();
     let echo = record(23, &[0xee; 60]);
     let claim = opening(
-        transcript.hello_hash,
+        transcript.secrets,
         &echo[5..],
         transcript.flight().len() as u32,
         0,
@@ -114,13 +114,13 @@ fn the_opening_is_checked_against_the_bytes_that_the_tracker_saw() {
     let prefix = transcript.until_finished();
     let payload = transcript.flight()[0].payload().to_vec();
     for false_claim in [
-        opening(other.hello_hash, &payload, 0, 0),
-        opening(transcript.hello_hash, other.flight()[0].payload(), 0, 0),
+        opening(other.secrets, &payload, 0, 0),
+        opening(transcript.secrets, other.flight()[0].payload(), 0, 0),
     ] {
         assert_client_refused(&prefix, false_claim, "the opening does not verify");
     }
     let roomy = [&payload[..], &[0; 64]].concat();
-    let into_the_type = opening(transcript.hello_hash, &roomy, 0, payload.len() as u16 - 48);
+    let into_the_type = opening(transcript.secrets, &roomy, 0, payload.len() as u16 - 48);
     assert_client_refused(&prefix, into_the_type, "outside");
 }
 
@@ -269,4 +269,29 @@ fn nothing_passes_after_a_refusal() {
     let transcript = Transcript::new();
     let honest_again = [transcript.data[0].clone(), transcript.proved(0)].concat();
     assert_client_refused(&transcript.until_open(), honest_again, "has no proof");
+}
+
+#[test]
+fn an_opening_has_values_of_the_ciphers_lengths_and_a_disclosure() {
+    type Change = fn(&mut Vec<u8>, &mut Option<Vec<u8>>);
+    let transcript = Transcript::new();
+    let changes: [(Change, _); 4] = [
+        (|states, _| states.insert(124, 0), "128 bytes, not 129"),
+        (|states, _| states.truncate(127), "128 bytes, not 127"),
+        (|_, it| it.as_mut().unwrap().insert(93, 0), "no disclosure"),
+        (|_, it| *it = None, "no disclosure"),
+    ];
+    for (change, words) in changes {
+        let (_, mut frame) = frames(&transcript.opening()).remove(0);
+        let Frame::Opening {
+            inner_states,
+            disclosure,
+            ..
+        } = &mut frame
+        else {
+            unreachable!()
+        };
+        change(inner_states, disclosure);
+        assert_client_refused(&transcript.until_finished(), frame.encode(0), words);
+    }
 }

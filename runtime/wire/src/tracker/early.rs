@@ -81,9 +81,7 @@ impl Early {
                     end_ciphertext: [0; 5],
                     commitment: canonical(commitment)?,
                 };
-                if public.binder_key.len() != self.cipher.hash().digest_len()
-                    || !public.binds(&self.truncated_hello, &self.binder)
-                {
+                if !public.binds(&self.truncated_hello, &self.binder) {
                     return Err(Reason::FalseProof
                         .because("the early opening is not that of the first pre-shared key"));
                 }

@@ -3,6 +3,8 @@
 //! Once the client has spoken under encryption, it can make the server echo bytes of its choice,
 //! such as the Finished of another key. So the flight ends before the client can have done so.
 
+use zkmbc_statement::Error;
+
 use crate::{Reason, Record, Refusal};
 
 const MAX_BYTES: usize = 128 * 1024;
@@ -31,18 +33,20 @@ impl Flight {
     }
 
     /// Reads a statement from one record's payload, and forgets them all.
-    pub fn take<T, E>(
+    pub fn take<T>(
         &mut self,
         index: u32,
-        read: impl FnOnce(&[u8]) -> Result<T, E>,
+        read: impl FnOnce(&[u8]) -> Result<T, Error>,
     ) -> Result<T, Refusal> {
         self.close();
         let records = std::mem::take(&mut self.records);
-        let statement = records
-            .get(index as usize)
-            .and_then(|it| read(it.payload()).ok());
-        statement.ok_or_else(|| {
-            Reason::Malformed.because("the opening points outside the server's handshake flight")
-        })
+        match records.get(index as usize).map(|it| read(it.payload())) {
+            Some(Ok(statement)) => Ok(statement),
+            Some(Err(wrong @ Error::Length { .. })) => {
+                Err(Reason::Malformed.because(wrong.to_string()))
+            }
+            _ => Err(Reason::Malformed
+                .because("the opening points outside the server's handshake flight")),
+        }
     }
 }

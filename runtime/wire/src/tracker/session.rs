@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use zkmbc_statement::{
-    BaselinePublic, Cipher, Disclosure, Exchange, InnerStates, OpeningPublic, is_finished,
+    BaselinePublic, Cipher, Disclosure, Error, Exchange, InnerStates, OpeningPublic, is_finished,
 };
 
 use super::context::{Context, canonical, out_of_place};
@@ -290,17 +290,15 @@ impl Session {
                         states,
                     )
                 };
-                let mut public = OpeningPublic {
+                let disclosure = disclosure
+                    .and_then(|it| Disclosure::from_bytes(self.cipher.hash(), &it))
+                    .ok_or_else(|| Reason::Malformed.because(Error::NoDisclosure.to_string()))?;
+                self.client_secret = Some(disclosure.client_secret.clone());
+                let public = OpeningPublic {
                     server_commitment,
+                    disclosure: Some(disclosure),
                     ..self.flight.take(record, read)?
                 };
-                // One of another length is none, which only a bundle without that input accepts.
-                public.disclosure =
-                    disclosure.and_then(|it| Disclosure::from_bytes(self.cipher.hash(), &it));
-                self.client_secret = public
-                    .disclosure
-                    .as_ref()
-                    .map(|it| it.client_secret.clone());
                 self.ledger = Some(Ledger::new(self.cipher, commitment));
                 check(Statement::Opening(public), proof)
             }
@@ -311,7 +309,7 @@ impl Session {
                     proof,
                 },
                 Some(exchange),
-            ) if client_secret.len() == self.cipher.hash().digest_len() => {
+            ) => {
                 let Binding {
                     record,
                     offset,
