@@ -114,6 +114,8 @@ fn the_client_proves_only_with_circuits_that_it_recompiled_or_pinned() {
         backend: zkmbc_bundle::backend(&manifest.backend).unwrap(),
         scope: manifest.scope.clone(),
         channel: manifest.channel.clone(),
+        edition: manifest.edition,
+        reads: manifest.reads,
         circuits: circuits.collect(),
         forest: honest.forest().unwrap().clone(),
         list_key: None,

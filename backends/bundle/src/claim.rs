@@ -6,7 +6,7 @@ use std::fmt;
 use zkmbc_r1cs::{Digest, Inputs, Scalar};
 use zkmbc_statement::{
     BaselinePublic, Cipher, CircuitId, EarlyPublic, OpeningPublic, PadPublic, RecordPublic,
-    ResponsePublic, Step,
+    ResponsePublic, ServerName, Step,
 };
 
 use crate::{Error, Manifest, VerifierBundle};
@@ -63,15 +63,17 @@ impl VerifierBundle {
         )
     }
 
-    /// `step` must start where the connection's last one ended.
+    /// `step` must start where the connection's last one ended. The name is as in [`RecordPublic`].
     pub fn request_claim(
         &self,
         cipher: Cipher,
         step: &Step,
+        server_name: Option<&ServerName>,
         proof: Vec<u8>,
     ) -> Result<Claim, Error> {
         let manifest = self.manifest();
         let inputs = step.request_inputs(manifest.context(), &manifest.roots());
+        let inputs = server_name.iter().fold(inputs, |all, it| it.added_to(all));
         self.claim(
             CircuitId::request(cipher, manifest.channel.longest_request()),
             &inputs,

@@ -1,7 +1,7 @@
 //! What the two kinds of bundle have in common: a container whose manifest has been checked.
 
 use zkmbc_backend::Backend;
-use zkmbc_statement::CircuitId;
+use zkmbc_statement::{CircuitId, Edition};
 
 use crate::container::{Container, VERIFYING_KEY};
 use crate::stored::Stored;
@@ -17,6 +17,10 @@ pub(crate) struct Contents {
 impl Contents {
     pub(crate) fn new(container: Container) -> Result<Self, Error> {
         let signer = container.signer(None)?;
+        let edition = container.manifest::<serde_json::Value>()?["edition"].as_u64();
+        if let Some(edition) = edition.filter(|&it| it > Edition::NEWEST.into()) {
+            return Err(container.error(Fault::NewerFeature(format!("edition {edition}"))));
+        }
         let manifest = container.manifest::<Stored>()?.understood();
         let manifest = manifest.map_err(|what| container.damaged(what))?;
         let backend = crate::backend(&manifest.backend).map_err(|_| {

@@ -26,6 +26,7 @@ mod signature;
 mod stored;
 mod verifier;
 mod version;
+mod weakness;
 
 pub use atomic::write_atomically;
 pub use attestation::{Attestation, AttestationError, AttestedRequest, Facts, Revealed};

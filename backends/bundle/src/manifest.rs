@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use zkmbc_r1cs::{Circuit, Digest, Interface, Scalar, scalar};
 use zkmbc_sets::Tree;
-use zkmbc_statement::{Channel, Cipher, CircuitId, RecordPublic, Role, Scope};
+use zkmbc_statement::{
+    Channel, Cipher, CircuitId, Edition, Reads, RecordPublic, Role, Scope, input,
+};
 
 use crate::Error;
 
@@ -19,6 +21,9 @@ pub struct Manifest {
     pub backend: String,
     pub scope: Scope,
     pub channel: Channel,
+    /// The policy digest does not cover it, so editions that give the same circuits work together.
+    pub edition: Edition,
+    pub reads: Reads,
     /// Starts at 1, and rises with every change to the bundle.
     pub list_version: u64,
     pub trees: Vec<TreeInfo>,
@@ -105,6 +110,13 @@ impl Manifest {
             self.for_version(id, record),
             self.channel.with_max_record(length),
         )
+    }
+
+    /// Whether its proofs show that a request's Host is the server's name.
+    pub fn binds_server_name(&self) -> bool {
+        self.circuits
+            .iter()
+            .any(|it| it.has_input(input::SERVER_NAME))
     }
 
     /// Whether a connection that offers HTTP/2 is read as that.

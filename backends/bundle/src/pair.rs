@@ -6,7 +6,7 @@ use zkmbc_backend::Backend;
 use zkmbc_r1cs::{Circuit, Digest};
 use zkmbc_sets::Forest;
 use zkmbc_statement::private::ListKey;
-use zkmbc_statement::{Channel, CircuitId, Scope};
+use zkmbc_statement::{Channel, CircuitId, Edition, Reads, Scope};
 
 use crate::container::{CIRCUIT, Container, Kind, PROVING_KEY, VERIFYING_KEY};
 use crate::section::Section;
@@ -25,6 +25,8 @@ pub struct Parts {
     pub backend: &'static dyn Backend,
     pub scope: Scope,
     pub channel: Channel,
+    pub edition: Edition,
+    pub reads: Reads,
     pub circuits: Vec<(CircuitId, Circuit)>,
     pub forest: Forest,
     /// The key under which the trees of private sets were made.
@@ -97,6 +99,8 @@ impl Bundles {
             backend: parts.backend.name().to_owned(),
             scope: parts.scope,
             channel: parts.channel,
+            edition: Some(parts.edition),
+            reads: Some(parts.reads),
             list_version: 1,
             trees,
             list_key: parts.list_key.as_ref().map(|it| Digest(it.public())),

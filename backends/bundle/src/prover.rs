@@ -162,6 +162,7 @@ impl ProverBundle {
         let read = [
             RELEASE.as_bytes(),
             manifest.text.as_bytes(),
+            &[manifest.edition as u8],
             &manifest.policy_digest().0,
         ];
         self.remembering(digest_of("zkmbc checked policy 1", read), |passed_before| {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Digest;
-use zkmbc_statement::{Channel, CircuitId, Coverage, Role, Scope, input};
+use zkmbc_statement::{Channel, CircuitId, Coverage, Edition, Protocol, Reads, Role, Scope, input};
 
 use crate::manifest::digest_of;
 use crate::{CircuitInfo, Evidence, Manifest, TreeInfo};
@@ -22,6 +22,9 @@ pub(crate) struct Stored {
     pub(crate) backend: String,
     pub(crate) scope: Scope,
     pub(crate) channel: Channel,
+    /// Edition 1, if absent.
+    pub(crate) edition: Option<Edition>,
+    pub(crate) reads: Option<Reads>,
     pub(crate) list_version: u64,
     pub(crate) trees: Vec<TreeInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -113,6 +116,8 @@ impl Stored {
             backend: self.backend.clone(),
             scope: self.scope.clone(),
             channel: channel.clone(),
+            edition: self.edition.unwrap_or(Edition::One),
+            reads: self.reads.unwrap_or_else(|| self.reads_by_evidence()),
             list_version: self.list_version,
             trees: self.trees.clone(),
             list_key: self.list_key,
@@ -121,6 +126,21 @@ impl Stored {
             policy_digest: self.policy_digest(),
             setup_digest: digest_of("zkmbc setup 1", keys),
         })
+    }
+
+    /// A manifest of the first release names its parsers only in its evidence.
+    fn reads_by_evidence(&self) -> Reads {
+        let names = || self.evidence.iter().map(|it| it.name.as_str());
+        let parsers = names().filter_map(|it| Protocol::of_fields(it.split_once('/')?.0));
+        // An attestation reads both, whether or not a check does.
+        let checks = |parser| {
+            self.channel.max_response.is_none() && names().any(|it| it.starts_with(parser))
+        };
+        Reads {
+            protocol: parsers.max(),
+            host: checks("http/host/"),
+            target: checks("http/target/"),
+        }
     }
 
     fn policy_digest(&self) -> Digest {

@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 use zkmbc_r1cs::{Inputs, Scalar, scalar};
 
 use crate::input::{self, zero_padded};
-use crate::{Channel, Error, RecordPublic, TrafficKey};
+use crate::{Channel, Error, RecordPublic, ServerName, TrafficKey};
 
 /// The commitments to the backlog before and after one proof. That of an empty one is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,8 +125,9 @@ impl Backlog {
                 max_request,
             });
         }
+        let inputs = self.step_to(next).request_inputs(context, roots);
         Ok(self
-            .secrets(next, self.step_to(next).request_inputs(context, roots))
+            .secrets(next, ServerName::claimed_by(&self.bytes).added_to(inputs))
             .with(input::BACKLOG, zero_padded(&self.bytes, self.capacity))
             .with(
                 input::PLAINTEXT,

@@ -22,6 +22,10 @@ impl Cipher {
     /// Every supported cipher.
     pub const ALL: [Cipher; 3] = [Cipher::Aes128, Cipher::Aes256, Cipher::ChaCha20];
 
+    /// The only cipher for early data. A server may read that under its ticket's cipher, whatever
+    /// the hello offers. The binder shows the ticket's hash, and no other suite has this one's.
+    pub const EARLY: Cipher = Cipher::Aes256;
+
     /// The name in policies and reports.
     pub fn name(self) -> &'static str {
         match self {

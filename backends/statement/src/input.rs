@@ -67,6 +67,8 @@ pub const TYPE_CIPHERTEXT: &str = "type_ciphertext";
 pub const CONTENT_LENGTH: &str = "content_length";
 /// Record over HTTP/2, public: whether it is the connection's first.
 pub const IS_FIRST: &str = "is_first";
+/// Record, online and request, public: the [`ServerName`](crate::ServerName), packed, if Host must equal it.
+pub const SERVER_NAME: &str = "server_name";
 /// Record, public: the root of each Merkle tree. Absent if there is none.
 pub const ROOTS: &str = "roots";
 /// Record, private: the client's write key.

@@ -9,6 +9,7 @@ mod baseline;
 mod channel;
 mod circuit_id;
 mod early;
+mod edition;
 mod error;
 mod fixed;
 mod handshake;
@@ -21,10 +22,12 @@ mod opening;
 pub mod p256;
 mod pad;
 pub mod private;
+mod protocol;
 mod record;
 mod response;
 mod sample;
 mod scope;
+mod server_name;
 mod traffic_key;
 
 pub use aside::{Aside, Shown};
@@ -33,6 +36,7 @@ pub use baseline::{BaselinePublic, Exchange};
 pub use channel::{Channel, Cipher, Coverage, FieldName};
 pub use circuit_id::{CircuitId, Role};
 pub use early::{END_OF_EARLY_DATA, EarlyOpening, EarlyPublic};
+pub use edition::Edition;
 pub use error::Error;
 pub use handshake::{Hellos, Opening, is_finished};
 pub use hash::Hash;
@@ -41,10 +45,12 @@ pub use key_schedule::HandshakeSecret;
 pub use memory::Memory;
 pub use opening::{OpeningPublic, OpeningSecret};
 pub use pad::{Pad, PadPublic};
+pub use protocol::{Protocol, Reads};
 pub use record::RecordPublic;
 pub use response::{
     RESPONSE_RECORDS, REVEALED_LEN, ResponsePublic, Reveal, Spelling, TICKET_RECORDS,
     response_blocks,
 };
 pub use scope::Scope;
+pub use server_name::ServerName;
 pub use traffic_key::TrafficKey;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 use zkmbc_r1cs::{Inputs, Scalar, scalar};
 
-use crate::input::{self, zero_padded};
+use crate::input;
 use crate::{Cipher, Error, RecordPublic, TrafficKey};
 
 /// The claim that `pad_commitment` holds the keystream of record `sequence` under the committed key.
@@ -117,8 +117,8 @@ impl RecordPublic {
             .zip(pad.stream.iter())
             .map(|(byte, mask)| byte ^ mask);
         let content = Zeroizing::new(content.collect::<Vec<_>>());
-        Ok(inputs
-            .with(input::PLAINTEXT, zero_padded(&content, pad.public.length))
+        Ok(self
+            .with_plaintext(inputs, &content, pad.public.length)
             .with_bytes(input::PAD, &pad.stream)
             .with(input::BLINDING, scalar::from_bytes(*pad.blinding)))
     }

@@ -6,7 +6,7 @@ use zkmbc_r1cs::{Inputs, Scalar};
 
 use crate::input::{self, zero_padded};
 use crate::traffic_key::{MAX_CONTENT_LEN, split_tag};
-use crate::{Channel, Cipher, Coverage, Error, Shown, TrafficKey};
+use crate::{Channel, Cipher, Coverage, Error, ServerName, Shown, TrafficKey};
 
 /// The claim that a record, decrypted with the committed key, obeys the policy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,10 @@ pub struct RecordPublic {
     /// What the client showed with its proof.
     #[serde(skip)]
     pub shown: Shown,
+    /// The name in the ClientHello, or else the server's IPv4 address. A verifier needs it if the
+    /// policy binds `http.host`. A prover that has none claims its request's Host.
+    #[serde(skip)]
+    pub server_name: Option<ServerName>,
 }
 
 impl RecordPublic {
@@ -44,6 +48,7 @@ impl RecordPublic {
                 commitment,
                 offers_http2: false,
                 shown: Shown::default(),
+                server_name: None,
             }),
             _ => Err(Error::RecordLength {
                 length: payload.len(),
@@ -104,10 +109,20 @@ impl RecordPublic {
             .with_bytes(input::TYPE_CIPHERTEXT, &[self.type_ciphertext])
             .with(input::IS_FIRST, [u64::from(self.sequence == 0)])
             .with(input::CONTENT_LENGTH, [self.ciphertext.len() as u64]);
+        let inputs = self
+            .server_name
+            .iter()
+            .fold(inputs, |all, it| it.added_to(all));
         match roots {
             [] => inputs,
             _ => inputs.with(input::ROOTS, roots.iter().copied()),
         }
+    }
+
+    pub(crate) fn with_plaintext(&self, inputs: Inputs, content: &[u8], room: usize) -> Inputs {
+        let name = self.server_name.clone();
+        let name = name.unwrap_or_else(|| ServerName::claimed_by(content));
+        (name.added_to(inputs)).with(input::PLAINTEXT, zero_padded(content, room))
     }
 
     /// The prover's inputs: the public ones, the key, and what it decrypts the record to.
@@ -121,8 +136,8 @@ impl RecordPublic {
         let inputs = self.inputs(channel, context, roots)?;
         let mut content = Zeroizing::new(self.ciphertext.clone());
         key.encrypt(self.sequence, &[], &mut content);
-        Ok(inputs
-            .with(input::PLAINTEXT, zero_padded(&content, channel.max_record))
+        Ok(self
+            .with_plaintext(inputs, &content, channel.max_record)
             .with_bytes(input::KEY, key.key())
             .with_bytes(input::IV, key.iv()))
     }

@@ -49,6 +49,22 @@ impl Scope {
             Scope::Or(parts) => parts.iter().any(covers),
         }
     }
+
+    /// Whether it covers this server on every port.
+    pub fn covers_any_port(&self, address: IpAddr, server_name: Option<&str>) -> bool {
+        // No scope can name port 0.
+        self.covers(address, 0, server_name)
+    }
+
+    /// Whether every connection in it goes to an address that it names.
+    pub fn names_addresses(&self) -> bool {
+        match self {
+            Scope::Any | Scope::Port(_) | Scope::Host(_) => false,
+            Scope::Address(network) => network.prefix_len() > 0,
+            Scope::And(parts) => parts.iter().any(Self::names_addresses),
+            Scope::Or(parts) => parts.iter().all(Self::names_addresses),
+        }
+    }
 }
 
 /// Reads the operands of `and` or `or`, without letting a file overflow the stack.

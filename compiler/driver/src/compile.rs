@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use zkmbc_backend::Backend;
-use zkmbc_bundle::{Bundles, Evidence, Parts, Progress, ProverBundle};
+use zkmbc_bundle::{Bundles, Evidence, Manifest, Parts, Progress, ProverBundle};
 use zkmbc_ir::Computation;
-use zkmbc_lang::{Document, Policy, Sets};
+use zkmbc_lang::{Diagnostics, Document, Policy, Sets};
 use zkmbc_lower::{Lowered, Rule};
 use zkmbc_r1cs::{Circuit, CostModel, Digest};
 use zkmbc_smt::Usage;
@@ -120,6 +120,8 @@ pub fn compile(
         backend,
         scope: policy.scope.clone(),
         channel: policy.channel.clone(),
+        edition: policy.edition(),
+        reads: policy.reads,
         circuits,
         forest,
         list_key: sets.list_key().cloned(),
@@ -128,15 +130,20 @@ pub fn compile(
     Ok(Bundles::build(parts, earlier, progress)?)
 }
 
+/// The policy that a bundle says it holds, in the bundle's edition.
+pub fn policy_of(manifest: &Manifest) -> Result<Policy, Diagnostics> {
+    Document::parse(&manifest.name, &manifest.text)?
+        .policy(Some(&manifest.name))?
+        .in_edition(manifest.edition)
+}
+
 /// Checks that a bundle's circuits are what its own policy text compiles to, and makes
 /// it use the recompiled ones. A client does this before it proves anything.
 pub fn check_bundle(bundle: &ProverBundle) -> Result<(), Error> {
     let manifest = bundle.manifest();
     let mismatch = |what: &str| Error::Mismatch(what.to_owned());
-    let document = Document::parse(&manifest.name, &manifest.text);
-    let document = document.map_err(|_| mismatch("that text is no valid policy"))?;
-    let policy = document.policy(Some(&manifest.name));
-    let policy = policy.map_err(|_| mismatch("that text has no policy of the bundle's name"))?;
+    let policy = &policy_of(manifest)
+        .map_err(|_| mismatch("that text has no valid policy of the bundle's name"))?;
     if (&policy.scope, &policy.channel) != (&manifest.scope, &manifest.channel) {
         return Err(mismatch("its scope or channel differs"));
     }

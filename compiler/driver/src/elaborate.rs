@@ -1,14 +1,15 @@
 //! From a checked policy to IR. It reads the policy's text alone, never its lists.
 
 use zkmbc_gadgets::{
-    backlog, baseline_opening, bytes, early_opening, opening, pad, record, response, search,
+    RecordTerms, backlog, baseline_opening, bytes, early_opening, opening, pad, record, response,
+    search, server_name,
 };
 use zkmbc_ir::{Builder, Computation, Sort, Term};
 use zkmbc_lang::{Extract, Policy};
 use zkmbc_patterns::Pattern;
-use zkmbc_protocols::{ValueTerms, http2};
+use zkmbc_protocols::{FieldRef, ValueTerms, http2};
 use zkmbc_r1cs::CostModel;
-use zkmbc_statement::{CircuitId, Role, input};
+use zkmbc_statement::{CircuitId, Coverage, Role, input};
 
 use crate::checks::Checks;
 use crate::{Error, circuit_ids, tree_uses};
@@ -83,6 +84,10 @@ fn enforce(
         })
     };
     let values = Vec::from_iter(policy.extracts.iter().flat_map(extract));
+    // The request of a response has passed its own circuit.
+    if let Some(line) = policy.line_of_bound_host().filter(|_| response.is_none()) {
+        b.line(line as u32, || bind_host(b, request, channel.coverage));
+    }
     let found = match watched {
         [] => Vec::new(),
         _ => search::watch(b, watched, &request.bytes, request.length),
@@ -110,6 +115,12 @@ fn enforce(
             &Vec::from_iter(policy.reveals.iter().map(|&it| spelt(b, &values[it]))),
         );
     }
+}
+
+fn bind_host(b: &Builder, request: &RecordTerms, coverage: Coverage) {
+    let host = FieldRef::new("http", "host", None).expect("a field of the registry");
+    let value = zkmbc_protocols::build(b, &[host], request, coverage).remove(0);
+    server_name::bind(b, &spelt(b, &value));
 }
 
 /// See [`zkmbc_statement::Spelling`].

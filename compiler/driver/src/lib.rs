@@ -16,7 +16,7 @@ mod trees;
 
 pub use asides::{Asides, response_witness};
 pub use classes::circuit_ids;
-pub use compile::{check_bundle, circuit, circuits, compile, usage};
+pub use compile::{check_bundle, circuit, circuits, compile, policy_of, usage};
 pub use elaborate::{computation, elaborate};
 pub use engine::{Engine, EngineKind, Judgement};
 pub use error::Error;

@@ -1,21 +1,17 @@
 //! The reference evaluator on what a prover bundle holds.
 
 use zkmbc_bundle::ProverBundle;
-use zkmbc_lang::{Document, Membership, Policy, evaluate};
+use zkmbc_lang::{Membership, Policy, evaluate};
 use zkmbc_sets::{CanonicalName, Forest};
 
-use crate::{TreeUse, tree_uses};
+use crate::{TreeUse, policy_of, tree_uses};
 
 /// Says in microseconds whether the bundle's policy allows a first request. `None` if this release
 /// cannot read the policy's text, or if the verdict needs a private list or a response.
 pub fn screen(bundle: &ProverBundle) -> Option<impl Fn(&[u8]) -> bool + Send + Sync + use<>> {
-    let manifest = bundle.manifest();
-    let document = Document::parse(&manifest.name, &manifest.text).ok()?;
-    let policy = document
-        .policy(Some(&manifest.name))
+    let policy = policy_of(bundle.manifest())
         .ok()
-        .filter(|it| it.channel.private_field.is_none() && it.channel.max_response.is_none())?
-        .clone();
+        .filter(|it| it.channel.private_field.is_none() && it.channel.max_response.is_none())?;
     let bundle = bundle.clone();
     Some(move |record: &[u8]| (bundle.forest()).is_ok_and(|it| forest_allows(&policy, it, record)))
 }

@@ -2,9 +2,9 @@
 
 use zkmbc_patterns::Pattern;
 use zkmbc_protocols::{FieldRef, Value, http2, request_len};
-use zkmbc_statement::{Channel, Coverage, Scope};
+use zkmbc_statement::{Channel, Coverage, Edition, Reads, Scope};
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::sets::Set;
 use crate::source::Source;
 
@@ -14,6 +14,7 @@ pub struct Policy {
     /// The line of the word `policy`. Lines count from 1.
     pub line: usize,
     pub scope: Scope,
+    pub reads: Reads,
     pub channel: Channel,
     /// The sets of names, used or not. Sets of numbers and texts have become comparisons.
     pub sets: Vec<Set>,
@@ -22,6 +23,9 @@ pub struct Policy {
     /// The extract behind each of [`Channel::reveals`].
     pub reveals: Vec<usize>,
     pub tests: Vec<Test>,
+    pub(crate) edition: Edition,
+    /// Where `server reverse_proxy` stands.
+    pub(crate) reverse_proxy: Option<Span>,
     pub(crate) span: Span,
     pub(crate) channel_line: usize,
     pub(crate) source: Source,
@@ -106,6 +110,37 @@ pub struct Test {
 }
 
 impl Policy {
+    /// What the same text means in another edition. A parsed policy has the newest.
+    pub fn in_edition(&self, edition: Edition) -> Result<Self, Diagnostics> {
+        if let Some(span) = self
+            .reverse_proxy
+            .clone()
+            .filter(|_| edition == Edition::One)
+        {
+            let message = "clients of edition 1 cannot read `server reverse_proxy`";
+            let help = "remove it: edition 1 never binds `http.host` to the server";
+            return Err(Diagnostic::error(&self.source, span, message, help).into());
+        }
+        let mut policy = Self {
+            edition,
+            ..self.clone()
+        };
+        for extract in &mut policy.extracts {
+            extract.field = extract.field.clone().in_edition(edition);
+        }
+        Ok(policy)
+    }
+
+    pub fn edition(&self) -> Edition {
+        self.edition
+    }
+
+    /// The line that reads the Host header, if that must be the server's name.
+    pub fn line_of_bound_host(&self) -> Option<usize> {
+        let extract = self.extracts.iter().find(|it| it.field.is_host())?;
+        (self.reads.host && self.edition >= Edition::Two).then_some(extract.line)
+    }
+
     /// The field of each extract, in order.
     pub fn fields(&self) -> Vec<FieldRef> {
         self.extracts

@@ -68,6 +68,10 @@ pub const SETTINGS: Words = &[
         "Lets requests of up to so many bytes span records and share them.",
     ),
     (
+        "server",
+        "`server reverse_proxy`: the scope's addresses choose a site by Host, so `http.host` need not be their name.",
+    ),
+    (
         "early_data",
         "Lets a resumed connection send its first request with its first flight.",
     ),

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use super::{HOST, UNCERTIFIED_HOST, stdout, zkmbc};
+use super::{HOST, UNCERTIFIED_HOST, scratch, stdout, zkmbc};
 
 #[derive(Clone)]
 pub struct Bundles {
@@ -81,8 +81,7 @@ pub fn compile(example: &str, backend: &str, changes: &[(&str, &str)]) -> Bundle
     static COMPILED: LazyLock<Mutex<HashMap<PathBuf, Bundles>>> = LazyLock::new(Mutex::default);
     // Kept between runs, since `compile` reuses the keys of unchanged circuits.
     let variant = BuildHasherDefault::<DefaultHasher>::default().hash_one(changes);
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
-        .join(format!("e2e-{example}-{backend}-{variant:016x}"));
+    let folder = scratch().join(format!("e2e-{example}-{backend}-{variant:016x}"));
     let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     let bundles = compiled.entry(folder.clone()).or_insert_with(|| {
         let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");

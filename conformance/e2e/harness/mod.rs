@@ -6,7 +6,7 @@ pub mod recorder;
 pub mod servers;
 pub mod tap;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
@@ -61,9 +61,20 @@ pub fn lacks(programs: &[&str]) -> bool {
     true
 }
 
+/// Another release's binary, to try the tests on.
+fn other_binary() -> Option<OsString> {
+    std::env::var_os("ZKMBC_TEST_BINARY")
+}
+
+/// Kept between runs. Each binary has its own.
+pub fn scratch() -> PathBuf {
+    let own = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    other_binary().map_or(own.to_owned(), |_| own.join("other-binary"))
+}
+
 pub fn zkmbc<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_zkmbc"));
-    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let mut command = Command::new(other_binary().unwrap_or(env!("CARGO_BIN_EXE_zkmbc").into()));
+    let scratch = scratch();
     command
         .args(args)
         .env("ZKMBC_LOG", "warn,zkmbc=debug")

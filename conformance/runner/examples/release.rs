@@ -12,7 +12,8 @@ use zkmbc_lang::Document;
 use zkmbc_r1cs::{Circuit, Scalar, scalar};
 use zkmbc_sets::{CanonicalName, Forest, ListOptions, NameSet, Tree};
 use zkmbc_statement::{
-    Channel, Cipher, CircuitId, Coverage, Opening, Pad, RecordPublic, Scope, TrafficKey, input,
+    Channel, Cipher, CircuitId, Coverage, Edition, Opening, Pad, Reads, RecordPublic, Scope,
+    TrafficKey, input,
 };
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -127,6 +128,8 @@ impl Release<'_> {
                 (CircuitId::record(CIPHER, channel.max_record), circuit),
             ],
             channel,
+            edition: Edition::NEWEST,
+            reads: Reads::default(),
             forest: forest(&["a.example"])?,
             list_key: None,
             evidence: Vec::new(),

@@ -8,7 +8,7 @@ use std::time::Instant;
 use zkmbc_bundle::{Claim, VerifierBundle, verify_all};
 use zkmbc_statement::{
     BaselinePublic, Cipher, EarlyPublic, OpeningPublic, PadPublic, RecordPublic, ResponsePublic,
-    Role, Step,
+    Role, ServerName, Step,
 };
 
 use crate::rules::Policy;
@@ -24,7 +24,7 @@ pub(crate) enum Statement {
     BaselineOpening(BaselinePublic),
     EarlyOpening(EarlyPublic),
     Append(RecordPublic, Step),
-    Request(Cipher, Step),
+    Request(Cipher, Step, Option<ServerName>),
     Response(ResponsePublic),
 }
 
@@ -142,7 +142,9 @@ impl Verification {
                 Statement::BaselineOpening(public) => bundle.baseline_claim(public, proof),
                 Statement::EarlyOpening(public) => bundle.early_claim(public, proof),
                 Statement::Append(public, step) => bundle.append_claim(public, step, proof),
-                Statement::Request(cipher, step) => bundle.request_claim(*cipher, step, proof),
+                Statement::Request(cipher, step, name) => {
+                    bundle.request_claim(*cipher, step, name.as_ref(), proof)
+                }
                 Statement::Response(public) => bundle.response_claim(public, proof),
             }
             .map_err(|_| false),

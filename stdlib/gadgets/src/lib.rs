@@ -27,6 +27,7 @@ pub mod record;
 mod record_terms;
 pub mod response;
 pub mod search;
+pub mod server_name;
 pub mod sha256;
 pub mod sha512;
 

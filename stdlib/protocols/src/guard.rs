@@ -33,6 +33,11 @@ pub const CONTENT_TYPE: Malformed =
     Malformed("Content-Type is missing or is not that of the protocol");
 pub const PATH_BYTE: Malformed = Malformed("the path holds an escape or a reserved character");
 pub const PATH_SEGMENT: Malformed = Malformed("the path has a dot segment or a doubled slash");
+pub const PATH_ESCAPE: Malformed =
+    Malformed("the path has an escape other than that of a space or of a byte over 127");
+pub const QUERY_BYTE: Malformed =
+    Malformed("a query that is compared holds an escape or a reserved character");
+pub const NOT_GET: Malformed = Malformed("an attested request is not a GET");
 pub const HOST_BYTE: Malformed =
     Malformed("the host holds a character that host names do not have");
 pub const HOST_LABEL: Malformed = Malformed("the host is missing or has an empty label");
@@ -72,10 +77,13 @@ pub const H2_OLD_REQUEST: Malformed =
 
 pub const STATUS_LINE: Malformed =
     Malformed("the response does not start with an HTTP/1 status line");
+pub const INTERIM_STATUS: Malformed = Malformed("the response is an interim one");
 pub const RESPONSE_CODING: Malformed = Malformed("the response is compressed, chunked or partial");
 pub const JSON_SHAPE: Malformed =
     Malformed("the response's body is not JSON: one whole object or array");
 pub const JSON_PATH: Malformed = Malformed("the JSON path does not lead to exactly one value");
+pub const JSON_KEY: Malformed =
+    Malformed("a JSON key has an escape that could spell a key of the path");
 pub const JSON_SCALAR: Malformed =
     Malformed("the JSON value is an object, an array, or a string with an escape");
 pub const JSON_NUMBER: Malformed = Malformed(

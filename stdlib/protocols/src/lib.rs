@@ -26,6 +26,7 @@ mod value;
 
 pub use error::{Error, Malformed};
 pub use example::{EXAMPLES, Example, example};
+pub use http::demand::Demand;
 pub use registry::{Field, FieldRef, Protocol, registry};
 pub use shown::{private_key, revealed};
 pub use specimen::{Specimen, specimens};

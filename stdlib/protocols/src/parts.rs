@@ -2,7 +2,7 @@
 
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Term};
-use zkmbc_statement::Coverage;
+use zkmbc_statement::{Coverage, Edition};
 
 use crate::scan::Scan;
 use crate::{Record, ValueTerms, dns, doh, http, response};
@@ -35,11 +35,14 @@ pub fn http2_message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<T
 
 /// For each byte of a response, whether its body starts there.
 pub fn response_body_start(b: &Builder, terms: &RecordTerms) -> Vec<Term> {
-    let start = response::circuit::Response::new(Record {
-        b,
-        terms,
-        coverage: Coverage::EveryRecord,
-    })
+    let start = response::circuit::Response::new(
+        Record {
+            b,
+            terms,
+            coverage: Coverage::EveryRecord,
+        },
+        Edition::NEWEST,
+    )
     .body_start();
     (0..terms.bytes.len())
         .map(|at| start.at(at as isize))
@@ -49,7 +52,12 @@ pub fn response_body_start(b: &Builder, terms: &RecordTerms) -> Vec<Term> {
 /// The value at `path` in a body.
 pub fn json_value(b: &Builder, body: &[Term], path: &str) -> ValueTerms {
     let scan = Scan::new(b, body);
-    response::circuit::json::value(scan, &scan.flags(|at| b.bool(at == 0)), path)
+    response::circuit::json::value(
+        scan,
+        &scan.flags(|at| b.bool(at == 0)),
+        path,
+        Edition::NEWEST,
+    )
 }
 
 pub fn json_number(b: &Builder, text: &ValueTerms, places: isize) -> ValueTerms {

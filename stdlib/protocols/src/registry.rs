@@ -1,9 +1,9 @@
 use std::fmt;
 
-use zkmbc_statement::FieldName;
+use zkmbc_statement::{Edition, FieldName};
 
 use crate::specimen::Wanted;
-use crate::{Error, Malformed, Plaintext, Range, Record, Type, Value, ValueTerms};
+use crate::{Demand, Error, Malformed, Plaintext, Range, Record, Type, Value, ValueTerms};
 
 static PROTOCOLS: &[Protocol] = &[
     crate::dot::PROTOCOL,
@@ -40,7 +40,7 @@ type RequestLen = fn(&[u8]) -> Option<usize>;
 /// Checks a field's argument and gives its canonical form.
 type Argument = fn(&str) -> Result<String, Error>;
 
-/// Something that a policy can extract. Its functions get the canonical argument, or "".
+/// Something that a policy can extract.
 pub struct Field {
     pub name: &'static str,
     pub doc: &'static str,
@@ -49,8 +49,8 @@ pub struct Field {
     /// Whether it denies records that another field of its protocol accepts.
     pub selective: bool,
     pub(crate) argument: Option<Argument>,
-    pub(crate) parse: fn(Plaintext, &str) -> Result<Value, Malformed>,
-    pub(crate) build: fn(Record, &str) -> ValueTerms,
+    pub(crate) parse: fn(Plaintext, &FieldRef) -> Result<Value, Malformed>,
+    pub(crate) build: fn(Record, &FieldRef) -> ValueTerms,
 }
 
 impl Field {
@@ -67,10 +67,12 @@ pub struct FieldRef {
     pub protocol: &'static Protocol,
     pub field: &'static Field,
     pub argument: Option<String>,
+    pub(crate) edition: Edition,
+    demand: Option<Demand>,
 }
 
 impl FieldRef {
-    /// Looks the field up, and checks its argument.
+    /// Looks the field up, and checks its argument. It has the newest edition's guards.
     pub fn new(protocol: &str, field: &str, argument: Option<&str>) -> Result<Self, Error> {
         let protocol = registry()
             .iter()
@@ -91,7 +93,41 @@ impl FieldRef {
             protocol,
             field,
             argument,
+            edition: Edition::NEWEST,
+            demand: None,
         })
+    }
+
+    pub fn in_edition(self, edition: Edition) -> Self {
+        Self { edition, ..self }
+    }
+
+    /// The same field, of requests that also meet `demand`. Edition 1 makes no demands.
+    pub fn demanding(self, demand: Demand) -> Self {
+        Self {
+            demand: Some(demand),
+            ..self
+        }
+    }
+
+    fn demand(&self) -> Option<Demand> {
+        self.demand.filter(|_| self.edition >= Edition::Two)
+    }
+
+    /// Whether it is `http.host`, or the same header by its name.
+    pub fn is_host(&self) -> bool {
+        let field = (self.protocol.name, self.field.name, self.text());
+        matches!(field, ("http", "host", _) | ("http", "header", "host"))
+    }
+
+    /// Whether it is `http.target`.
+    pub fn is_target(&self) -> bool {
+        (self.protocol.name, self.field.name) == ("http", "target")
+    }
+
+    /// The canonical argument, or "".
+    pub(crate) fn text(&self) -> &str {
+        self.argument.as_deref().unwrap_or_default()
     }
 
     pub fn ty(&self) -> Type {
@@ -124,22 +160,30 @@ impl FieldRef {
 
     /// Whether this field can be read from every record that has `other`. False if in doubt.
     pub fn comes_with(&self, other: &Self) -> bool {
-        self == other || (self.protocol.name == other.protocol.name && !self.field.selective)
+        let is_selective = self.field.selective || self.demand().is_some();
+        self == other || (self.protocol.name == other.protocol.name && !is_selective)
     }
 
     pub(crate) fn parse(&self, record: Plaintext) -> Result<Value, Malformed> {
-        (self.field.parse)(record, self.argument.as_deref().unwrap_or_default())
+        let value = (self.field.parse)(record, self)?;
+        self.demand().map_or(Ok(()), |it| it.check(record))?;
+        Ok(value)
     }
 
     pub(crate) fn build(&self, record: Record) -> ValueTerms {
-        (self.field.build)(record, self.argument.as_deref().unwrap_or_default())
+        let value = (self.field.build)(record, self);
+        if let Some(demand) = self.demand() {
+            demand.assert(record);
+        }
+        value
     }
 
-    fn identity(&self) -> (&str, &str, Option<&str>) {
+    fn identity(&self) -> (&str, &str, Option<&str>, Option<Demand>) {
         (
             self.protocol.name,
             self.field.name,
             self.argument.as_deref(),
+            self.demand(),
         )
     }
 }

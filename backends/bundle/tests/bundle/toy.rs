@@ -8,7 +8,7 @@ use zkmbc_ir::{Builder, Sort};
 use zkmbc_r1cs::{Circuit, CostModel, Digest};
 use zkmbc_sets::{CanonicalName, Forest, NameSet, Tree};
 use zkmbc_statement::{
-    Channel, Cipher, CircuitId, Coverage, RecordPublic, Scope, TrafficKey, input,
+    Channel, Cipher, CircuitId, Coverage, Edition, Reads, RecordPublic, Scope, TrafficKey, input,
 };
 
 pub const CIPHER: Cipher = Cipher::ChaCha20;
@@ -76,6 +76,8 @@ pub fn parts(backend: &'static dyn Backend) -> Parts {
         backend,
         scope: Scope::Port(853),
         channel: Channel::new(vec![CIPHER], MAX_RECORD, Coverage::EveryRecord),
+        edition: Edition::NEWEST,
+        reads: Reads::default(),
         circuits: vec![
             (CircuitId::opening(CIPHER), opening_circuit()),
             (record_id(), record_circuit(b'x')),

@@ -10,6 +10,7 @@ use serde::Serialize;
 use zkmbc_backend::Backend;
 use zkmbc_bundle::{Bundles, ProverBundle, SigningKey, VerifierBundle};
 use zkmbc_lang::Policy;
+use zkmbc_statement::Edition;
 
 use super::check::{Loaded, PolicyArgs};
 use super::sign::{KeyArg, warn_of_new_signer};
@@ -21,6 +22,10 @@ pub struct Args {
     policy: PolicyArgs,
     #[command(flatten)]
     backend: BackendArg,
+    /// The edition of the circuits; 1 serves clients that are not yet upgraded
+    #[arg(long, value_name = "N", default_value_t = Edition::NEWEST)]
+    #[arg(value_parser = clap::value_parser!(u64).try_map(Edition::try_from))]
+    edition: Edition,
     /// The directory to write to
     #[arg(short, long, value_name = "DIR", default_value = ".")]
     output: PathBuf,
@@ -87,7 +92,10 @@ impl std::fmt::Display for WrittenFile {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
-    let (key, policies) = (args.key.read()?, args.policy.load_all()?);
+    let (key, mut policies) = (args.key.read()?, args.policy.load_all()?);
+    for loaded in &mut policies {
+        loaded.policy = loaded.policy.in_edition(args.edition)?;
+    }
     let made = std::fs::create_dir_all(&args.output).into_diagnostic();
     made.wrap_err_with(|| format!("cannot make the directory {}", args.output.display()))?;
     let mut reports = Vec::new();
@@ -99,6 +107,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
                 .map(|(files, bundles)| (files, Some(bundles)))?,
         };
         let manifest = bundles.as_ref().map(|bundles| bundles.prover.manifest());
+        for weakness in manifest.iter().flat_map(|it| it.weaknesses()) {
+            eprintln!("warning: {}: {weakness}", loaded.policy.name);
+        }
         let report = Report {
             name: loaded.policy.name.clone(),
             policy_digest: manifest.map(|manifest| manifest.policy_digest().to_string()),

@@ -102,7 +102,7 @@ fn prepare(
     }
     if policy.text() != manifest.text {
         progress.report("comparing the circuits", 0, 1);
-        require_same_statement(policy, manifest)?;
+        require_same_statement(&policy.in_edition(manifest.edition)?, manifest)?;
     }
     let report = |step: &str, done, total| progress.report(step, done, total);
     let sets = sets.clone().with_list_key(bundles.verifier.list_key());

@@ -1,6 +1,6 @@
 //! `reveal`, and what else an attestation shows.
 
-use zkmbc_protocols::{FieldRef, Type};
+use zkmbc_protocols::{Demand, FieldRef, Type};
 use zkmbc_statement::{Reveal, Spelling};
 
 use super::Checker;
@@ -68,6 +68,11 @@ impl<'a> Checker<'a> {
 
     fn of_request(&mut self, name: &str, line: usize) -> usize {
         let field = FieldRef::new("http", name, None).expect("a field of the registry");
+        // An attestation does not show a body, so there must be none.
+        let field = match name {
+            "method" => field.demanding(Demand::Get),
+            _ => field,
+        };
         self.extracts.push(Extract {
             name: field.to_string(),
             field,

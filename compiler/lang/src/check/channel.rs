@@ -8,7 +8,7 @@ use crate::limits;
 use crate::syntax::Token;
 use crate::syntax::ast::Setting;
 
-pub(crate) const SETTINGS: [&str; 8] = [
+pub(crate) const SETTINGS: [&str; 9] = [
     "cipher",
     "max_record",
     "prove",
@@ -17,6 +17,7 @@ pub(crate) const SETTINGS: [&str; 8] = [
     "opening",
     "max_flight",
     "max_response",
+    "server",
 ];
 const OPENINGS: [&str; 2] = ["shortcut", "baseline"];
 /// Room for a chain of two RSA certificates.
@@ -65,12 +66,33 @@ impl Checker<'_> {
             max_request: max_request?,
             ..Channel::new(ciphers?, max_record? as usize, coverage?)
         };
+        if let Some(setting) = named("early_data").filter(|_| channel.ciphers != [Cipher::EARLY]) {
+            self.warn(
+                setting.name.span(),
+                "early data goes only under aes256, so other connections will have none",
+                "a server may read it under its ticket's cipher, whatever is offered; write `cipher aes256`",
+            );
+        }
         let max_response = named("max_response")
             .map_or(Some(None), |it| self.max_response(it, &channel).map(Some))?;
         Some(Channel {
             max_response,
             ..channel
         })
+    }
+
+    /// Where `server reverse_proxy` stands, if it does.
+    pub(super) fn reverse_proxy(&mut self, settings: &[Setting]) -> Option<Span> {
+        let setting = settings.iter().find(|it| it.name.text == "server")?;
+        let value = self.single(setting)?;
+        if value.text != "reverse_proxy" {
+            return self.error(
+                value.span(),
+                format!("unknown kind of server `{}`", value.text),
+                suggest(value.text, &["reverse_proxy"]),
+            );
+        }
+        Some(setting.name.start..value.end())
     }
 
     fn max_response(&mut self, setting: &Setting, channel: &Channel) -> Option<usize> {

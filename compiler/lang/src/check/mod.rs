@@ -12,10 +12,11 @@ mod private;
 mod scope;
 mod search;
 mod set;
+mod spelling;
 mod test;
 
 pub(crate) use self::channel::SETTINGS;
-use zkmbc_statement::Channel;
+use zkmbc_statement::{Channel, Edition};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest};
 use crate::limits;
@@ -154,12 +155,17 @@ impl<'a> Checker<'a> {
         if let Some(extra) = self.declared.get(2 * limits::DEFINITIONS) {
             return self.too_many(extra.span(), "sets and as many extracts");
         }
-        let (mut scope, mut channel_line) = (None, 0);
+        let (mut scope, mut channel_line, mut reverse_proxy) = (None, 0, None);
+        let mut scope_span = written.name.span();
         for statement in &written.statements {
             match &statement.body {
-                Body::Scope(terms) => scope = self.scope(terms, statement.span.clone()),
+                Body::Scope(terms) => {
+                    scope_span = statement.span.clone();
+                    scope = self.scope(terms, scope_span.clone());
+                }
                 Body::Channel(settings) => {
                     self.channel = self.channel(statement.keyword, settings);
+                    reverse_proxy = self.reverse_proxy(settings);
                     channel_line = self.line(statement.keyword);
                 }
                 Body::Set {
@@ -200,16 +206,26 @@ impl<'a> Checker<'a> {
             }
         }
         let reveals = self.reveals(written, channel_line);
+        let mut reads = self.demand_one_spelling(&checks);
+        reads.host &= reverse_proxy.is_none();
         self.warn_of_unused(written.name);
         let channel = self.channel.take()?;
         self.warn_of_unproved_queries(&channel);
         for test in &mut tests {
             test.records = test::records(&test.records, &channel);
         }
+        let scope = scope?;
+        if let Some(span) = &reverse_proxy {
+            self.require_addresses(&scope, span.clone())?;
+        }
+        self.warn_of_other_protocols(&scope, reads, &channel, scope_span);
         Some(Policy {
             name: written.name.text.to_owned(),
             line: self.source.line_of(written.span.start),
-            scope: scope?,
+            edition: Edition::NEWEST,
+            reads,
+            reverse_proxy,
+            scope,
             channel,
             sets: std::mem::take(&mut self.sets),
             extracts: std::mem::take(&mut self.extracts),

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use zkmbc_statement::Scope;
+use zkmbc_statement::{Channel, Coverage, Protocol, Reads, Scope};
 
 use super::Checker;
 use crate::diagnostic::{Span, suggest};
@@ -114,20 +114,58 @@ impl Checker<'_> {
         Some(Scope::Address(network))
     }
 
+    pub(super) fn require_addresses(&mut self, scope: &Scope, span: Span) -> Option<()> {
+        if scope.names_addresses() {
+            return Some(());
+        }
+        self.error(
+            span,
+            "`server reverse_proxy` needs a scope that names the proxy's address",
+            "any other server may ignore Host; write `scope port 443 and address \"192.0.2.7\"`",
+        )
+    }
+
+    /// Only the port and the client's offer say what a server speaks, and servers ignore the offer.
+    pub(super) fn warn_of_other_protocols(
+        &mut self,
+        scope: &Scope,
+        reads: Reads,
+        channel: &Channel,
+        span: Span,
+    ) {
+        if !reads.protocol.is_some_and(Protocol::is_http)
+            || channel.coverage == Coverage::FirstRecord
+        {
+            return;
+        }
+        let mut terms = Vec::new();
+        collect_terms(scope, &mut terms);
+        let (_, addresses, hosts) = samples(&terms);
+        let covers = |port| {
+            let at = |&address: &IpAddr| {
+                scope.covers(address, port, None)
+                    || hosts.iter().any(|it| scope.covers(address, port, Some(it)))
+            };
+            addresses.iter().any(at)
+        };
+        if covers(0) {
+            self.warn(
+                span,
+                "this scope names no port, so it cannot tell that the server speaks HTTP",
+                "a server of another protocol finds other requests in the same bytes; add `port 443 and`",
+            );
+        } else if let Some(port) = Protocol::DNS_PORTS.into_iter().find(|&it| covers(it)) {
+            self.warn(
+                span,
+                format!("port {port} is that of DNS, so the middlebox refuses HTTP there"),
+                "leave that port to a policy on `dot` fields",
+            );
+        }
+    }
+
     /// Tries each combination of port, address and server name that the terms can tell apart.
     fn warn_of_gaps(&mut self, scope: &Scope, terms: &[&Scope], span: Span) {
-        let (mut ports, mut hosts) = (vec![0], Vec::new());
-        let mut addresses = vec![IpAddr::from([0; 4]), IpAddr::from([0; 16])];
-        for term in terms {
-            match term {
-                Scope::Port(port) => ports.push(*port),
-                Scope::Host(host) => hosts.push(host.as_str()),
-                Scope::Address(network) => {
-                    addresses.extend([network.network(), address_after(network)])
-                }
-                _ => {}
-            }
-        }
+        let (ports, addresses, hosts) = samples(terms);
         let (mut covers_some, mut rests_on_host) = (false, false);
         for &port in &ports {
             for &address in &addresses {
@@ -152,6 +190,23 @@ impl Checker<'_> {
             );
         }
     }
+}
+
+/// Ports, addresses and names: one of each kind that the terms can tell apart.
+fn samples<'s>(terms: &[&'s Scope]) -> (Vec<u16>, Vec<IpAddr>, Vec<&'s str>) {
+    let (mut ports, mut hosts) = (vec![0], Vec::new());
+    let mut addresses = vec![IpAddr::from([0; 4]), IpAddr::from([0; 16])];
+    for term in terms {
+        match term {
+            Scope::Port(port) => ports.push(*port),
+            Scope::Host(host) => hosts.push(host.as_str()),
+            Scope::Address(network) => {
+                addresses.extend([network.network(), address_after(network)])
+            }
+            Scope::Any | Scope::And(_) | Scope::Or(_) => {}
+        }
+    }
+    (ports, addresses, hosts)
 }
 
 fn collect_terms<'s>(scope: &'s Scope, terms: &mut Vec<&'s Scope>) {

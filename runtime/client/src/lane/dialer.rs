@@ -66,7 +66,10 @@ impl Worker {
                 .unzip();
             let tickets = tickets.map_or_else(|| Tickets::new(&self.route), Ok)?;
             let early_cipher = cipher.filter(|it| {
-                offer.ciphers.contains(it) && !offer.http2 && known.allows_early_data()
+                *it == Cipher::EARLY
+                    && offer.ciphers.contains(it)
+                    && !offer.http2
+                    && known.allows_early_data()
             });
             let mut link = self.connect(&offer, &tickets, early_cipher, &known).await?;
             let handshake = link.handshake().await;

@@ -216,6 +216,11 @@ impl<'a> Pump<'a> {
     }
 
     fn take_actions(&mut self) {
+        // A reload may have brought such a policy while the ClientHello was on its way.
+        if self.visitor.unresolved_name(&self.tracker).is_some() {
+            let text = "the middlebox has new rules; connect again";
+            self.tracker.refuse(Refusal::new(Reason::Closing, text));
+        }
         while let Some(action) = self.tracker.next_action() {
             if !matches!(action, Action::ToClient(_)) {
                 self.unfinished_since = None;

@@ -15,12 +15,18 @@ use crate::{Config, http, seconds};
 
 const MAX_ADDRESSES: usize = 4;
 
+/// A target as it was written, and its addresses.
+pub(super) struct Place {
+    name: String,
+    pub addresses: Vec<SocketAddr>,
+}
+
 /// Resolves once, so the address that is judged is the address that is dialled.
-pub(super) async fn open(
+pub(super) async fn locate(
     target: &Target,
     config: &Config,
     shared: &Shared,
-) -> Result<(SocketAddr, Tunnel), Rejection> {
+) -> Result<Place, Rejection> {
     let patience = seconds(config.limits.connect_seconds);
     let (name, addresses) = match target {
         Target::Address(address) => (address.to_string(), vec![*address]),
@@ -29,8 +35,18 @@ pub(super) async fn open(
             _ => return Err(Rejection::unreachable(&format!("cannot resolve {name}"))),
         },
     };
+    let addresses = addresses.into_iter().map(canonical).collect();
+    Ok(Place { name, addresses })
+}
+
+pub(super) async fn open(
+    Place { name, addresses }: Place,
+    config: &Config,
+    shared: &Shared,
+) -> Result<(SocketAddr, Tunnel), Rejection> {
+    let patience = seconds(config.limits.connect_seconds);
     let mut rejection = Rejection::forbidden(&format!("{name} is not in an allowed network"));
-    let candidates = (addresses.into_iter().map(canonical)).filter(|it| permits(config, it.ip()));
+    let candidates = addresses.into_iter().filter(|it| permits(config, it.ip()));
     for address in candidates.take(MAX_ADDRESSES) {
         let attempt = async {
             if is_own(address, &shared.own_sockets) {

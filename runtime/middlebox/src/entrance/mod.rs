@@ -1,6 +1,7 @@
 //! From an accepted socket to a known client and a connected server.
 
 mod dial;
+mod naming;
 mod proxy_header;
 mod rejection;
 
@@ -96,13 +97,16 @@ impl Visitor {
         }
         let quota = config.limits.proofs_per_minute;
         self.shared.ledger.charge(self.client(), 0, quota).await?;
-        let (address, mut tunnel) = dial::open(&target, &config, &self.shared).await?;
+        let place = dial::locate(&target, &config, &self.shared).await?;
+        let (address, mut tunnel) = dial::open(place, &config, &self.shared).await?;
         self.subject.server = Some(address);
         if self.door == Door::Connect {
             // A client that has gone is noticed at the next read.
             let _ = (stream.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")).await;
         }
         (tunnel.tracker).client_bytes(&surplus, std::time::Instant::now());
+        self.follow_name(stream, surplus, (address, &mut tunnel), &config)
+            .await;
         Ok(Some(tunnel))
     }
 

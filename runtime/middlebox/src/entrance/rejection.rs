@@ -98,6 +98,12 @@ impl From<Refusal> for Rejection {
     }
 }
 
+impl From<Rejection> for Refusal {
+    fn from(rejection: Rejection) -> Self {
+        rejection.refusal
+    }
+}
+
 impl From<Objection> for Rejection {
     fn from(objection: Objection) -> Self {
         let status = match objection {

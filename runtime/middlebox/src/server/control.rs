@@ -97,6 +97,9 @@ pub(super) fn describe(config: &Config, catalogue: &Catalogue) {
         let manifest = entry.verifier.manifest();
         let (name, version, scope) = (&manifest.name, manifest.list_version, &manifest.scope);
         info!("enforcing {name}, list version {version}, in scope {scope}");
+        for weakness in manifest.weaknesses() {
+            warn!("{name}: {weakness}");
+        }
         if entry.prover.is_some() && entry.verifier.signer().is_none() {
             info!("{name} is not signed, so clients cannot tell who it comes from");
         }

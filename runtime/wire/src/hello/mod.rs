@@ -97,6 +97,8 @@ pub(crate) struct ClientHello {
     pub server_name: Option<String>,
     pub suites: Vec<u16>,
     pub reads_frames: bool,
+    /// What it offers by ALPN, less [`ALPN`] and GREASE.
+    pub protocols: Vec<Vec<u8>>,
     pub offers_http2: bool,
     pub offers_early_data: bool,
     pub binder: Option<Binder>,
@@ -129,15 +131,18 @@ impl ClientHello {
         let versions = extensions
             .get(&SUPPORTED_VERSIONS)
             .and_then(|data| Cursor(data).vector8());
-        let offers = |name| {
-            extensions
-                .get(&PROTOCOL_NAMES)
-                .is_some_and(|data| has_protocol(data, name))
-        };
+        let offered = (extensions.get(&PROTOCOL_NAMES)).map_or(Vec::new(), |data| protocols(data));
+        let offers = |name: &[u8]| offered.contains(&name);
+        let is_real = |name: &&&[u8]| **name != ALPN && !is_grease(name);
         Ok(Self {
             server_name: server_name.transpose()?,
             suites,
             reads_frames: offers(ALPN),
+            protocols: offered
+                .iter()
+                .filter(is_real)
+                .map(|it| it.to_vec())
+                .collect(),
             offers_http2: offers(b"h2"),
             binder: extensions
                 .get(&PRE_SHARED_KEY)
@@ -178,10 +183,15 @@ impl ClientHello {
     }
 }
 
-/// Whether a list of protocol names (RFC 7301, section 3.1) has this one.
-fn has_protocol(data: &[u8], wanted: &[u8]) -> bool {
+/// RFC 7301, section 3.1.
+fn protocols(data: &[u8]) -> Vec<&[u8]> {
     let mut names = Cursor(Cursor(data).vector16().unwrap_or_default());
-    std::iter::from_fn(|| names.vector8()).any(|name| name == wanted)
+    std::iter::from_fn(|| names.vector8()).collect()
+}
+
+/// RFC 8701, section 2: a name that no server may choose.
+fn is_grease(name: &[u8]) -> bool {
+    matches!(*name, [first, second] if first == second && first & 0x0f == 0x0a)
 }
 
 /// Section 4.2.11. The extension must be the hello's last.

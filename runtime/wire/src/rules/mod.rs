@@ -50,7 +50,7 @@ pub enum RulesError {
 }
 
 /// The rules between two reloads.
-pub(crate) struct Edition {
+pub(crate) struct Generation {
     /// In order of name, so that slots do not depend on the order of a configuration.
     pub policies: Vec<Arc<Policy>>,
     pub settings: Settings,
@@ -60,7 +60,7 @@ pub(crate) struct Edition {
 
 /// The policies that a middlebox enforces. Clones and trackers share one live state.
 #[derive(Clone)]
-pub struct Rules(Arc<RwLock<Arc<Edition>>>);
+pub struct Rules(Arc<RwLock<Arc<Generation>>>);
 
 impl Rules {
     /// Each bundle governs the connections in its scope. Where scopes overlap, all apply.
@@ -88,7 +88,7 @@ impl Rules {
 
     /// Every policy in force, as it would be announced.
     pub fn offers(&self, now: Instant) -> Vec<Offer> {
-        self.edition()
+        self.generation()
             .policies
             .iter()
             .map(|policy| policy.offer(now))
@@ -97,7 +97,7 @@ impl Rules {
 
     pub(crate) fn of(policies: Vec<Policy>, settings: Settings) -> Result<Self, RulesError> {
         settings.check()?;
-        Ok(Self(Arc::new(RwLock::new(Edition::new(
+        Ok(Self(Arc::new(RwLock::new(Generation::new(
             policies, settings,
         )?))))
     }
@@ -116,12 +116,12 @@ impl Rules {
                 policy.inherit_lists(earlier, now, ends)?;
             }
         }
-        let earlier = std::mem::replace(&mut *current, Edition::new(policies, settings)?);
+        let earlier = std::mem::replace(&mut *current, Generation::new(policies, settings)?);
         earlier.ends.get_or_init(|| ends);
         Ok(())
     }
 
-    pub(crate) fn edition(&self) -> Arc<Edition> {
+    pub(crate) fn generation(&self) -> Arc<Generation> {
         self.0
             .read()
             .unwrap_or_else(PoisonError::into_inner)
@@ -129,7 +129,7 @@ impl Rules {
     }
 }
 
-impl Edition {
+impl Generation {
     fn new(mut policies: Vec<Policy>, settings: Settings) -> Result<Arc<Self>, RulesError> {
         policies.sort_by(|a, b| a.name.cmp(&b.name));
         if let Some(pair) = policies

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use zkmbc_bundle::VerifierBundle;
 use zkmbc_r1cs::Scalar;
-use zkmbc_statement::{Channel, Cipher, Coverage, Scope};
+use zkmbc_statement::{Channel, Cipher, Coverage, Protocol, Scope};
 
 use super::RulesError;
 use crate::verification::Judge;
@@ -33,6 +33,9 @@ pub(crate) struct Policy {
     pub name: String,
     pub has_batches: bool,
     pub reads_http2: bool,
+    pub protocol: Option<Protocol>,
+    /// Whether its proofs tie `http.host` to the server's name.
+    pub binds_name: bool,
     pub scope: Scope,
     pub channel: Channel,
     pub policy_digest: [u8; 32],
@@ -59,6 +62,8 @@ impl Policy {
             name: manifest.name.clone(),
             has_batches: zkmbc_bundle::backend(&manifest.backend)?.has_batches(),
             reads_http2: manifest.reads_http2(),
+            protocol: manifest.reads.protocol,
+            binds_name: manifest.binds_server_name(),
             scope: manifest.scope.clone(),
             channel: manifest.channel.clone(),
             policy_digest: manifest.policy_digest().0,

@@ -77,6 +77,8 @@ impl StandIn {
             name: self.policy.into(),
             has_batches: false,
             reads_http2: false,
+            protocol: None,
+            binds_name: false,
             scope,
             channel: Channel::new(vec![CIPHER], 255, coverage),
             policy_digest: Sha256::digest(self.policy).into(),

@@ -21,6 +21,8 @@ pub(super) struct Context {
     pub offers_http2: bool,
     /// Set under a policy with `max_response`, until the client asks for its attestation.
     pub exchange: Option<Box<Exchange>>,
+    /// Counted only where the server may speak another protocol.
+    pub content_sent: usize,
     changed_cipher_spec: bool,
 }
 
@@ -33,6 +35,7 @@ impl Context {
             client_reads_frames: false,
             offers_http2: false,
             exchange: None,
+            content_sent: 0,
             changed_cipher_spec: false,
         }
     }

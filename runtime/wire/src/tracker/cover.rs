@@ -1,11 +1,14 @@
 //! The policies that cover one connection, kept in step with reloads.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Instant;
 
+use zkmbc_statement::ServerName;
+
+use super::protocol;
 use crate::frame::MAX_FIELDS;
-use crate::rules::{Edition, Policy};
+use crate::rules::{Generation, Policy};
 use crate::{Announcement, Audit, Reason, Refusal, Rules, Settings};
 
 /// What the policies were chosen by.
@@ -19,7 +22,7 @@ enum Basis {
 
 pub(super) struct Cover {
     rules: Rules,
-    edition: Arc<Edition>,
+    generation: Arc<Generation>,
     server: SocketAddr,
     basis: Basis,
     slots: Vec<Arc<Policy>>,
@@ -30,14 +33,14 @@ pub(super) struct Cover {
 
 impl Cover {
     pub fn new(rules: &Rules, server: SocketAddr) -> Result<Self, Refusal> {
-        let edition = rules.edition();
-        let basis = match edition.may_cover(server) {
+        let generation = rules.generation();
+        let basis = match generation.may_cover(server) {
             true => Basis::Nothing,
-            false => edition.select(server, None).map(|_| Basis::Address)?,
+            false => generation.select(server, None).map(|_| Basis::Address)?,
         };
         Ok(Self {
             rules: rules.clone(),
-            edition,
+            generation,
             server,
             basis,
             slots: Vec::new(),
@@ -47,7 +50,7 @@ impl Cover {
     }
 
     pub fn choose(&mut self, server_name: Option<String>) -> Result<(), Refusal> {
-        let slots = self.edition.select(self.server, server_name.as_deref());
+        let slots = self.generation.select(self.server, server_name.as_deref());
         self.basis = Basis::Name(server_name);
         self.slots = slots?;
         Ok(())
@@ -64,6 +67,31 @@ impl Cover {
         }
     }
 
+    pub fn may_bind_name(&self) -> bool {
+        let mut policies = self.generation.policies.iter();
+        !self.is_chosen() && policies.any(|it| it.binds_name && it.may_cover(self.server))
+    }
+
+    pub fn binds_name(&self) -> bool {
+        self.slots.iter().any(|it| it.binds_name)
+    }
+
+    /// What each request's Host must be, if a policy binds it.
+    pub fn host(&self) -> Result<Option<ServerName>, Refusal> {
+        if !self.binds_name() {
+            return Ok(None);
+        }
+        let host = match (self.server_name(), self.server.ip().to_canonical()) {
+            (Some(name), _) => ServerName::new(name.as_bytes()),
+            (None, IpAddr::V4(address)) => ServerName::new(address.to_string().as_bytes()),
+            (None, IpAddr::V6(_)) => None,
+        };
+        host.map(Some).ok_or_else(|| {
+            Reason::Scope
+                .because("a policy checks http.host, so the ClientHello must name the server")
+        })
+    }
+
     pub fn slots(&self) -> &[Arc<Policy>] {
         &self.slots
     }
@@ -78,14 +106,16 @@ impl Cover {
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.edition.settings
+        &self.generation.settings
     }
 
     /// A part of a request never goes ahead of its proof, so `max_request` turns audit mode off.
+    /// So does a limit that the client can run into, since that would excuse its missing proofs.
     pub fn audit(&self) -> Option<Audit> {
         self.settings()
             .audit
             .filter(|_| self.slots.iter().all(|it| it.channel.max_request.is_none()))
+            .filter(|_| !protocol::may_be_dot(self))
     }
 
     pub fn ends(&self) -> Option<Instant> {
@@ -111,15 +141,15 @@ impl Cover {
     /// Follows any reload, and returns whether there was one.
     pub fn refresh(&mut self, now: Instant) -> Result<bool, Refusal> {
         let superseded = self
-            .edition
+            .generation
             .ends
             .get()
             .copied()
             .filter(|_| self.ends.is_none());
         if superseded.is_some() {
-            let edition = self.rules.edition();
-            match self.slots_in(&edition) {
-                Some(slots) => (self.edition, self.slots) = (edition, slots),
+            let generation = self.rules.generation();
+            match self.slots_in(&generation) {
+                Some(slots) => (self.generation, self.slots) = (generation, slots),
                 None => (self.ends, self.closing) = (superseded, true),
             }
         }
@@ -129,21 +159,21 @@ impl Cover {
         Ok(superseded.is_some())
     }
 
-    /// The same policies in another edition, if it asks nothing else of this connection.
-    fn slots_in(&self, edition: &Edition) -> Option<Vec<Arc<Policy>>> {
+    /// The same policies in another generation, if it asks nothing else of this connection.
+    fn slots_in(&self, generation: &Generation) -> Option<Vec<Arc<Policy>>> {
         match self.basis {
             Basis::Nothing => return Some(Vec::new()),
-            Basis::Address if edition.may_cover(self.server) => return None,
+            Basis::Address if generation.may_cover(self.server) => return None,
             _ => {}
         }
-        let slots = edition.select(self.server, self.server_name()).ok()?;
+        let slots = generation.select(self.server, self.server_name()).ok()?;
         let terms = |it: &Settings| (it.audit, it.pad_quota, it.onward_hops);
         let same = slots.len() == self.slots.len()
             && slots
                 .iter()
                 .zip(&self.slots)
                 .all(|(new, old)| new.is_same(old))
-            && (slots.is_empty() || terms(&edition.settings) == terms(self.settings()));
+            && (slots.is_empty() || terms(&generation.settings) == terms(self.settings()));
         same.then_some(slots)
     }
 }

@@ -8,6 +8,7 @@ use std::time::Instant;
 use zkmbc_statement::{Cipher, END_OF_EARLY_DATA, EarlyPublic, RecordPublic};
 
 use super::context::{Context, canonical};
+use super::protocol;
 use crate::hello::ClientHello;
 use crate::verification::Statement;
 use crate::{Frame, Proof, Reason, Record, Refusal, Verification};
@@ -42,7 +43,6 @@ impl Early {
         if hello.offers_http2 && slots.iter().any(|it| it.reads_http2) {
             return Err(refuse("which cannot be proved over HTTP/2"));
         }
-        // The ticket decides the early cipher, and a server takes early data only under the one that it chooses.
         let mut suites = hello
             .suites
             .iter()
@@ -52,6 +52,9 @@ impl Early {
             .and_then(|&it| Cipher::from_suite(it))
             .filter(|_| suites.next().is_none());
         let cipher = cipher.ok_or_else(|| refuse("so it must offer only one cipher"))?;
+        if cipher != Cipher::EARLY {
+            return Err(refuse("which has one meaning only under aes256"));
+        }
         let binder = hello
             .binder
             .as_ref()
@@ -126,7 +129,9 @@ impl Early {
             Reason::Unproved.because("early data is one record, and then EndOfEarlyData")
         })?;
         let claim = RecordPublic::new(self.cipher, first.payload(), 0, public.commitment);
-        let claim = claim.map_err(|error| Reason::Malformed.because(error.to_string()))?;
+        let mut claim = claim.map_err(|error| Reason::Malformed.because(error.to_string()))?;
+        claim.server_name = context.cover.host()?;
+        protocol::count(claim.ciphertext.len(), context, now)?;
 
         let opening = (
             Statement::EarlyOpening(EarlyPublic {

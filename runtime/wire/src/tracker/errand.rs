@@ -67,6 +67,10 @@ pub(super) fn attest(
         .and_then(|it| Facts::new(it.manifest(), &public.revealed, context.cover.server()));
     let facts = facts
         .ok_or_else(|| Reason::Malformed.because("a response's proof must reveal its request"))?;
+    // The circuits of edition 1 allow a body, which the attestation would not show.
+    if facts.request.method != "GET" {
+        return Err(Reason::Unsupported.because("only a GET is attested"));
+    }
     let job = Verification::new(policy, Statement::Response(public), proof, now)?;
     context.check(job);
     context.queue.errand(Errand::Attest(facts.into()));

@@ -7,6 +7,7 @@ use zkmbc_statement::Cipher;
 use super::context::{Context, out_of_place};
 use super::cover::Cover;
 use super::early::Early;
+use super::protocol;
 use super::session::Session;
 use crate::hello::{ClientHello, HelloReader, ServerHello};
 use crate::{ContentType, HelloTranscript, Reason, Record, Refusal};
@@ -92,6 +93,8 @@ impl Handshake {
             if is_first {
                 context.announce(now);
             }
+            protocol::require(&hello, &context.cover)?;
+            context.cover.host()?;
             if !ciphers(&context.cover).any(|cipher| hello.suites.contains(&cipher.suite())) {
                 return Err(wrong_cipher(&context.cover, "the client offers"));
             }

@@ -10,6 +10,7 @@ use zkmbc_statement::{Cipher, Coverage, PadPublic, RecordPublic, Shown, Step};
 
 use super::context::Context;
 use super::pads::Pads;
+use super::protocol;
 use crate::rules::Policy;
 use crate::verification::Statement;
 use crate::{Proof, Reason, Record, Refusal, Verification};
@@ -233,7 +234,12 @@ impl Ledger {
             return Err(Reason::Malformed.because("a request's proof has no backlog"));
         }
         let step = self.backlogs.step(policy, proof.slot, after)?;
-        let job = Verification::new(policy, Statement::Request(self.cipher, step), proof, now)?;
+        let job = Verification::new(
+            policy,
+            Statement::Request(self.cipher, step, context.cover.host()?),
+            proof,
+            now,
+        )?;
         context.check(job);
         context.queue.withhold(!self.backlogs.0.is_empty());
         Ok(())
@@ -254,6 +260,7 @@ impl Ledger {
     ) -> Result<(), Refusal> {
         let sequence = self.sequence;
         let mut entry = self.entry(&record, context, now)?;
+        protocol::count(entry.public.ciphertext.len(), context, now)?;
         if let Some(exchange) = &mut context.exchange {
             exchange.note_request(&entry.public);
         }
@@ -310,9 +317,11 @@ impl Ledger {
         now: Instant,
     ) -> Result<Unproved, Refusal> {
         let sequence = self.sequence;
-        let public = RecordPublic::new(self.cipher, record.payload(), sequence, self.commitment)
-            .map_err(|error| Reason::Malformed.because(error.to_string()))?
-            .offering_http2(context.offers_http2);
+        let mut public =
+            RecordPublic::new(self.cipher, record.payload(), sequence, self.commitment)
+                .map_err(|error| Reason::Malformed.because(error.to_string()))?
+                .offering_http2(context.offers_http2);
+        public.server_name = context.cover.host()?;
         let (length, mut slots) = (public.ciphertext.len(), Vec::new());
         for (slot, policy) in (0..).zip(context.cover.slots()) {
             let channel = &policy.channel;

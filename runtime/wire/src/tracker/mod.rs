@@ -12,6 +12,7 @@ mod handshake;
 mod hops;
 mod ledger;
 mod pads;
+mod protocol;
 mod queue;
 mod session;
 
@@ -264,6 +265,20 @@ impl Tracker {
     /// The name in the ClientHello: letters, digits, `-`, `_` and dots, so it is safe to log.
     pub fn server_name(&self) -> Option<&str> {
         self.context.cover.server_name()
+    }
+
+    /// Whether the ClientHello has yet to come, and may bring a [`Tracker::bound_name`].
+    pub fn awaits_bound_name(&self) -> bool {
+        self.phase() == Phase::Opening && self.context.cover.may_bind_name()
+    }
+
+    /// The name in the ClientHello, if a policy's checks on `http.host` are checks on it.
+    ///
+    /// The client chose the address. Unless this name resolves to it, connect to the name instead,
+    /// and give the client's bytes to a new tracker; or [refuse](Tracker::refuse).
+    pub fn bound_name(&self) -> Option<&str> {
+        self.server_name()
+            .filter(|_| self.context.cover.binds_name())
     }
 
     /// How many application records have been forwarded under a policy.

@@ -1,6 +1,7 @@
 //! HTTP/1.1 requests (RFC 9112), in a subset that leaves servers nothing to disagree on.
 
 pub mod circuit;
+pub mod demand;
 pub mod native;
 pub mod write;
 
@@ -21,6 +22,8 @@ const METHODS_WITH_BODY: [&str; 3] = ["POST", "PUT", "PATCH"];
 const FRAMING_HEADERS: [&str; 3] = ["transfer", "upgrade:", "expect:"];
 /// Servers decode escapes, and differ on where a path ends and on what a backslash is.
 const RESERVED_IN_PATH: &[u8] = b"%;#\\";
+/// Likewise, and a `+` may be a space.
+const RESERVED_IN_QUERY: &[u8] = b"%;#\\+";
 
 pub const HOST: Range = Range::Spelt {
     start: "",
@@ -66,7 +69,7 @@ pub const PROTOCOL: Protocol = Protocol {
         },
         Field {
             name: "host",
-            doc: "The name in the only Host header, without its port.",
+            doc: "The name in the only Host header, without its port. It must be the server's name.",
             ty: Type::Name,
             range: HOST,
             selective: true,
@@ -96,15 +99,15 @@ pub const PROTOCOL: Protocol = Protocol {
             range: Range::Any,
             selective: true,
             argument: Some(header_name),
-            parse: |record, name| {
-                let value = Request::parse(record)?.head()?.value(name)?;
+            parse: |record, field| {
+                let value = Request::parse(record)?.head()?.value(field.text())?;
                 Ok(text(value.unwrap_or_default()))
             },
-            build: |record, name| circuit::Request::new(record, Extent::Head).header(name),
+            build: |record, field| circuit::Request::new(record, Extent::Head).header(field.text()),
         },
         Field {
             name: "target",
-            doc: "The path and the query, as they are written.",
+            doc: "The path and the query, as they are written. A spelling that could escape a comparison is denied.",
             ty: Type::Text,
             range: Range::Spelt {
                 start: "/",

@@ -76,10 +76,7 @@ impl<'a> Request<'a> {
     pub fn path(&self) -> Result<&'a [u8], Malformed> {
         let (path, _) = split(self.target, b'?');
         guard::PATH_BYTE.unless(!path.iter().any(|byte| RESERVED_IN_PATH.contains(byte)))?;
-        let dots = |segment: &[u8]| matches!(segment, b"." | b"..");
-        let doubled_slash = path.windows(2).any(|pair| pair == b"//");
-        guard::PATH_SEGMENT
-            .unless(!doubled_slash && !path.split(|&byte| byte == b'/').any(dots))?;
+        plain_segments(path)?;
         Ok(path)
     }
 }
@@ -124,6 +121,13 @@ impl<'a> Head<'a> {
             first.eq_ignore_ascii_case(start.as_bytes()).then_some(rest)
         })
     }
+}
+
+/// Servers resolve dot segments, and some merge slashes.
+pub fn plain_segments(path: &[u8]) -> Result<(), Malformed> {
+    let dots = |segment: &[u8]| matches!(segment, b"." | b"..");
+    let doubled_slash = path.windows(2).any(|pair| pair == b"//");
+    guard::PATH_SEGMENT.unless(!doubled_slash && !path.split(|&byte| byte == b'/').any(dots))
 }
 
 /// Its head, and the body that the first Content-Length announces.

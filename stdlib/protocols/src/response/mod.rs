@@ -36,8 +36,8 @@ pub const PROTOCOL: Protocol = Protocol {
             range: Range::Any,
             selective: false,
             argument: None,
-            parse: |record, _| Ok(Value::Number(native::head(record)?.0)),
-            build: |record, _| circuit::Response::new(record).status(),
+            parse: |record, field| Ok(Value::Number(native::head(record, field.edition)?.0)),
+            build: |record, field| circuit::Response::new(record, field.edition).status(),
         },
         Field {
             name: "header",
@@ -46,16 +46,20 @@ pub const PROTOCOL: Protocol = Protocol {
             range: Range::Any,
             selective: true,
             argument: Some(header_name),
-            parse: |record, name| {
+            parse: |record, field| {
                 Ok(Value::Text(
-                    native::head(record)?
+                    native::head(record, field.edition)?
                         .1
-                        .value(name)?
+                        .value(field.text())?
                         .unwrap_or_default()
                         .to_vec(),
                 ))
             },
-            build: |record, name| circuit::Response::new(record).lines.header(name),
+            build: |record, field| {
+                circuit::Response::new(record, field.edition)
+                    .lines
+                    .header(field.text())
+            },
         },
         Field {
             name: "json",
@@ -64,8 +68,8 @@ pub const PROTOCOL: Protocol = Protocol {
             range: Range::Any,
             selective: true,
             argument: Some(path::canonical),
-            parse: |record, path| Ok(Value::Text(native::json(record, path)?.to_vec())),
-            build: |record, path| circuit::Response::new(record).json(path),
+            parse: |record, field| Ok(Value::Text(native::json(record, field)?.to_vec())),
+            build: |record, field| circuit::Response::new(record, field.edition).json(field.text()),
         },
         Field {
             name: "number",
@@ -74,9 +78,13 @@ pub const PROTOCOL: Protocol = Protocol {
             range: Range::Any,
             selective: true,
             argument: Some(path::canonical),
-            parse: |record, path| native::number(native::json(record, path)?, 0),
-            build: |record, path| {
-                circuit::number(record.b, &circuit::Response::new(record).json(path), 0)
+            parse: |record, field| native::number(native::json(record, field)?, 0),
+            build: |record, field| {
+                circuit::number(
+                    record.b,
+                    &circuit::Response::new(record, field.edition).json(field.text()),
+                    0,
+                )
             },
         },
         Field {
@@ -86,9 +94,13 @@ pub const PROTOCOL: Protocol = Protocol {
             range: Range::Any,
             selective: true,
             argument: Some(path::canonical),
-            parse: |record, path| native::number(native::json(record, path)?, 2),
-            build: |record, path| {
-                circuit::number(record.b, &circuit::Response::new(record).json(path), 2)
+            parse: |record, field| native::number(native::json(record, field)?, 2),
+            build: |record, field| {
+                circuit::number(
+                    record.b,
+                    &circuit::Response::new(record, field.edition).json(field.text()),
+                    2,
+                )
             },
         },
     ],

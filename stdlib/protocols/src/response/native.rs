@@ -1,20 +1,21 @@
 //! It follows strings and brackets, and takes the rest of the server's JSON to be well formed.
 
-use super::path::{Step, steps};
+use zkmbc_statement::Edition;
+
+use super::path::{Step, escapes_of, steps};
 use super::{CODINGS, MAX_NUMBER, PARTIAL_CONTENT};
 use crate::http::native::{Head, line, split};
-use crate::{Malformed, Plaintext, Value, guard};
+use crate::{FieldRef, Malformed, Plaintext, Value, guard};
 
 /// The status, and what follows its line.
-pub fn head(response: Plaintext<'_>) -> Result<(u64, Head<'_>), Malformed> {
+pub fn head(response: Plaintext<'_>, edition: Edition) -> Result<(u64, Head<'_>), Malformed> {
     let status = match response.bytes.strip_prefix(b"HTTP/1.") {
         Some([b'0' | b'1', b' ', a, b, c, b' ' | b'\r', ..]) => digits(&[*a, *b, *c]),
         _ => None,
     };
-    Ok((
-        status.ok_or(guard::STATUS_LINE)?,
-        Head::parse(line(response.bytes)?.1)?,
-    ))
+    let status = status.ok_or(guard::STATUS_LINE)?;
+    guard::INTERIM_STATUS.unless(status >= 200 || edition == Edition::One)?;
+    Ok((status, Head::parse(line(response.bytes)?.1)?))
 }
 
 fn digits(text: &[u8]) -> Option<u64> {
@@ -47,8 +48,8 @@ impl Place {
     }
 }
 
-pub fn json<'a>(response: Plaintext<'a>, path: &str) -> Result<&'a [u8], Malformed> {
-    let (status, head) = head(response)?;
+pub fn json<'a>(response: Plaintext<'a>, field: &FieldRef) -> Result<&'a [u8], Malformed> {
+    let (status, head) = head(response, field.edition)?;
     guard::RESPONSE_CODING
         .unless(status != PARTIAL_CONTENT && !CODINGS.iter().any(|it| head.has(it)))?;
     let (body, mut places) = (head.body, vec![Place::default()]);
@@ -63,7 +64,7 @@ pub fn json<'a>(response: Plaintext<'a>, path: &str) -> Result<&'a [u8], Malform
         .filter(|&at| b"{[".contains(&body[at]))
         .ok_or(guard::JSON_SHAPE)?;
     guard::JSON_SHAPE.unless(end_of(start).is_some_and(|end| token_from(end).is_none()))?;
-    for step in steps(path) {
+    for step in steps(field.text()) {
         guard::JSON_PATH.unless(
             body[start]
                 == if matches!(step, Step::Key(_)) {
@@ -83,6 +84,18 @@ pub fn json<'a>(response: Plaintext<'a>, path: &str) -> Result<&'a [u8], Malform
         let value = match step {
             Step::Index(index) => members.nth(index.into()),
             Step::Key(key) => {
+                let escapes = escapes_of(&key);
+                let is_respelt = |at: usize| {
+                    !places[at].is_escaped
+                        && escapes
+                            .iter()
+                            .any(|it| body[at..].starts_with(it.as_bytes()))
+                };
+                let mut in_keys = (members.clone()).flat_map(|start| {
+                    (start + 1..body.len()).take_while(|&at| places[at].in_string)
+                });
+                guard::JSON_KEY
+                    .unless(field.edition == Edition::One || !in_keys.any(is_respelt))?;
                 let mut named = members.filter(|&at| body[at..].starts_with(key.as_bytes()));
                 let only = named.next().filter(|_| named.next().is_none());
                 let colon = only

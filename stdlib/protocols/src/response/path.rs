@@ -1,5 +1,7 @@
 //! Paths into JSON, such as `items[0].price`.
 
+use std::collections::BTreeSet;
+
 use crate::Error;
 
 const MAX_STEPS: usize = 8;
@@ -9,6 +11,17 @@ pub enum Step {
     /// In its quotes.
     Key(String),
     Index(u16),
+}
+
+/// How each escape starts that could stand for a character of `key`, which is in its quotes.
+///
+/// A parser would take a key that is spelt with one for a second of the same name.
+pub fn escapes_of(key: &str) -> BTreeSet<String> {
+    let key = key.trim_matches('"');
+    let unicode = key.bytes().map(|byte| format!("\\u00{}", byte >> 4));
+    unicode
+        .chain(key.contains('/').then(|| "\\/".to_owned()))
+        .collect()
 }
 
 fn parse(text: &str) -> Option<Vec<Step>> {

@@ -3,7 +3,6 @@
 use miette::IntoDiagnostic;
 use zkmbc_bundle::Manifest;
 use zkmbc_driver::{Asides, response_witness};
-use zkmbc_lang::Document;
 use zkmbc_r1cs::Inputs;
 use zkmbc_statement::private::ListKey;
 use zkmbc_statement::{
@@ -19,12 +18,7 @@ pub fn witness(
     subject: &Subject,
     list_key: Option<&ListKey>,
 ) -> miette::Result<Inputs> {
-    let (content, policy) = (
-        &subject.record[..],
-        Document::parse(&manifest.name, &manifest.text)?
-            .policy(Some(&manifest.name))?
-            .clone(),
-    );
+    let (content, policy) = (&subject.record[..], zkmbc_driver::policy_of(manifest)?);
     let max_flight = manifest.channel.max_flight.unwrap_or(2048).max(4);
     let (opening, exchange, share_secret) =
         Opening::sample_exchange(id.cipher, 1, max_flight as u16);

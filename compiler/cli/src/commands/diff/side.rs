@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use zkmbc_backend::Backend;
 use zkmbc_bundle::{Kind, Manifest, ProverBundle};
 use zkmbc_driver::{TreeUse, tree_uses};
-use zkmbc_lang::{Document, Policy, Sets};
+use zkmbc_lang::{Policy, Sets};
 use zkmbc_r1cs::Digest;
 use zkmbc_sets::NameSet;
 use zkmbc_statement::CircuitId;
@@ -43,8 +43,7 @@ impl Side {
                 path.display()
             ),
         };
-        let document = Document::parse(&path.display().to_string(), &manifest.text)?;
-        let policy = document.policy(Some(&manifest.name))?.clone();
+        let policy = zkmbc_driver::policy_of(&manifest)?;
         let sets = prover
             .filter(|_| manifest.list_key.is_none())
             .map(|bundle| sets_of(&policy, &bundle))
@@ -57,7 +56,7 @@ impl Side {
     }
 
     /// `None` for what a policy file does not fix.
-    pub fn settings(&self) -> [(&'static str, Option<String>); 11] {
+    pub fn settings(&self) -> [(&'static str, Option<String>); 13] {
         let Policy {
             name,
             scope,
@@ -69,6 +68,14 @@ impl Side {
         [
             ("name", Some(name.clone())),
             ("scope", Some(scope.to_string())),
+            (
+                "edition",
+                self.manifest.as_ref().map(|it| it.edition.to_string()),
+            ),
+            (
+                "http.host binds the server",
+                Some(self.policy.line_of_bound_host().is_some().to_string()),
+            ),
             ("cipher", Some(ciphers.join(", "))),
             ("max_record", Some(channel.max_record.to_string())),
             ("prove", Some(channel.coverage.to_string())),

@@ -20,6 +20,7 @@ pub fn bundle(manifest: &Manifest) -> Report {
         ("policy", manifest.name.clone()),
         ("policy digest", manifest.policy_digest().to_string()),
         ("backend", manifest.backend.clone()),
+        ("edition", manifest.edition.to_string()),
         ("setup digest", manifest.setup_digest().to_string()),
         ("scope", manifest.scope.to_string()),
         (
@@ -35,6 +36,7 @@ pub fn bundle(manifest: &Manifest) -> Report {
         ),
         ("list version", manifest.list_version.to_string()),
     ];
+    rows.extend(manifest.weaknesses().into_iter().map(|it| ("weakness", it)));
     for tree in &manifest.trees {
         let leaves = counted(tree.leaves, "leaf", "leaves");
         let (depth, root) = (tree.depth, tree.root_hex());
@@ -84,6 +86,8 @@ pub fn bundle(manifest: &Manifest) -> Report {
         "name": manifest.name,
         "policy_digest": manifest.policy_digest(),
         "backend": manifest.backend,
+        "edition": manifest.edition,
+        "weaknesses": manifest.weaknesses(),
         "setup_digest": manifest.setup_digest(),
         "scope": manifest.scope.to_string(),
         "ciphers": channel.ciphers,

@@ -19,17 +19,24 @@ impl<'a> Request<'a> {
             scan.class(guard::PATH_BYTE, &inside, printable, |byte| {
                 !RESERVED_IN_PATH.contains(&byte)
             });
-            for forbidden in ["//", "/./", "/../"] {
-                scan.forbid(guard::PATH_SEGMENT, &inside, |at| scan.text(at, forbidden));
-            }
-            let end = scan.flags(|at| b.and(inside.at(at - 1), inside.off(at)));
-            for forbidden in ["/.", "/.."] {
-                scan.forbid(guard::PATH_SEGMENT, &end, |at| {
-                    scan.text(at - forbidden.len() as isize, forbidden)
-                });
-            }
+            let end = self.plain_segments(&inside);
             let start = scan.flags(|at| self.method_end.at(at - 1)).position();
             scan.between(start, end.position())
         })
+    }
+
+    /// Denies dot segments and doubled slashes in the flagged path, and flags the byte after it.
+    pub fn plain_segments(&self, path: &Flags) -> Flags<'a> {
+        let (scan, b) = (self.scan, self.scan.b);
+        for forbidden in ["//", "/./", "/../"] {
+            scan.forbid(guard::PATH_SEGMENT, path, |at| scan.text(at, forbidden));
+        }
+        let end = scan.flags(|at| b.and(path.at(at - 1), path.off(at)));
+        for forbidden in ["/.", "/.."] {
+            scan.forbid(guard::PATH_SEGMENT, &end, |at| {
+                scan.text(at - forbidden.len() as isize, forbidden)
+            });
+        }
+        end
     }
 }

@@ -2,8 +2,9 @@
 //! within one counts as a key, a comma or a bracket.
 
 use zkmbc_ir::Term;
+use zkmbc_statement::Edition;
 
-use crate::response::path::{Step, steps};
+use crate::response::path::{Step, escapes_of, steps};
 use crate::scan::{Flags, INDEX, Position, Scan};
 use crate::{ValueTerms, guard};
 
@@ -11,6 +12,9 @@ struct Json<'a> {
     scan: Scan<'a>,
     /// Bytes of the body before which no string is open.
     bare: Flags<'a>,
+    /// Backslashes that start an escape.
+    escapes: Flags<'a>,
+    edition: Edition,
     /// Spaces and control bytes, which include the zeros after the response.
     blank: Flags<'a>,
     /// How many brackets have been opened and closed before each byte, and at the end.
@@ -18,10 +22,10 @@ struct Json<'a> {
 }
 
 /// The value at `path` in the body whose first byte is flagged.
-pub fn value(scan: Scan, body: &Flags, path: &str) -> ValueTerms {
+pub fn value(scan: Scan, body: &Flags, path: &str, edition: Edition) -> ValueTerms {
     let b = scan.b;
     b.stage("json", || {
-        let json = Json::new(scan, body);
+        let json = Json::new(scan, body, edition);
         let root = json.token_from(body, 0);
         let open = json.inside(&root, 0);
         scan.assert(
@@ -51,7 +55,7 @@ fn counts(scan: Scan, flags: &Flags) -> Vec<Term> {
 }
 
 impl<'a> Json<'a> {
-    fn new(scan: Scan<'a>, body: &Flags) -> Self {
+    fn new(scan: Scan<'a>, body: &Flags, edition: Edition) -> Self {
         let b = scan.b;
         let in_body = scan.run(false, |at, before| b.or(before, body.at(at)));
         let escapes = scan.run(false, |at, before| b.and(b.not(before), scan.is(at, "\\")));
@@ -65,6 +69,8 @@ impl<'a> Json<'a> {
             brackets: [b'[', b']']
                 .map(|bracket| counts(scan, &bare.and(|at| scan.bits(at, 0xdf, bracket)))),
             bare,
+            escapes,
+            edition,
         }
     }
 
@@ -124,6 +130,9 @@ impl<'a> Json<'a> {
                     .and(|at| vec![b.eq(before[at as usize], scan.index(usize::from(*index) + 1))])
             }
             Step::Key(key) => {
+                if self.edition >= Edition::Two {
+                    self.forbid_respelling(&members, key);
+                }
                 let named = members.and(|at| scan.text(at, key));
                 scan.assert(guard::JSON_PATH, named.at_most_one());
                 let colon = self.token_from(&named, key.len() as Position);
@@ -133,6 +142,19 @@ impl<'a> Json<'a> {
         };
         scan.assert(guard::JSON_PATH, value.any());
         value
+    }
+
+    fn forbid_respelling(&self, members: &Flags, key: &str) {
+        let (scan, b) = (self.scan, self.scan.b);
+        let in_key = scan.run(false, |at, before| {
+            b.and(b.or(before, members.at(at - 1)), self.bare.off(at))
+        });
+        let escapes = in_key.and(|at| vec![self.escapes.at(at)]);
+        for escape in escapes_of(key) {
+            scan.forbid(guard::JSON_KEY, &escapes, |at| {
+                scan.text(at + 1, &escape[1..])
+            });
+        }
     }
 
     fn scalar(&self, start: &Flags) -> ValueTerms {

@@ -3,6 +3,7 @@
 pub mod json;
 
 use zkmbc_ir::{Builder, Term};
+use zkmbc_statement::Edition;
 
 use super::{CODINGS, MAX_NUMBER, NUMBER_BITS, PARTIAL_CONTENT};
 use crate::http::circuit::{Extent, Lines};
@@ -14,10 +15,11 @@ const STATUS: std::ops::Range<usize> = 9..12;
 pub struct Response<'a> {
     pub lines: Lines<'a>,
     status: Term,
+    edition: Edition,
 }
 
 impl<'a> Response<'a> {
-    pub fn new(record: Record<'a>) -> Self {
+    pub fn new(record: Record<'a>, edition: Edition) -> Self {
         let (scan, b) = (record.scan(), record.b);
         b.stage("response head", || {
             let ends = b.or(scan.is(12, " "), scan.is(12, "\r"));
@@ -31,11 +33,16 @@ impl<'a> Response<'a> {
             let digits = scan.part(STATUS);
             let all = digits.flags(|_| b.bool(true));
             digits.class(guard::STATUS_LINE, &all, |_| true, |it| it.is_ascii_digit());
+            if edition >= Edition::Two {
+                let is_interim = b.all(&digits.bits(0, 0xfe, b'0'));
+                scan.assert(guard::INTERIM_STATUS, b.not(is_interim));
+            }
             let lines = Lines::new(scan, Extent::Head);
             lines.header_names();
             Self {
                 lines,
                 status: decimal(digits, &all, 16),
+                edition,
             }
         })
     }
@@ -61,7 +68,7 @@ impl<'a> Response<'a> {
     }
 
     pub fn json(&self, path: &str) -> ValueTerms {
-        json::value(self.lines.scan, &self.body_start(), path)
+        json::value(self.lines.scan, &self.body_start(), path, self.edition)
     }
 }
 

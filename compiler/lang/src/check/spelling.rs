@@ -1,0 +1,124 @@
+//! Servers decode and normalise a request before they act on it. This finds what a policy must
+//! demand of a request, so that no other spelling of it escapes a comparison.
+
+use zkmbc_protocols::{Demand, Plaintext, Value, parse};
+use zkmbc_statement::{Coverage, Protocol, Reads};
+
+use super::Checker;
+use crate::policy::{Check, Condition};
+
+impl Checker<'_> {
+    /// Adds the demands to the extracts.
+    pub(super) fn demand_one_spelling(&mut self, checks: &[Check]) -> Reads {
+        let mut comparisons = Vec::new();
+        for check in checks {
+            collect(&check.condition, true, check.line, &mut comparisons);
+        }
+        let mut reads = Reads::default();
+        for (index, extract) in self.extracts.iter_mut().enumerate() {
+            let mut own = comparisons
+                .iter()
+                .filter(|it| it.extract == index)
+                .peekable();
+            let field = &mut extract.field;
+            let demand = if field.is_target() {
+                own.filter_map(Comparison::demand_on_target).max()
+            } else {
+                (field.is_host() && own.peek().is_some()).then_some(Demand::Host)
+            };
+            reads.protocol = (reads.protocol).max(Protocol::of_fields(field.protocol.name));
+            if let Some(demand) = demand {
+                reads.target |= field.is_target();
+                reads.host |= field.is_host();
+                *field = field.clone().demanding(demand);
+            }
+        }
+        comparisons
+            .iter()
+            .for_each(|it| self.warn_of_denied_target(it));
+        reads
+    }
+
+    fn warn_of_denied_target(&mut self, comparison: &Comparison) {
+        let field = &self.extracts[comparison.extract].field;
+        let (text, rest) = match comparison.condition {
+            Condition::Equals { value, .. } => (value, ""),
+            Condition::StartsWith { value, .. } => (value, "20"),
+            _ => return,
+        };
+        let target = text.text().unwrap_or_default();
+        let request = [b"GET ", target, rest.as_bytes(), b" HTTP/1.1\r\n"].concat();
+        let record = Plaintext {
+            bytes: &request,
+            truncated: false,
+            coverage: Coverage::FirstRecord,
+        };
+        if field.is_target()
+            && comparison.is_wanted
+            && target.starts_with(b"/")
+            && let Err(cause) = parse(std::slice::from_ref(field), record)
+        {
+            self.warn(
+                self.source.span_of_line(comparison.line),
+                format!("such a target is denied: {cause}"),
+                "servers read it in several ways; compare `http.target` by `==` alone to allow it",
+            );
+        }
+    }
+}
+
+struct Comparison<'a> {
+    condition: &'a Condition,
+    extract: usize,
+    /// Whether it helps a request to pass by being true.
+    is_wanted: bool,
+    line: usize,
+}
+
+fn collect<'a>(
+    condition: &'a Condition,
+    is_wanted: bool,
+    line: usize,
+    all: &mut Vec<Comparison<'a>>,
+) {
+    match *condition {
+        Condition::And(ref parts) | Condition::Or(ref parts) => parts
+            .iter()
+            .for_each(|it| collect(it, is_wanted, line, all)),
+        Condition::Not(ref inner) => collect(inner, !is_wanted, line, all),
+        Condition::InSet { extract, .. }
+        | Condition::Equals { extract, .. }
+        | Condition::StartsWith { extract, .. }
+        | Condition::EndsWith { extract, .. }
+        | Condition::Less { extract, .. }
+        | Condition::Matches { extract, .. } => all.push(Comparison {
+            condition,
+            extract,
+            is_wanted,
+            line,
+        }),
+    }
+}
+
+impl Comparison<'_> {
+    fn demand_on_target(&self) -> Option<Demand> {
+        let (text, is_whole) = match self.condition {
+            Condition::Equals {
+                value: Value::Text(text),
+                ..
+            } => (text, true),
+            Condition::StartsWith {
+                value: Value::Text(text),
+                ..
+            } => (text, false),
+            _ => return Some(Demand::PlainTarget),
+        };
+        let is_plain = |byte: &u8| byte.is_ascii_graphic() && !b"%?".contains(byte);
+        match self.is_wanted {
+            // The policy itself spells the whole path.
+            true if is_whole || text.contains(&b'?') => None,
+            false if !text.iter().all(is_plain) => Some(Demand::PlainTarget),
+            _ => Some(Demand::PlainPrefix),
+        }
+    }
+}

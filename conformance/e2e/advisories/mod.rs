@@ -1,0 +1,2 @@
+//! The attacks behind the advisories in docs/security.md, against the binary and with real proofs.
+//! With `ZKMBC_TEST_BINARY` set to an affected release, each of them succeeds, and its test fails.

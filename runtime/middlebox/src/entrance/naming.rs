@@ -1,0 +1,76 @@
+//! A check on `http.host` is a check on the server only if the middlebox itself finds that server.
+
+use std::net::SocketAddr;
+use std::time::Instant;
+
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use zkmbc_wire::{Reason, Refusal, Tracker};
+
+use super::{Rejection, Target, Tunnel, Visitor, dial};
+use crate::{Config, seconds};
+
+impl Visitor {
+    /// The name that the tracker's proofs are about, unless that is what the middlebox resolved.
+    pub fn unresolved_name<'a>(&self, tracker: &'a Tracker) -> Option<&'a str> {
+        let resolved = self.resolved.as_deref().unwrap_or_default();
+        (tracker.bound_name()).filter(|it| !it.eq_ignore_ascii_case(resolved.trim_end_matches('.')))
+    }
+
+    /// Waits for the ClientHello if a policy may bind its name, and then leads the tunnel to that
+    /// name. `heard` is all that the tracker has had from the client.
+    pub(super) async fn follow_name(
+        &mut self,
+        client: &mut TcpStream,
+        mut heard: Vec<u8>,
+        (address, tunnel): (SocketAddr, &mut Tunnel),
+        config: &Config,
+    ) {
+        let hearing = async {
+            // The tracker bounds a hello.
+            while tunnel.tracker.awaits_bound_name() {
+                let start = heard.len();
+                if !matches!(client.read_buf(&mut heard).await, Ok(1..)) {
+                    break;
+                }
+                tunnel.tracker.client_bytes(&heard[start..], Instant::now());
+            }
+        };
+        if timeout(seconds(config.limits.opening_seconds), hearing)
+            .await
+            .is_err()
+        {
+            let late = Refusal::new(Reason::Timeout, "the ClientHello did not come in time");
+            return tunnel.tracker.refuse(late);
+        }
+        let Some(name) = self.unresolved_name(&tunnel.tracker).map(str::to_owned) else {
+            return;
+        };
+        match self.reach(&name, address, config).await {
+            Ok(None) => {}
+            Ok(Some((address, other))) => {
+                (self.subject.server, *tunnel) = (Some(address), other);
+                tunnel.tracker.client_bytes(&heard, Instant::now());
+            }
+            Err(rejection) => return tunnel.tracker.refuse(rejection.into()),
+        }
+        self.resolved = Some(name);
+    }
+
+    /// `None` if the name has that address. A large site gives each who asks other addresses, so
+    /// one that it does not have is no reason to refuse.
+    async fn reach(
+        &self,
+        name: &str,
+        address: SocketAddr,
+        config: &Config,
+    ) -> Result<Option<(SocketAddr, Tunnel)>, Rejection> {
+        let target = Target::Name(format!("{name}:{}", address.port()));
+        let place = dial::locate(&target, config, &self.shared).await?;
+        match place.addresses.contains(&address) {
+            true => Ok(None),
+            false => dial::open(place, config, &self.shared).await.map(Some),
+        }
+    }
+}
