@@ -20,7 +20,7 @@ fn count(client: &Process, counter: &str) -> u64 {
     status(client)["counters"][counter].as_u64().unwrap()
 }
 
-fn config() -> ServerConfig {
+pub fn config() -> ServerConfig {
     Recorder::config(DEFAULT_KX_GROUPS, &Identity::shared().files())
 }
 
@@ -84,14 +84,7 @@ fn long_requests_reach_nginx_on_one_connection() {
         return;
     }
     let _turn = turn();
-    let bundles = bundles::compile(
-        "http-uploads",
-        "spartan",
-        &[
-            ("port 443", "any"),
-            ("domains[\"school.example\"]", &format!("names[\"{HOST}\"]")),
-        ],
-    );
+    let bundles = bundles::uploads();
     let (server, middlebox) = (servers::nginx(), middlebox(&[&bundles], &[]));
     let proxy = client(&bundles, middlebox.address, server.address(), &[]);
     let post = |host: &str, length| {
@@ -102,14 +95,14 @@ fn long_requests_reach_nginx_on_one_connection() {
         )
     };
     for length in [700, 1, 300] {
-        assert_eq!(post(HOST, length), format!("POST to {HOST}\nstatus 200"));
+        assert_eq!(post("localhost", length), "POST to localhost\nstatus 200");
     }
     assert_eq!(
         ["opening_proofs", "append_proofs", "request_proofs"].map(|it| count(&proxy, it)),
         [1, 6, 2]
     );
-    assert_contains(&post(HOST, 1000), "max_request is 1000");
-    assert_contains(&post(PROXY_HOST, 700), "status 403");
+    assert_contains(&post("localhost", 1000), "max_request is 1000");
+    assert_contains(&post("127.0.0.1", 700), "status 403");
     assert_eq!(server.seen().matches("POST").count(), 3);
 }
 
@@ -131,7 +124,17 @@ fn a_key_update_costs_the_application_nothing() {
     assert!(count(&client, "opening_proofs") >= 2);
 }
 
-/// The first connection is closed over the query, which so waits for the second.
+/// The query then waits for the second connection.
+pub fn closes_over_the_first_query(config: ServerConfig) -> Recorder {
+    Recorder::with(config, |number, query, tls| match number {
+        0 => {
+            query.clear();
+            tls.send_close_notify();
+        }
+        _ => answer(query),
+    })
+}
+
 #[test]
 fn a_waiting_query_goes_as_early_data_and_again_if_the_server_rejects_that() {
     if lacks(&["kdig"]) {
@@ -143,18 +146,8 @@ fn a_waiting_query_goes_as_early_data_and_again_if_the_server_rejects_that() {
         if !remembers {
             config.session_storage = std::sync::Arc::new(Forgetful);
         }
-        let server = Recorder::with(config, |number, query, tls| match number {
-            0 => {
-                query.clear();
-                tls.send_close_notify();
-            }
-            _ => answer(query),
-        });
-        let [client, _middlebox] = dot_client(
-            &bundles::dot_with("max_request 300 early_data"),
-            server.address,
-            &["--resume"],
-        );
+        let server = closes_over_the_first_query(config);
+        let [client, _middlebox] = dot_client(&bundles::early(), server.address, &["--resume"]);
         for _ in 0..2 {
             assert_contains(&kdig(&client, ALLOWED, &[]), "NOERROR");
         }

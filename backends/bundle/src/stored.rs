@@ -139,7 +139,7 @@ impl Stored {
         Reads {
             protocol: parsers.max(),
             host: checks("http/host/"),
-            target: checks("http/target/"),
+            target: checks("http/target/") || checks("http/path/"),
         }
     }
 

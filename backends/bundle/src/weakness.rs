@@ -15,7 +15,7 @@ impl Manifest {
                 ),
                 (
                     self.reads.target,
-                    "a client can escape a check on `http.target` by escapes and dot segments",
+                    "a client can escape a check on `http.target` by its spelling, and one on `http.path` by a path in Host",
                 ),
                 (
                     self.channel.max_response.is_some(),

@@ -41,7 +41,7 @@ impl Cipher {
     }
 
     /// The suite's number in the hello messages.
-    pub fn suite(self) -> u16 {
+    pub const fn suite(self) -> u16 {
         match self {
             Cipher::Aes128 => 0x1301,
             Cipher::Aes256 => 0x1302,

@@ -49,6 +49,6 @@ pub struct Reads {
     pub protocol: Option<Protocol>,
     /// They take the Host header for the server's name.
     pub host: bool,
-    /// They compare `http.target` in a way that another spelling could escape.
+    /// They compare `http.target` or `http.path`.
     pub target: bool,
 }

@@ -1,2 +1,6 @@
 //! The attacks behind the advisories in docs/security.md, against the binary and with real proofs.
 //! With `ZKMBC_TEST_BINARY` set to an affected release, each of them succeeds, and its test fails.
+
+mod attestation;
+mod host;
+mod protocol;

@@ -14,13 +14,14 @@ use zkmbc_middlebox::{Config, Middlebox};
 use zkmbc_r1cs::{Inputs, Scalar};
 use zkmbc_sets::{Forest, NameSet, Tree};
 use zkmbc_statement::{
-    CircuitId, EarlyOpening, Opening, OpeningPublic, OpeningSecret, Pad, RecordPublic, TrafficKey,
+    CircuitId, EarlyOpening, Opening, OpeningPublic, OpeningSecret, Pad, Protocol, RecordPublic,
+    TrafficKey,
 };
 use zkmbc_wire::{Frame, Proof};
 
 use crate::harness::recorder::{Received, Recorder};
 use crate::harness::servers::Identity;
-use crate::harness::{self, ALLOWED, HOST, assert_contains, bundles};
+use crate::harness::{self, ALLOWED, HOST, Process, assert_contains, bundles};
 
 /// What one stage allows in a minute.
 pub const EVALUATIONS: u32 = 12;
@@ -61,6 +62,8 @@ pub struct Stage {
     pub server: Recorder,
     pub middlebox: SocketAddr,
     pub runtime: Runtime,
+    /// The middlebox, if it is another release's.
+    _process: Option<Process>,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -95,15 +98,21 @@ impl Stage {
             .create(config.attestor_key.insert(folder.path().join("key")))
             .unwrap();
         config.limits.evaluations_per_minute = EVALUATIONS;
-        let binding = Middlebox::with_bundles(config, vec![bundles.verifier.clone()]);
-        let bound = runtime.block_on(binding).unwrap();
-        let middlebox = bound.address();
-        runtime.spawn(bound.serve());
+        let key = format!("--attestor-key={}", folder.path().join("key").display());
+        let _process = harness::other_binary().map(|_| harness::middlebox(&[&files], &[&key]));
+        let middlebox = _process.as_ref().map(|it| it.address).unwrap_or_else(|| {
+            let binding = Middlebox::with_bundles(config, vec![bundles.verifier.clone()]);
+            let bound = runtime.block_on(binding).unwrap();
+            let address = bound.address();
+            runtime.spawn(bound.serve());
+            address
+        });
         Self {
             bundles,
             server,
             middlebox,
             runtime,
+            _process,
             _turn,
         }
     }
@@ -213,11 +222,23 @@ impl Stage {
         let manifest = self.bundles.prover.manifest();
         let mut offer = Offer::of(&manifest.channel.ciphers[manifest.channel.ciphers.len() - 1..]);
         offer.http2 = manifest.reads_http2();
-        let (route, server) = (self.route(), format!("tls://{HOST}").parse().unwrap());
-        let hello = Hello::new(&server, &offer, &Tickets::new(&route).unwrap()).unwrap();
+        let is_http = manifest.reads.protocol.is_some_and(Protocol::is_http);
+        let scheme = if is_http { "https" } else { "tls" };
+        let host = if manifest.reads.host {
+            "localhost"
+        } else {
+            HOST
+        };
+        self.greeting(&self.route(), &format!("{scheme}://{host}"), &offer)
+    }
+
+    /// Shakes hands up to the client's Finished.
+    pub fn greeting(&self, route: &Route, upstream: &str, offer: &Offer) -> Cheater<'_> {
+        let server = upstream.parse().unwrap();
+        let hello = Hello::new(&server, offer, &Tickets::new(route).unwrap()).unwrap();
         let mut link = self
             .runtime
-            .block_on(Link::start(&route, &server, hello, &[]))
+            .block_on(Link::start(route, &server, hello, &[]))
             .unwrap();
         let handshake = self.runtime.block_on(link.handshake()).unwrap();
         let (finished, opening) = (handshake.finished, handshake.opening);
@@ -254,7 +275,7 @@ impl Stage {
 pub struct Cheater<'a> {
     stage: &'a Stage,
     link: Link,
-    finished: Vec<u8>,
+    pub finished: Vec<u8>,
     pub opening: Opening,
     /// The honest query's proof and record.
     pub control: Vec<u8>,
@@ -372,11 +393,16 @@ impl Cheater<'_> {
         );
     }
 
+    /// The middlebox may hang up before it has read all of them.
+    pub fn send_regardless(&mut self, bytes: &[u8]) {
+        let _ = self.stage.runtime.block_on(self.link.send(bytes));
+    }
+
     fn send(&mut self, bytes: &[u8]) {
         self.stage.runtime.block_on(self.link.send(bytes)).unwrap();
     }
 
-    fn receive(&mut self, limit: Duration) -> Option<Result<Vec<u8>, Error>> {
+    pub fn receive(&mut self, limit: Duration) -> Option<Result<Vec<u8>, Error>> {
         self.stage
             .runtime
             .block_on(async { timeout(limit, self.link.receive()).await.ok() })

@@ -12,13 +12,11 @@ use super::cheater::{Stage, force, query};
 use crate::harness::recorder::Recorder;
 use crate::harness::{ALLOWED, BLOCKED, assert_contains, bundles};
 
-const KEYS: [[u8; 32]; 2] = [[1; 32], [2; 32]];
+const KEYS: [[u8; 48]; 2] = [[1; 48], [2; 48]];
+const SUITE: [u8; 2] = Cipher::EARLY.suite().to_be_bytes();
 
 fn stage() -> Stage {
-    Stage::with(
-        || bundles::dot_with("max_request 300 early_data"),
-        Recorder::start(),
-    )
+    Stage::with(bundles::early, Recorder::start())
 }
 
 fn vector(length_bytes: usize, parts: &[&[u8]]) -> Vec<u8> {
@@ -34,7 +32,7 @@ fn vector(length_bytes: usize, parts: &[&[u8]]) -> Vec<u8> {
 fn hello(suites: &[u8]) -> Vec<u8> {
     let extension = |kind: u8, data: &[u8]| [&[0, kind][..], &vector(2, &[data])].concat();
     let identities = vector(2, &[b"\0\x01a\0\0\0\0", b"\0\x01b\0\0\0\0"]);
-    let keys = extension(41, &[identities, vector(2, &[&[32; 66]])].concat());
+    let keys = extension(41, &[identities, vector(2, &[&[48; 98]])].concat());
     let extensions = [
         extension(43, &[2, 3, 4]),
         extension(16, &vector(2, &[&vector(1, &[ALPN])])),
@@ -56,19 +54,19 @@ fn hello(suites: &[u8]) -> Vec<u8> {
         ),
     ]
     .concat();
-    let covered = hello.len() - 68;
-    let sign = |key: &[u8], text: &[u8]| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), text);
+    let covered = hello.len() - 100;
+    let sign = |key: &[u8], text: &[u8]| hmac::sign(&hmac::Key::new(hmac::HMAC_SHA384, key), text);
     for (index, key) in KEYS.iter().enumerate() {
-        let binder_key = EarlyOpening::new(Cipher::ChaCha20, key, b"")
+        let binder_key = EarlyOpening::new(Cipher::EARLY, key, b"")
             .unwrap()
             .public
             .binder_key;
-        let finished_key = sign(&binder_key, b"\0\x20\x0etls13 finished\0\x01");
+        let finished_key = sign(&binder_key, b"\0\x30\x0etls13 finished\0\x01");
         let binder = sign(
             finished_key.as_ref(),
-            digest::digest(&digest::SHA256, &hello[..covered]).as_ref(),
+            digest::digest(&digest::SHA384, &hello[..covered]).as_ref(),
         );
-        hello[covered + 3 + 33 * index..][..32].copy_from_slice(binder.as_ref());
+        hello[covered + 3 + 49 * index..][..48].copy_from_slice(binder.as_ref());
     }
     hello
 }
@@ -82,7 +80,7 @@ fn attempt(
     write: impl FnOnce(&EarlyOpening) -> Vec<u8>,
 ) -> (String, Vec<u8>) {
     let hello = hello(suites);
-    let flight = write(&EarlyOpening::new(Cipher::ChaCha20, &KEYS[key], &hello).unwrap());
+    let flight = write(&EarlyOpening::new(Cipher::EARLY, &KEYS[key], &hello).unwrap());
     let mut stream = TcpStream::connect(stage.middlebox).unwrap();
     write!(stream, "CONNECT {} HTTP/1.1\r\n\r\n", stage.server.address).unwrap();
     let mut answer = vec![0; 12];
@@ -103,7 +101,7 @@ fn assert_refused(
     words: &str,
     write: impl FnOnce(&EarlyOpening) -> Vec<u8>,
 ) {
-    let (answer, received) = attempt(stage, &[0x13, 3], key, write);
+    let (answer, received) = attempt(stage, &SUITE, key, write);
     assert_contains(&answer, words);
     assert_eq!(received, b"");
 }
@@ -112,10 +110,10 @@ fn assert_refused(
 fn only_the_first_key_opens_early_data() {
     let stage = stage();
     let honest = |it: &EarlyOpening| stage.early_flight(it, &query(ALLOWED));
-    let (_, received) = attempt(&stage, &[0x13, 3], 0, honest);
+    let (_, received) = attempt(&stage, &SUITE, 0, honest);
     assert_eq!(
         received.len(),
-        5 + hello(&[0x13, 3]).len() + 22 + query(ALLOWED).len() + 26
+        5 + hello(&SUITE).len() + 22 + query(ALLOWED).len() + 26
     );
 
     assert_refused(&stage, 1, "not that of the first pre-shared key", honest);
@@ -136,7 +134,7 @@ fn only_the_first_key_opens_early_data() {
         ]
         .concat()
     });
-    let (answer, _) = attempt(&stage, &[0x13, 3, 0x13, 1], 0, honest);
+    let (answer, _) = attempt(&stage, &[0x13, 2, 0x13, 1], 0, honest);
     assert_contains(&answer, "only one cipher");
 }
 
@@ -213,10 +211,7 @@ fn the_second_early_record_is_end_of_early_data() {
 #[test]
 fn a_policy_without_early_data_says_so() {
     let stage = Stage::new("spartan");
-    assert_refused(
-        &stage,
-        0,
-        "which policy dot_blocklist does not allow",
-        |_| Vec::new(),
-    );
+    let (answer, received) = attempt(&stage, &[0x13, 3], 0, |_| Vec::new());
+    assert_contains(&answer, "which policy dot_blocklist does not allow");
+    assert_eq!(received, b"");
 }

@@ -133,6 +133,13 @@ fn nothing_is_attested_that_the_server_did_not_answer() {
             FALSE_RESPONSE,
         );
     }
+    assert_refused(
+        attempt(&stage, &route, "/rich", |it, _| {
+            it.revealed[0] = "POST".into()
+        }),
+        false,
+        "only a GET is attested",
+    );
     let skip_the_head = |it: &mut ResponsePublic, _: &mut TrafficKey| {
         let head = it.records.remove(0);
         it.tickets

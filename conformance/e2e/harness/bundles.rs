@@ -115,6 +115,27 @@ pub fn dot_with(settings: &str) -> Bundles {
     )
 }
 
+pub fn early() -> Bundles {
+    let changes = [
+        ("port 853", "any"),
+        ("cipher chacha20", "cipher aes256 early_data"),
+        ("max_record 255", "max_record 130"),
+    ];
+    compile("dot-blocklist", "spartan", &changes)
+}
+
+/// It allows `localhost` too: the middlebox resolves a name that is bound.
+pub fn uploads() -> Bundles {
+    let changes = [
+        ("port 443", "any"),
+        (
+            "[\"school.example\"]",
+            "[\"school.example\", \"localhost\"]",
+        ),
+    ];
+    compile("http-uploads", "spartan", &changes)
+}
+
 pub fn content(backend: &str) -> Bundles {
     compile("content-rules", backend, &[("port 443", "any")])
 }

@@ -62,7 +62,7 @@ pub fn lacks(programs: &[&str]) -> bool {
 }
 
 /// Another release's binary, to try the tests on.
-fn other_binary() -> Option<OsString> {
+pub fn other_binary() -> Option<OsString> {
     std::env::var_os("ZKMBC_TEST_BINARY")
 }
 

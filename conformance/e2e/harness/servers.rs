@@ -22,6 +22,7 @@ impl Identity {
                     HOST.into(),
                     PROXY_HOST.into(),
                     "localhost".into(),
+                    "library.school.example".into(),
                 ])
                 .unwrap(),
             )

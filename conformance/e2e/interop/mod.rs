@@ -215,9 +215,17 @@ fn every_cell_of_the_manuals_matrix_passes() {
         table += &format!("| {title} |");
         for (program, _) in Program::ALL {
             let server = program.start(setup);
-            let passed = Cipher::ALL.map(|cipher| matrix.cell(program, &server, kind, cipher));
+            let ciphers = match kind {
+                Kind::EarlyData => &[Cipher::EARLY][..],
+                _ => &Cipher::ALL,
+            };
+            let passed = Vec::from_iter(
+                ciphers
+                    .iter()
+                    .map(|&it| matrix.cell(program, &server, kind, it)),
+            );
             assert!(
-                passed == [passed[0]; 3],
+                passed.iter().all(|&it| it == passed[0]),
                 "{program:?}, {kind:?}: {passed:?}"
             );
             table += if passed[0] { " yes |" } else { " – |" };
@@ -234,12 +242,12 @@ fn a_sample_passes_under_groth16() {
     if lacks(&["nginx", "unbound"]) {
         return;
     }
-    let matrix = Matrix::new("groth16", "cipher aes128");
+    let matrix = Matrix::new("groth16", "cipher aes256");
     for (program, setup, kind) in [
         (Program::Nginx, Setup::Plain, Kind::EarlyData),
         (Program::UnboundDoh, Setup::OnlyP384, Kind::Retry),
         (Program::Rustls, Setup::Plain, Kind::Hybrid),
     ] {
-        assert!(matrix.cell(program, &program.start(setup), kind, Cipher::Aes128));
+        assert!(matrix.cell(program, &program.start(setup), kind, Cipher::EARLY));
     }
 }

@@ -37,6 +37,7 @@ pub const PATH_ESCAPE: Malformed =
     Malformed("the path has an escape other than that of a space or of a byte over 127");
 pub const QUERY_BYTE: Malformed =
     Malformed("a query that is compared holds an escape or a reserved character");
+pub const AUTHORITY: Malformed = Malformed("Host is empty, or holds more than a host and a port");
 pub const NOT_GET: Malformed = Malformed("an attested request is not a GET");
 pub const HOST_BYTE: Malformed =
     Malformed("the host holds a character that host names do not have");

@@ -125,6 +125,11 @@ impl FieldRef {
         (self.protocol.name, self.field.name) == ("http", "target")
     }
 
+    /// Whether it is `http.path` or `http.target`.
+    pub fn has_path(&self) -> bool {
+        self.is_target() || (self.protocol.name, self.field.name) == ("http", "path")
+    }
+
     /// The canonical argument, or "".
     pub(crate) fn text(&self) -> &str {
         self.argument.as_deref().unwrap_or_default()

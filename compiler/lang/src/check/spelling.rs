@@ -20,23 +20,39 @@ impl Checker<'_> {
                 .iter()
                 .filter(|it| it.extract == index)
                 .peekable();
-            let field = &mut extract.field;
+            let (field, is_compared) = (&mut extract.field, own.peek().is_some());
             let demand = if field.is_target() {
                 own.filter_map(Comparison::demand_on_target).max()
             } else {
-                (field.is_host() && own.peek().is_some()).then_some(Demand::Host)
+                (field.is_host() && is_compared).then_some(Demand::Host)
             };
             reads.protocol = (reads.protocol).max(Protocol::of_fields(field.protocol.name));
+            reads.target |= is_compared && field.has_path();
             if let Some(demand) = demand {
-                reads.target |= field.is_target();
                 reads.host |= field.is_host();
                 *field = field.clone().demanding(demand);
             }
         }
-        comparisons
-            .iter()
-            .for_each(|it| self.warn_of_denied_target(it));
+        for comparison in &comparisons {
+            self.warn_of_denied_target(comparison);
+            self.warn_of_added_query(comparison);
+        }
         reads
+    }
+
+    fn warn_of_added_query(&mut self, comparison: &Comparison) {
+        if let Condition::Equals { value, .. } | Condition::EndsWith { value, .. } =
+            comparison.condition
+            && !comparison.is_wanted
+            && self.extracts[comparison.extract].field.is_target()
+            && value.text().is_some_and(|it| !it.contains(&b'?'))
+        {
+            self.warn(
+                self.source.span_of_line(comparison.line),
+                "a client escapes this comparison by adding `?` to its target",
+                "`http.target` has the query too; compare `http.path`",
+            );
+        }
     }
 
     fn warn_of_denied_target(&mut self, comparison: &Comparison) {

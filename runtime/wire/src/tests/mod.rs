@@ -8,6 +8,7 @@ mod fuzz;
 mod hellos;
 mod pads;
 mod peers;
+mod protocols;
 mod records;
 mod reloads;
 mod scopes;

@@ -1,5 +1,6 @@
 //! HTTP/1.1 requests (RFC 9112), in a subset that leaves servers nothing to disagree on.
 
+mod authority;
 pub mod circuit;
 pub mod demand;
 pub mod native;
@@ -89,8 +90,14 @@ pub const PROTOCOL: Protocol = Protocol {
             },
             selective: true,
             argument: None,
-            parse: |record, _| Request::parse(record)?.path().map(text),
-            build: |record, _| circuit::Request::new(record, Extent::Line).path(),
+            parse: |record, field| {
+                authority::check(record, field)?;
+                Request::parse(record)?.path().map(text)
+            },
+            build: |record, field| {
+                authority::assert(record, field);
+                circuit::Request::new(record, Extent::Line).path()
+            },
         },
         Field {
             name: "header",
@@ -113,10 +120,14 @@ pub const PROTOCOL: Protocol = Protocol {
                 start: "/",
                 byte: |byte| byte.is_ascii_graphic(),
             },
-            selective: false,
+            selective: true,
             argument: None,
-            parse: |record, _| Ok(text(Request::parse(record)?.target)),
-            build: |record, _| {
+            parse: |record, field| {
+                authority::check(record, field)?;
+                Ok(text(Request::parse(record)?.target))
+            },
+            build: |record, field| {
+                authority::assert(record, field);
                 let request = circuit::Request::new(record, Extent::Line);
                 record.b.stage("target", || request.target())
             },

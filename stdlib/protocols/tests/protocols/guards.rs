@@ -6,7 +6,7 @@ use zkmbc_ir::Op;
 use zkmbc_protocols::registry;
 use zkmbc_statement::Coverage::{self, EveryRecord, FirstRecord};
 
-use crate::parser::{CLAIM, Parser, failing_guard, lower};
+use crate::parser::{CLAIM, DEMANDS, Parser, failing_guard, lower};
 use crate::records::*;
 use crate::response::response_guards;
 
@@ -246,6 +246,8 @@ fn http_guards() -> BTreeSet<String> {
                 target,
             ),
         ),
+    ];
+    let hosts = vec![
         (
             "host holds",
             each(&["a@b", "a/b", "a b", "a,b", "%61", "[a]"], host_is),
@@ -273,6 +275,7 @@ fn http_guards() -> BTreeSet<String> {
     ];
     let fields = "http.method http.version http.host http.path http.header:x-a";
     let mut attacked = attack(fields, 300, EveryRecord, attacks);
+    attacked.extend(attack("http.host", 300, EveryRecord, hosts));
     let prefix = vec![("block does not end", vec![unfinished.into_bytes()])];
     attacked.extend(attack("http.host", 64, FirstRecord, prefix));
     let line = vec![
@@ -409,14 +412,59 @@ fn odoh_guards() -> BTreeSet<String> {
     attack("odoh.target", 200, EveryRecord, attacks)
 }
 
-fn every_field() -> Parser {
+fn spelling_guards() -> BTreeSet<String> {
+    let lines = |targets: &[&str]| each(targets, |it| http(&format!("GET {it} HTTP/1.1")));
+    let hosts = |hosts: &[&str]| each(hosts, |it| http(&format!("GET / HTTP/1.1|Host:{it}")));
+    let prefix = vec![
+        (
+            "an escape other than",
+            lines(&[
+                "/%70rivate",
+                "/a/%2e%2e/b",
+                "/a%2Fb",
+                "/%2",
+                "/%8g",
+                "/%u0070",
+            ]),
+        ),
+        ("the path holds", lines(&["/a;b", "/a\\b", "/a#b"])),
+        (
+            "dot segment",
+            lines(&["/x/../private", "//private", "/./private", "/a/..?b"]),
+        ),
+    ];
+    let plain = vec![
+        (
+            "a query that is compared",
+            lines(&["/?%61=1", "/?a+b", "/?a;b", "/?a#b"]),
+        ),
+        ("the path holds", lines(&["/a%20b"])),
+        (
+            "more than a host",
+            hosts(&["x/private?", "x\\a", "x#", "x?", "a@b", "", " "]),
+        ),
+    ];
+    let get = vec![("not a GET", heads(&["POST / HTTP/1.1", "GETS / HTTP/1.1"]))];
+    let attacks = [
+        ("http.target!prefix", prefix),
+        ("http.target!plain", plain),
+        ("http.method!get", get),
+    ];
+    let attacked = attacks
+        .into_iter()
+        .flat_map(|(field, it)| attack(field, 48, EveryRecord, it));
+    attacked.collect()
+}
+
+fn every_field(coverage: Coverage) -> Parser {
     let fields = registry().iter().flat_map(|protocol| {
         protocol.fields.iter().map(|field| {
             let argument = if field.takes_argument() { ":a" } else { "" };
             format!("{}.{}{argument}", protocol.name, field.name)
         })
     });
-    Parser::new(&fields.collect::<Vec<_>>().join(" "), 200, FirstRecord)
+    let fields = fields.chain(DEMANDS.map(|it| it.0.to_owned()));
+    Parser::new(&fields.collect::<Vec<_>>().join(" "), 200, coverage)
 }
 
 #[test]
@@ -427,12 +475,13 @@ fn every_guard_is_the_only_one_to_stop_some_record() {
         doh_guards,
         odoh_guards,
         response_guards,
+        spelling_guards,
     ]
     .iter()
     .flat_map(|run| run())
     .collect();
-    let parser = every_field();
-    let assertions = parser.computation.assertions().iter();
+    let parsers = [FirstRecord, EveryRecord].map(every_field);
+    let assertions = parsers.iter().flat_map(|it| it.computation.assertions());
     let own = assertions.filter(|assertion| assertion.origin.stage.starts_with("parse"));
     let guards: BTreeSet<_> = own.map(|assertion| assertion.guard.clone()).collect();
     assert_eq!(guards, attacked);
@@ -440,7 +489,7 @@ fn every_guard_is_the_only_one_to_stop_some_record() {
 
 #[test]
 fn no_parser_takes_a_hint() {
-    let computation = every_field().computation;
+    let computation = every_field(EveryRecord).computation;
     assert!(
         !computation
             .terms()

@@ -191,3 +191,17 @@ fn odoh_is_read_in_one_way() {
         }
     });
 }
+
+#[test]
+fn a_target_that_is_compared_is_read_in_one_way() {
+    let heads = [
+        "GET /a%20b/%c3%A9.x?e=%41+ HTTP/1.1|Host: [::1]:8",
+        "GET /a/.b/c.?d=e&f=/../ HTTP/1.1|host:a",
+    ];
+    for field in ["http.target!prefix", "http.target!plain http.method!get"] {
+        agree(field, 64, EveryRecord, |random| {
+            let head = http(heads.choose(random).unwrap());
+            mutate(random, &head)
+        });
+    }
+}

@@ -59,6 +59,7 @@ pub fn read(field: &FieldRef, record: &[u8], coverage: Coverage) -> String {
         ("http", "version") => format!("HTTP/1.{}", request.version.unwrap()),
         ("http", "method") => request.method.unwrap().into(),
         ("http", "path") => path.into(),
+        ("http", "target") => target.into(),
         ("http", "host") => header("host")
             .unwrap()
             .split(':')

@@ -4,14 +4,24 @@ use std::collections::BTreeSet;
 
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Computation, Evaluation, Inputs, NoOracle, Term};
-use zkmbc_protocols::{FieldRef, Malformed, Plaintext, Value, ValueTerms};
+use zkmbc_protocols::{Demand, FieldRef, Malformed, Plaintext, Value, ValueTerms};
 use zkmbc_r1cs::{Circuit, CostModel};
 use zkmbc_statement::Coverage;
 
 pub const CLAIM: &str = "the claimed fields are those of the record";
 
-/// Reads `dot.qname` or `http.header:accept`.
+pub const DEMANDS: [(&str, Demand); 4] = [
+    ("http.target!prefix", Demand::PlainPrefix),
+    ("http.target!plain", Demand::PlainTarget),
+    ("http.method!get", Demand::Get),
+    ("http.header:host!host", Demand::Host),
+];
+
+/// Reads `dot.qname`, `http.header:accept`, or one of [`DEMANDS`].
 pub fn field(name: &str) -> FieldRef {
+    if let Some(&(_, demand)) = DEMANDS.iter().find(|it| it.0 == name) {
+        return field(name.split_once('!').unwrap().0).demanding(demand);
+    }
     let (protocol, field) = name.split_once('.').unwrap();
     match field.split_once(':') {
         Some((field, argument)) => FieldRef::new(protocol, field, Some(argument)),

@@ -170,6 +170,23 @@ pub fn response_guards() -> BTreeSet<String> {
             ],
         ),
         (
+            "status",
+            "interim",
+            vec![
+                "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 403 No\r\n\r\n".into(),
+                "HTTP/1.1 099 Odd\r\n\r\n".into(),
+            ],
+        ),
+        (
+            "json:a/",
+            "could spell",
+            vec![
+                with(r#"{"a/":1,"\u0061/":2}"#),
+                with(r#"{"a\/":2,"a/":1}"#),
+                with(r#"{"a/":1, "a\u002F":2}"#),
+            ],
+        ),
+        (
             "json:a",
             "compressed",
             vec![

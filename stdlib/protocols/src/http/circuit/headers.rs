@@ -66,7 +66,7 @@ impl<'a> Lines<'a> {
     }
 
     /// Flags the start of a header's value, and all of its bytes.
-    pub(super) fn value(&self, name: &str) -> (Flags<'a>, Flags<'a>) {
+    pub fn value(&self, name: &str) -> (Flags<'a>, Flags<'a>) {
         let b = self.scan.b;
         let start = self.value_start(name, b.bool(true));
         let inside = self.scan.run(false, |at, before| {

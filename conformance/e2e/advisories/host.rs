@@ -1,0 +1,165 @@
+//! `http.host`, the name in the ClientHello and the server that is dialled are one.
+
+use std::io::{Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::time::Duration;
+
+use zkmbc_statement::{Backlog, Cipher, RecordPublic, ServerName};
+use zkmbc_wire::{ALPN, Frame};
+
+use crate::cheating::cheater::{Cheater, Stage, force};
+use crate::harness::recorder::Recorder;
+use crate::harness::*;
+
+/// The policy allows it, and it is not the server's name.
+const ELSEWHERE: &[u8] = b"GET / HTTP/1.1\r\nHost: www.school.example\r\n\r\n";
+const HERE: &[u8] = b"GET / HTTP/1.1\r\nHost: LocalHost:8443\r\n\r\n";
+
+fn after_request<'a>(stage: &'a Stage, request: &[u8]) -> Cheater<'a> {
+    let mut cheater = stage.after_finished();
+    cheater.open();
+    let key = cheater.key().clone();
+    let record = key.seal(0, request).unwrap();
+    cheater.delivers(&stage.proved(&key, 0, request), &record, request);
+    cheater
+}
+
+#[test]
+fn a_host_that_is_not_the_servers_name_passes_by_no_circuit() {
+    let stage = Stage::with(bundles::uploads, Recorder::start());
+    let (bundle, manifest) = (&stage.bundles.prover, stage.bundles.prover.manifest());
+
+    let cheater = after_request(&stage, HERE);
+    let bytes = stage.proved(cheater.key(), 1, ELSEWHERE);
+    cheater.expect_refusal(&bytes, "record 1 does not verify");
+
+    let cheater = after_request(&stage, HERE);
+    let mut public = RecordPublic::sealing(cheater.key(), 1, ELSEWHERE).unwrap();
+    public.server_name = ServerName::new(b"localhost");
+    let id = manifest.record_circuit(public.cipher, ELSEWHERE.len());
+    let channel = manifest.channel.with_max_record(id.max_record.unwrap());
+    let inputs = public.witness(
+        &channel,
+        manifest.context(),
+        &manifest.roots(),
+        cheater.key(),
+    );
+    let (proof, holds) = force(bundle, id, &inputs.unwrap());
+    assert!(!holds);
+    let (frame, record) = (
+        Frame::Record(stage.wrap(proof)),
+        cheater.key().seal(1, ELSEWHERE),
+    );
+    cheater.expect_refusal(
+        &[frame.encode(0), record.unwrap()].concat(),
+        "record 1 does not verify",
+    );
+
+    let cheater = after_request(&stage, HERE);
+    let (pad, pad_frame) = stage.pad(cheater.key(), 1);
+    let record = cheater.key().seal(1, ELSEWHERE).unwrap();
+    let (online, holds) = stage.online(&pad, &record);
+    assert!(holds);
+    cheater.expect_refusal(
+        &[pad_frame, online, record].concat(),
+        "record 1 does not verify",
+    );
+
+    let cheater = after_request(&stage, HERE);
+    let (key, empty) = (cheater.key(), Backlog::new(&manifest.channel).unwrap());
+    let (full, public) = (
+        empty.with(ELSEWHERE).unwrap(),
+        RecordPublic::sealing(key, 1, ELSEWHERE),
+    );
+    let append = bundle.prove_append(&public.unwrap(), key, [&empty, &full]);
+    let request = bundle.prove_request(key.cipher(), [&full, &empty]);
+    let bytes = [
+        Frame::append(&empty.step_to(&full), stage.wrap(append.unwrap())).encode(0),
+        key.seal(1, ELSEWHERE).unwrap(),
+        Frame::request(&full.step_to(&empty), stage.wrap(request.unwrap())).encode(0),
+    ];
+    cheater.expect_refusal(&bytes.concat(), "a request does not verify");
+}
+
+#[test]
+fn a_verifier_that_is_not_told_the_servers_name_verifies_nothing() {
+    let stage = Stage::with(bundles::uploads, Recorder::start());
+    let key = zkmbc_statement::TrafficKey::from_traffic_secret(Cipher::ChaCha20, b"any");
+    let mut public = RecordPublic::sealing(&key, 0, HERE).unwrap();
+    let proof = stage.bundles.prover.prove_record(&public, &key).unwrap();
+    let unnamed = stage.bundles.verifier.verify_record(&public, &proof);
+    assert_contains(&unnamed.unwrap_err().to_string(), "server_name");
+    public.server_name = ServerName::new(b"localhost");
+    stage
+        .bundles
+        .verifier
+        .verify_record(&public, &proof)
+        .unwrap();
+}
+
+#[test]
+fn a_reverse_proxy_that_is_scoped_by_address_chooses_by_host() {
+    let changes = [
+        ("port 443", "address \"127.0.0.1\""),
+        ("max_record 255", "max_record 63"),
+        ("max_request 1000", "server reverse_proxy"),
+    ];
+    let files = || bundles::compile("http-uploads", "spartan", &changes);
+    after_request(&Stage::with(files, Recorder::start()), ELSEWHERE);
+}
+
+fn hello(name: &str) -> Vec<u8> {
+    let mut config = rustls::ClientConfig::builder_with_provider(
+        zkmbc_client::crypto_provider(&Cipher::ALL).into(),
+    )
+    .with_protocol_versions(&[&rustls::version::TLS13])
+    .unwrap()
+    .with_root_certificates(rustls::RootCertStore::empty())
+    .with_no_client_auth();
+    config.alpn_protocols = vec![b"http/1.1".to_vec(), ALPN.to_vec()];
+    let name = name.to_owned().try_into().unwrap();
+    let (mut tls, mut bytes) = (
+        rustls::ClientConnection::new(config.into(), name).unwrap(),
+        Vec::new(),
+    );
+    tls.write_tls(&mut bytes).unwrap();
+    bytes
+}
+
+/// The start of what the next connection brings.
+fn heard(server: &TcpListener) -> Vec<u8> {
+    let (stream, mut bytes) = (server.accept().unwrap().0, Vec::new());
+    stream
+        .set_read_timeout(Some(Duration::from_secs(30)))
+        .unwrap();
+    stream.take(64).read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+#[test]
+fn the_middlebox_dials_the_name_whatever_address_the_client_gives() {
+    let _turn = turn();
+    let named = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = named.local_addr().unwrap().port();
+    let other = TcpListener::bind((Ipv4Addr::new(127, 0, 0, 2), port)).unwrap();
+    let config = tempfile::NamedTempFile::new().unwrap();
+    let (transparent, verifier) = (free_address(), bundles::uploads().verifier());
+    let text = format!(
+        "bundles = [{verifier:?}]\nlisten = '127.0.0.1:0'\ntransparent = '{transparent}'\n\
+         allow = '127.0.0.0/8'\nproxy_protocol_from = '127.0.0.1'\nadmin = 'off'"
+    );
+    std::fs::write(&config, text).unwrap();
+    let mut middlebox = Process::spawn(zkmbc(["middlebox", "-c"]).arg(config.path()), transparent);
+    let connect = middlebox.wait_for("listening on ").parse().unwrap();
+
+    let header = format!("PROXY TCP4 127.0.0.9 127.0.0.2 4000 {port}\r\n");
+    let request = format!("CONNECT 127.0.0.2:{port} HTTP/1.1\r\n\r\n");
+    for (door, start) in [(transparent, header.clone()), (connect, header + &request)] {
+        let (mut client, hello) = (TcpStream::connect(door).unwrap(), hello("localhost"));
+        client
+            .write_all(&[start.as_bytes(), &hello].concat())
+            .unwrap();
+        assert_eq!(heard(&other), b"");
+        assert_eq!(heard(&named), hello[..64]);
+    }
+}

@@ -1,0 +1,41 @@
+//! Some applications join the Host header and the target, and read the result as a URL. A Host
+//! such as `x/private?` then supplies the path, whatever the target says.
+
+use zkmbc_statement::{Coverage, Edition};
+
+use super::circuit::{self, Extent, printable};
+use super::is_host_byte;
+use super::native::Request;
+use crate::{FieldRef, Malformed, Plaintext, Record, guard};
+
+/// Under `first_record` the head may lie beyond the proof, as later requests do.
+fn applies(field: &FieldRef, coverage: Coverage) -> bool {
+    field.edition >= Edition::Two && coverage == Coverage::EveryRecord
+}
+
+fn is_in_authority(byte: u8) -> bool {
+    is_host_byte(byte) || b":[]".contains(&byte)
+}
+
+/// A Host header, if there is one, names a host and nothing more.
+pub(super) fn check(record: Plaintext, field: &FieldRef) -> Result<(), Malformed> {
+    if !applies(field, record.coverage) {
+        return Ok(());
+    }
+    let host = Request::parse(record)?.head()?.value("host")?;
+    let is_plain = |host: &[u8]| !host.is_empty() && host.iter().all(|&it| is_in_authority(it));
+    guard::AUTHORITY.unless(host.is_none_or(is_plain))
+}
+
+/// The twin of [`check`].
+pub(super) fn assert(record: Record, field: &FieldRef) {
+    if !applies(field, record.coverage) {
+        return;
+    }
+    let (request, scan) = (circuit::Request::new(record, Extent::Head), record.scan());
+    record.b.stage("authority", || {
+        let (start, inside) = request.value("host");
+        scan.require(guard::AUTHORITY, &start, |at| vec![inside.at(at)]);
+        scan.class(guard::AUTHORITY, &inside, printable, is_in_authority);
+    });
+}
