@@ -124,10 +124,10 @@ fn a_key_update_costs_the_application_nothing() {
     assert!(count(&client, "opening_proofs") >= 2);
 }
 
-/// The query then waits for the second connection.
-pub fn closes_over_the_first_query(config: ServerConfig) -> Recorder {
+/// Closes connection `N` over its query, which so waits for the next.
+pub fn closes_over_a_query<const N: usize>(config: ServerConfig) -> Recorder {
     Recorder::with(config, |number, query, tls| match number {
-        0 => {
+        _ if number == N => {
             query.clear();
             tls.send_close_notify();
         }
@@ -146,7 +146,8 @@ fn a_waiting_query_goes_as_early_data_and_again_if_the_server_rejects_that() {
         if !remembers {
             config.session_storage = std::sync::Arc::new(Forgetful);
         }
-        let server = closes_over_the_first_query(config);
+        // From the first connection the client learns the policy's cipher.
+        let server = closes_over_a_query::<1>(config);
         let [client, _middlebox] = dot_client(&bundles::early(), server.address, &["--resume"]);
         for _ in 0..2 {
             assert_contains(&kdig(&client, ALLOWED, &[]), "NOERROR");

@@ -22,6 +22,7 @@ impl Identity {
                     HOST.into(),
                     PROXY_HOST.into(),
                     "localhost".into(),
+                    "127.0.0.1".into(),
                     "library.school.example".into(),
                 ])
                 .unwrap(),
