@@ -23,7 +23,7 @@ fn unbound_answers(backend: &str, suite: &str) {
     if lacks(&["kdig", "unbound"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let bundles = bundles::dot(backend);
     let (server, middlebox) = (servers::unbound(suite), middlebox(&[&bundles], &[]));
     let client = client(
@@ -64,7 +64,7 @@ fn dnsdist_answers_doh_by_get_and_post() {
     if lacks(&["kdig", "dnsdist"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let bundles = bundles::doh();
     let middlebox = middlebox(&[&bundles], &[]);
     for (method, version) in [
@@ -92,7 +92,7 @@ fn a_server_that_drops_silent_connections_after_two_seconds_is_served_under_grot
     if lacks(&["kdig", "dnsdist"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let bundles = bundles::dot("groth16");
     let (server, middlebox) = (servers::dnsdist("addTLSLocal"), middlebox(&[&bundles], &[]));
     let mut client = client(
@@ -115,7 +115,7 @@ fn a_connection_is_kept_alive_once_the_servers_limit_is_known() {
     if lacks(&["kdig", "dnsdist"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let bundles = bundles::small_dot();
     let (server, middlebox) = (servers::dnsdist("addTLSLocal"), middlebox(&[&bundles], &[]));
     let mut client = client(

@@ -14,6 +14,7 @@ mod interop;
 mod middlebox;
 mod operations;
 mod private_list;
+mod released;
 mod resolver;
 mod snarkjs;
 

@@ -32,7 +32,7 @@ fn await_pads(client: &Process, count: usize) {
 
 #[test]
 fn pads_are_proved_while_idle_up_to_the_quota_and_then_the_client_rests() {
-    let _turn = turn();
+    let _turn = alone();
     let (Some(server), files) = (unbound(), bundles::small_dot()) else {
         return;
     };
@@ -56,7 +56,7 @@ fn pads_are_proved_while_idle_up_to_the_quota_and_then_the_client_rests() {
 
 #[test]
 fn many_queries_at_once_outrun_the_pads_and_are_all_answered_on_one_connection() {
-    let _turn = turn();
+    let _turn = alone();
     let (Some(server), files) = (unbound(), bundles::small_dot()) else {
         return;
     };
@@ -88,7 +88,7 @@ fn many_queries_at_once_outrun_the_pads_and_are_all_answered_on_one_connection()
 
 #[test]
 fn a_spare_upstream_takes_over() {
-    let _turn = turn();
+    let _turn = alone();
     let (Some(server), files) = (unbound(), bundles::small_dot()) else {
         return;
     };
@@ -111,7 +111,7 @@ fn a_spare_upstream_takes_over() {
 
 #[test]
 fn with_no_middlebox_it_speaks_plain_tls_under_the_systems_roots_and_proves_nothing() {
-    let _turn = turn();
+    let _turn = alone();
     let Some(server) = unbound() else { return };
     let roots = servers::Identity::shared().certificate_file();
     let mut command = zkmbc(["client", "--admin=127.0.0.1:0", UPSTREAM]);
@@ -125,7 +125,7 @@ fn with_no_middlebox_it_speaks_plain_tls_under_the_systems_roots_and_proves_noth
 
 #[test]
 fn in_audit_mode_the_client_pays_for_every_record_before_it_stops() {
-    let _turn = turn();
+    let _turn = alone();
     let (Some(server), files) = (unbound(), bundles::small_dot()) else {
         return;
     };

@@ -26,7 +26,7 @@ pub struct RecordPublic {
     #[serde(skip)]
     pub shown: Shown,
     /// The name in the ClientHello, or else the server's IPv4 address. A verifier needs it if the
-    /// policy binds `http.host`. A prover that has none claims its request's Host.
+    /// policy binds `http.host`. A prover that has none makes its request's Host public instead.
     #[serde(skip)]
     pub server_name: Option<ServerName>,
 }

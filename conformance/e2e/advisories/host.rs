@@ -1,7 +1,7 @@
 //! `http.host`, the name in the ClientHello and the server that is dialled are one.
 
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::time::Duration;
 
 use zkmbc_statement::{Backlog, Cipher, RecordPublic, ServerName};
@@ -137,29 +137,72 @@ fn heard(server: &TcpListener) -> Vec<u8> {
 }
 
 #[test]
-fn the_middlebox_dials_the_name_whatever_address_the_client_gives() {
+fn nothing_reaches_an_address_that_the_name_does_not_have() {
     let _turn = turn();
     let named = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = named.local_addr().unwrap().port();
     let other = TcpListener::bind((Ipv4Addr::new(127, 0, 0, 2), port)).unwrap();
-    let config = tempfile::NamedTempFile::new().unwrap();
-    let (transparent, verifier) = (free_address(), bundles::uploads().verifier());
-    let text = format!(
-        "bundles = [{verifier:?}]\nlisten = '127.0.0.1:0'\ntransparent = '{transparent}'\n\
-         allow = '127.0.0.0/8'\nproxy_protocol_from = '127.0.0.1'\nadmin = 'off'"
-    );
-    std::fs::write(&config, text).unwrap();
+    let (config, transparent) = (tempfile::NamedTempFile::new().unwrap(), free_address());
+    let configure = |bundles: bundles::Bundles, more: &str| {
+        let text = format!(
+            "bundles = [{:?}]\nlisten = '127.0.0.1:0'\ntransparent = '{transparent}'\n\
+             allow = '127.0.0.0/8'\nproxy_protocol_from = '127.0.0.1'\nadmin = 'off'\n{more}",
+            bundles.verifier()
+        );
+        std::fs::write(&config, text).unwrap();
+    };
+    configure(bundles::uploads(), "");
     let mut middlebox = Process::spawn(zkmbc(["middlebox", "-c"]).arg(config.path()), transparent);
     let connect = middlebox.wait_for("listening on ").parse().unwrap();
 
-    let header = format!("PROXY TCP4 127.0.0.9 127.0.0.2 4000 {port}\r\n");
-    let request = format!("CONNECT 127.0.0.2:{port} HTTP/1.1\r\n\r\n");
-    for (door, start) in [(transparent, header.clone()), (connect, header + &request)] {
-        let (mut client, hello) = (TcpStream::connect(door).unwrap(), hello("localhost"));
+    let (header, hello) = (
+        format!("PROXY TCP4 127.0.0.9 127.0.0.2 4000 {port}\r\n"),
+        hello("localhost"),
+    );
+    let send = |door: SocketAddr, request: &str| {
+        let mut client = TcpStream::connect(door).unwrap();
         client
-            .write_all(&[start.as_bytes(), &hello].concat())
+            .write_all(&[header.as_bytes(), request.as_bytes(), &hello].concat())
             .unwrap();
         assert_eq!(heard(&other), b"");
-        assert_eq!(heard(&named), hello[..64]);
-    }
+        client
+    };
+    let assert_refused = |mut client: TcpStream| {
+        let mut answer = Vec::new();
+        client.read_to_end(&mut answer).unwrap();
+        assert_contains(
+            &String::from_utf8_lossy(&answer),
+            "is not an address of localhost",
+        );
+    };
+    let _redirected = send(transparent, "");
+    assert_eq!(heard(&named), hello[..64]);
+    assert_refused(send(
+        connect,
+        &format!("CONNECT 127.0.0.2:{port} HTTP/1.1\r\n\r\n"),
+    ));
+
+    let mut reload = |count| {
+        middlebox.signal("HUP");
+        middlebox.wait_until("a reload", |log| {
+            (log.matches("reloaded").count() == count).then_some(())
+        });
+    };
+    configure(bundles::uploads(), "redial = false");
+    reload(1);
+    assert_refused(send(transparent, ""));
+
+    // The name's own address is in no scope, and would be relayed unchecked.
+    let scoped = [
+        ("port 443", "address \"127.0.0.2\""),
+        ("max_record 255", "max_record 63"),
+        ("max_request 1000", ""),
+    ];
+    configure(
+        bundles::compile("http-uploads", "spartan", &scoped),
+        "uncovered = 'relay'",
+    );
+    reload(2);
+    assert_refused(send(transparent, ""));
+    assert_eq!(heard(&named), b"");
 }

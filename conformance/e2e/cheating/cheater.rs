@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
@@ -21,7 +21,7 @@ use zkmbc_wire::{Frame, Proof};
 
 use crate::harness::recorder::{Received, Recorder};
 use crate::harness::servers::Identity;
-use crate::harness::{self, ALLOWED, HOST, Process, assert_contains, bundles};
+use crate::harness::{self, ALLOWED, HOST, Process, Turn, assert_contains, bundles};
 
 /// What one stage allows in a minute.
 pub const EVALUATIONS: u32 = 12;
@@ -64,7 +64,7 @@ pub struct Stage {
     pub runtime: Runtime,
     /// The middlebox, if it is another release's.
     _process: Option<Process>,
-    _turn: MutexGuard<'static, ()>,
+    _turn: Turn,
 }
 
 impl Stage {
@@ -77,9 +77,16 @@ impl Stage {
     }
 
     pub fn with(files: impl FnOnce() -> bundles::Bundles, server: Recorder) -> Self {
+        Self::in_turn(harness::turn(), files, server)
+    }
+
+    pub fn in_turn(
+        _turn: Turn,
+        files: impl FnOnce() -> bundles::Bundles,
+        server: Recorder,
+    ) -> Self {
         // Clones share their keys, which are slow to check.
         static OPENED: LazyLock<Mutex<HashMap<PathBuf, Bundles>>> = LazyLock::new(Mutex::default);
-        let _turn = harness::turn();
         let files = files();
         let bundles = OPENED
             .lock()

@@ -21,10 +21,7 @@ struct Stream<'a> {
 }
 
 fn stage() -> Stage {
-    Stage::with(
-        || bundles::dot_with("max_request 300 early_data"),
-        Recorder::start(),
-    )
+    Stage::with(|| bundles::dot_with("max_request 300"), Recorder::start())
 }
 
 impl<'a> Stream<'a> {

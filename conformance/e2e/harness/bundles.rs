@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use super::{HOST, UNCERTIFIED_HOST, scratch, stdout, zkmbc};
+use zkmbc_bundle::CheckCache;
+
+use super::{HOST, UNCERTIFIED_HOST, cache_folder, other_binary, read, scratch, stdout, zkmbc};
 
 #[derive(Clone)]
 pub struct Bundles {
@@ -21,7 +23,9 @@ impl Bundles {
 
     pub fn open(&self) -> zkmbc_bundle::Bundles {
         let name = self.stem.file_name().unwrap().to_str().unwrap();
-        zkmbc_bundle::Bundles::open(self.stem.parent().unwrap(), name).unwrap()
+        let mut pair = zkmbc_bundle::Bundles::open(self.stem.parent().unwrap(), name).unwrap();
+        pair.prover = (pair.prover).with_cache(CheckCache::at(cache_folder().join("checked")));
+        pair
     }
 
     /// A copy that a test may sign or update, beside `policy.zkmb` and `blocked.txt`.
@@ -78,29 +82,56 @@ pub fn firewall() -> Bundles {
 
 /// An example policy, with each old text in `changes` replaced by the new one.
 pub fn compile(example: &str, backend: &str, changes: &[(&str, &str)]) -> Bundles {
-    static COMPILED: LazyLock<Mutex<HashMap<PathBuf, Bundles>>> = LazyLock::new(Mutex::default);
-    // Kept between runs, since `compile` reuses the keys of unchanged circuits.
+    type Slot = Arc<OnceLock<Bundles>>;
+    static COMPILED: LazyLock<Mutex<HashMap<PathBuf, Slot>>> = LazyLock::new(Mutex::default);
     let variant = BuildHasherDefault::<DefaultHasher>::default().hash_one(changes);
     let folder = scratch().join(format!("e2e-{example}-{backend}-{variant:016x}"));
-    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-    let bundles = compiled.entry(folder.clone()).or_insert_with(|| {
-        let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
-        let mut text = fs::read_to_string(examples.join(format!("{example}.zkmb"))).unwrap();
-        for (old, new) in changes {
-            assert!(text.contains(old), "{example} has no {old:?}");
-            text = text.replace(old, new);
-        }
-        let name = text.lines().find_map(|line| line.strip_prefix("policy "));
-        let stem = folder.join(name.unwrap().trim_end_matches([' ', '{']));
-        fs::create_dir_all(&folder).unwrap();
-        fs::write(folder.join("policy.zkmb"), text).unwrap();
-        fs::copy(examples.join("blocked.txt"), folder.join("blocked.txt")).unwrap();
-        stdout(
-            zkmbc(["compile", "policy.zkmb", "--backend", backend, "-o", "."]).current_dir(&folder),
-        );
-        Bundles { stem }
-    });
-    bundles.clone()
+    let slot = Arc::clone(COMPILED.lock().unwrap().entry(folder.clone()).or_default());
+    (slot.get_or_init(|| compile_in(&folder, example, backend, changes))).clone()
+}
+
+/// The folder is kept between runs. Its bundles serve until the binary changes, and their keys after that.
+fn compile_in(folder: &Path, example: &str, backend: &str, changes: &[(&str, &str)]) -> Bundles {
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    let mut text = read(&examples.join(format!("{example}.zkmb")));
+    for (old, new) in changes {
+        assert!(text.contains(old), "{example} has no {old:?}");
+        text = text.replace(old, new);
+    }
+    let name = text.lines().find_map(|line| line.strip_prefix("policy "));
+    let bundles = Bundles {
+        stem: folder.join(name.unwrap().trim_end_matches([' ', '{'])),
+    };
+    let mut command = zkmbc(["compile", "policy.zkmb", "--backend", backend, "-o", "."]);
+    let built = fs::metadata(command.get_program())
+        .unwrap()
+        .modified()
+        .unwrap();
+    let list = read(&examples.join("blocked.txt"));
+    let sources = format!("{built:?}\n{text}\n{list}");
+    if read(&folder.join("sources")) == sources {
+        return bundles;
+    }
+    fs::create_dir_all(folder).unwrap();
+    fs::write(bundles.policy(), &text).unwrap();
+    fs::write(folder.join("blocked.txt"), list).unwrap();
+    // `compile` takes keys from the bundle that it replaces, and the opening's are the slowest to make.
+    let borrows_keys =
+        backend == "groth16" && example != "dot-blocklist" && text.contains("chacha20");
+    if borrows_keys && !bundles.prover().exists() {
+        fs::copy(dot(backend).prover(), bundles.prover()).unwrap();
+    }
+    stdout(command.current_dir(folder));
+    // A client would only run the same compiler again. Those of the DoT example still do.
+    if other_binary().is_none() && example != "dot-blocklist" {
+        bundles
+            .open()
+            .prover
+            .check_once(|_| Ok::<_, ()>(()))
+            .unwrap();
+    }
+    fs::write(folder.join("sources"), sources).unwrap();
+    bundles
 }
 
 /// The DoT policy, for any port, with more settings in its channel.

@@ -5,20 +5,22 @@ pub mod bundles;
 pub mod recorder;
 pub mod servers;
 pub mod tap;
+mod turns;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
 use self::bundles::Bundles;
 use self::servers::Identity;
+pub use self::turns::*;
 
 pub const HOST: &str = "dns.example.net";
 /// In the DoT policy's scope, but not in the servers' certificate.
@@ -26,12 +28,6 @@ pub const UNCERTIFIED_HOST: &str = "impostor.example.net";
 pub const ALLOWED: &str = "www.example.org";
 pub const BLOCKED: &str = "www.blocked.example";
 pub const ANSWER: &str = "192.0.2.1";
-
-/// Proofs take every core, and real servers have real timeouts: one such test at a time.
-pub fn turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub fn program(name: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -72,13 +68,17 @@ pub fn scratch() -> PathBuf {
     other_binary().map_or(own.to_owned(), |_| own.join("other-binary"))
 }
 
+/// What one process has checked of a bundle, no other checks again.
+fn cache_folder() -> PathBuf {
+    scratch().join("e2e-cache")
+}
+
 pub fn zkmbc<S: AsRef<OsStr>>(args: impl IntoIterator<Item = S>) -> Command {
     let mut command = Command::new(other_binary().unwrap_or(env!("CARGO_BIN_EXE_zkmbc").into()));
-    let scratch = scratch();
     command
         .args(args)
         .env("ZKMBC_LOG", "warn,zkmbc=debug")
-        .env("ZKMBC_CACHE", scratch.join("e2e-cache"))
+        .env("ZKMBC_CACHE", cache_folder())
         .env("STATE_DIRECTORY", unused_folder());
     command
 }

@@ -19,7 +19,7 @@ use crate::cheating::cheater::Stage;
 use crate::harness::recorder::Recorder;
 use crate::harness::servers::Identity;
 use crate::harness::tap::Tap;
-use crate::harness::{HOST, assert_contains, bundles, lacks};
+use crate::harness::{HOST, alone, assert_contains, bundles, lacks};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
@@ -68,7 +68,8 @@ impl Matrix {
             ("extract version = http.version", ""),
             ("check version == \"HTTP/1.1\"", ""),
         ];
-        let stage = Stage::with(
+        let stage = Stage::in_turn(
+            alone(),
             || bundles::compile("http-firewall", backend, &changes),
             Recorder::start(),
         );

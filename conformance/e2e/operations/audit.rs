@@ -1,11 +1,11 @@
 //! Audit mode: records go first, and whoever does not prove them is banned.
 
 use super::{assert_refused, player, site};
-use crate::harness::turn;
+use crate::harness::alone;
 
 #[test]
 fn records_pass_ahead_of_proofs_that_may_come_as_the_client_leaves() {
-    let _turn = turn();
+    let _turn = alone();
     let (server, site) = (player(), site("audit = { enabled = true, seconds = 60 }"));
     let tape = &server.tape;
     let mut call = server.call(site.address, 1).unwrap();
@@ -24,7 +24,7 @@ fn records_pass_ahead_of_proofs_that_may_come_as_the_client_leaves() {
 
 #[test]
 fn a_missing_or_false_proof_bans_the_client_also_after_it_has_left() {
-    let _turn = turn();
+    let _turn = alone();
     let settings = "audit = { enabled = true, records = 2, seconds = 600 }";
     let (server, site) = (player(), site(settings));
     let (tape, forged) = (&server.tape, server.tape.forged(0));
@@ -64,7 +64,7 @@ fn a_missing_or_false_proof_bans_the_client_also_after_it_has_left() {
 
 #[test]
 fn a_late_proof_bans_the_client_until_the_ban_ends() {
-    let _turn = turn();
+    let _turn = alone();
     let settings = "audit = { enabled = true, seconds = 1, ban_seconds = 1 }";
     let (server, site) = (player(), site(settings));
     let mut call = server.call(site.address, 1).unwrap();
@@ -77,7 +77,7 @@ fn a_late_proof_bans_the_client_until_the_ban_ends() {
 
 #[test]
 fn without_the_setting_no_record_goes_ahead_and_nobody_is_banned() {
-    let _turn = turn();
+    let _turn = alone();
     let (server, site) = (player(), site("audit.enabled = false"));
     let mut call = server.call(site.address, 1).unwrap();
     call.send(&[&server.tape.records[0]]);
@@ -88,7 +88,7 @@ fn without_the_setting_no_record_goes_ahead_and_nobody_is_banned() {
 
 #[test]
 fn a_shutdown_logs_what_was_unproved_and_bans_nobody() {
-    let _turn = turn();
+    let _turn = alone();
     let settings = "shutdown_seconds = 0\naudit = { enabled = true, seconds = 600 }";
     let (server, mut site) = (player(), site(settings));
     let mut call = server.call(site.address, 1).unwrap();

@@ -34,7 +34,7 @@ fn behind_haproxy_queries_go_on_when_an_instance_is_killed() {
     if lacks(&["haproxy", "redis-server", "unbound", "kdig"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let folder = tempfile::tempdir().unwrap();
     let _redis = redis(folder.path());
     let settings = store(folder.path()) + "proxy_protocol_from = '127.0.0.2'";
@@ -81,7 +81,7 @@ fn behind_haproxy_queries_go_on_when_an_instance_is_killed() {
 
 #[test]
 fn only_a_trusted_address_may_name_the_client_and_it_must() {
-    let _turn = turn();
+    let _turn = alone();
     let site = site("proxy_protocol_from = '127.0.0.2'\nlimits.connections_per_client = 1");
     let server = player();
     let request = |from, client: Option<&str>| {
@@ -112,7 +112,7 @@ fn instances_share_bans_and_quotas() {
     if lacks(&["redis-server", "redis-cli"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let (server, folder) = (player(), tempfile::tempdir().unwrap());
     let _redis = redis(folder.path());
     let settings = store(folder.path()) + "audit.enabled = true\nlimits.proofs_per_minute = 2";
@@ -141,7 +141,7 @@ fn losing_the_store_lets_no_unproved_record_through() {
     if lacks(&["redis-server"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let (server, folder) = (player(), tempfile::tempdir().unwrap());
     let first_store = redis(folder.path());
     let strict = site(&store(folder.path()));
@@ -169,7 +169,7 @@ fn a_ban_made_while_the_store_is_down_reaches_it_later() {
     if lacks(&["redis-server"]) {
         return;
     }
-    let _turn = turn();
+    let _turn = alone();
     let (server, folder) = (player(), tempfile::tempdir().unwrap());
     let first_store = redis(folder.path());
     let site = site(&(store(folder.path()) + "audit = { enabled = true, seconds = 600 }"));

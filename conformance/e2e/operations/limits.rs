@@ -5,11 +5,11 @@ use std::io::Read;
 use super::site::{Site, eventually};
 use super::tape::{Tape, dial, tunnel};
 use super::{assert_refused, player, site};
-use crate::harness::{assert_contains, bundles, turn};
+use crate::harness::{alone, assert_contains, bundles};
 
 #[test]
 fn false_groth16_proofs_in_a_batch_end_only_their_own_connections() {
-    let _turn = turn();
+    let _turn = alone();
     let files = bundles::dot("groth16");
     let server = Tape::record(&files.open().prover, 1).play();
     let site = Site::start(&files.verifier(), "limits.verifier_threads = 1");
@@ -41,7 +41,7 @@ fn false_groth16_proofs_in_a_batch_end_only_their_own_connections() {
 
 #[test]
 fn a_client_over_its_quota_gets_no_more_proofs_verified() {
-    let _turn = turn();
+    let _turn = alone();
     let (server, site) = (player(), site("limits.proofs_per_minute = 2"));
     let mut call = server.call(site.address, 1).unwrap();
     call.ask(0).unwrap();
@@ -53,7 +53,7 @@ fn a_client_over_its_quota_gets_no_more_proofs_verified() {
 
 #[test]
 fn slow_senders_are_cut_off_at_each_stage_and_a_quiet_client_is_not() {
-    let _turn = turn();
+    let _turn = alone();
     let (server, site) = (
         player(),
         site("limits = { connect_seconds = 2, proof_seconds = 2 }"),
@@ -72,7 +72,7 @@ fn slow_senders_are_cut_off_at_each_stage_and_a_quiet_client_is_not() {
 
 #[test]
 fn an_idle_connection_is_closed_whether_proved_or_relayed() {
-    let _turn = turn();
+    let _turn = alone();
     let (server, site) = (
         player(),
         site("uncovered = 'relay'\nlimits.idle_seconds = 1"),
@@ -89,7 +89,7 @@ fn an_idle_connection_is_closed_whether_proved_or_relayed() {
 
 #[test]
 fn the_middlebox_does_not_connect_to_itself() {
-    let _turn = turn();
+    let _turn = alone();
     let site = site("uncovered = 'relay'");
     for own in [site.address, site.admin] {
         assert_refused(tunnel(site.address, 1, own), "403");

@@ -79,7 +79,7 @@ fn a_list_update_under_load_loses_no_query() {
 
 #[test]
 fn the_previous_list_is_accepted_for_the_stated_time_and_no_longer() {
-    let _turn = turn();
+    let _turn = alone();
     let (server, folder) = (player(), tempfile::tempdir().unwrap());
     let files = bundles::small_dot().copy_to(folder.path());
     let [patient, strict] = [3600, 1].map(|seconds| {

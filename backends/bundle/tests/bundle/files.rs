@@ -90,6 +90,13 @@ fn a_manifest_that_makes_no_sense_is_refused() {
             json!("ff".repeat(32)),
             "not a field element",
         ),
+        ("/edition", json!(3), "needs edition 3"),
+        ("/edition", json!(0), "editions 1 to 2"),
+        (
+            "/circuits/0/interface/inputs/0/name",
+            json!("inner_states"),
+            "its opening has no disclosure",
+        ),
         ("/scope", deep, "recursion limit"),
         ("/text", json!(" ".repeat(16 << 20)), "larger than 16 MiB"),
     ] {

@@ -172,3 +172,15 @@ fn recompiled_circuits_replace_the_stored_ones_only_if_all_match() {
     bundle.adopt(circuits).unwrap();
     bundle.prove_record(&public, &key).unwrap();
 }
+
+#[test]
+fn nothing_is_shown_that_the_circuit_would_pass_over() {
+    let (mut public, key) = sealed(b"fine");
+    let proof = PAIRS[0].prover.prove_record(&public, &key).unwrap();
+    public.shown.memory = Some(zkmbc_statement::Step {
+        before: 0.into(),
+        after: 1.into(),
+    });
+    let verified = PAIRS[0].verifier.verify_record(&public, &proof);
+    assert_fails(verified, "not what the policy asks for");
+}

@@ -95,3 +95,33 @@ fn two_commitments_to_one_keystream_differ() {
     };
     assert_ne!(commit(), commit());
 }
+
+/// Its inputs name one key, and no sequence number for a ticket.
+#[test]
+fn a_response_is_consecutive_records_under_one_key() {
+    use zkmbc_statement::ResponsePublic;
+    let [key, other] = [b"a", b"b"].map(|it| TrafficKey::from_traffic_secret(Cipher::Aes128, it));
+    let record = |key, sequence| RecordPublic::sealing(key, sequence, b"text").unwrap();
+    let channel = Channel {
+        max_response: Some(16),
+        ..Channel::new(vec![Cipher::Aes128], 16, Coverage::EveryRecord)
+    };
+    let error = |request, records: [RecordPublic; 2]| {
+        let public = ResponsePublic {
+            request: record(&key, request),
+            tickets: vec![(9, 9)],
+            records: records.into(),
+            revealed: Vec::new(),
+        };
+        public.inputs(&channel, 1.into(), &[]).err()
+    };
+    assert_eq!(error(0, [record(&key, 1), record(&key, 2)]), None);
+    for (request, records) in [
+        (1, [record(&key, 1), record(&key, 2)]),
+        (0, [record(&key, 2), record(&key, 3)]),
+        (0, [record(&key, 1), record(&key, 3)]),
+        (0, [record(&key, 1), record(&other, 2)]),
+    ] {
+        assert_eq!(error(request, records), Some(Error::ResponseOrder));
+    }
+}

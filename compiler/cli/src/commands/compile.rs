@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, HumanCount};
 use miette::{IntoDiagnostic, WrapErr};
 use serde::Serialize;
 use zkmbc_backend::Backend;
-use zkmbc_bundle::{Bundles, ProverBundle, SigningKey, VerifierBundle};
+use zkmbc_bundle::{Bundles, Manifest, ProverBundle, SigningKey, VerifierBundle};
 use zkmbc_lang::Policy;
 use zkmbc_statement::Edition;
 
@@ -107,9 +107,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
                 .map(|(files, bundles)| (files, Some(bundles)))?,
         };
         let manifest = bundles.as_ref().map(|bundles| bundles.prover.manifest());
-        for weakness in manifest.iter().flat_map(|it| it.weaknesses()) {
-            eprintln!("warning: {}: {weakness}", loaded.policy.name);
-        }
+        manifest.into_iter().for_each(warn_of_weaknesses);
         let report = Report {
             name: loaded.policy.name.clone(),
             policy_digest: manifest.map(|manifest| manifest.policy_digest().to_string()),
@@ -136,6 +134,12 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         print_json(&serde_json::json!({ "policies": reports }))?;
     }
     Ok(Outcome::Success)
+}
+
+pub(super) fn warn_of_weaknesses(manifest: &Manifest) {
+    for weakness in manifest.weaknesses() {
+        eprintln!("warning: {}: {weakness}", manifest.name);
+    }
 }
 
 pub(super) fn written(path: &Path, bytes: u64) -> WrittenFile {

@@ -83,6 +83,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let attestation = Attestation::from_bytes(&bytes)
         .into_diagnostic()
         .wrap_err(file)?;
+    if let Expected::Bundle(manifest) = &expected {
+        super::compile::warn_of_weaknesses(manifest);
+    }
     let outcome = attestation
         .facts(&key)
         .and_then(|facts| expected.check(facts).map(|()| facts));

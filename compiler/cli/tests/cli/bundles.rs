@@ -168,3 +168,27 @@ fn an_update_that_is_needless_or_impossible_writes_nothing() {
     assert!(pair(&sandbox) == before);
     assert!(!sandbox.path("dot_blocklist.2.delta").exists());
 }
+
+#[test]
+fn an_update_keeps_the_edition() {
+    let sandbox = Sandbox::new();
+    let policy = |name| {
+        format!(
+            "policy p {{ scope port 443 channel {{ cipher chacha20 max_record 40 }}
+            check http.host in domains[\"{name}\"] }}"
+        )
+    };
+    sandbox.write("p.zkmb", policy("a.example"));
+    let compile = |edition| sandbox.run(&["compile", "p.zkmb", "--backend=spartan", edition]);
+    compile("--edition=3").exits(2).complains("editions 1 to 2");
+    compile("--edition=1")
+        .exits(0)
+        .complains("does not bind the server");
+    sandbox.write("p.zkmb", policy("b.example"));
+    sandbox.run(&["update", "p.zkmb"]).exits(0);
+    let report = inspect(&sandbox, "p.prover");
+    assert_eq!(
+        (&report["edition"], &report["list_version"]),
+        (&1.into(), &2.into())
+    );
+}

@@ -1,7 +1,7 @@
 //! Servers decode and normalise a request before they act on it. This finds what a policy must
 //! demand of a request, so that no other spelling of it escapes a comparison.
 
-use zkmbc_protocols::{Demand, Plaintext, Value, parse};
+use zkmbc_protocols::{Demand, Plaintext, Type, Value, parse};
 use zkmbc_statement::{Coverage, Protocol, Reads};
 
 use super::Checker;
@@ -35,24 +35,34 @@ impl Checker<'_> {
         }
         for comparison in &comparisons {
             self.warn_of_denied_target(comparison);
-            self.warn_of_added_query(comparison);
+            self.warn_of_wider_field(comparison);
         }
         reads
     }
 
-    fn warn_of_added_query(&mut self, comparison: &Comparison) {
-        if let Condition::Equals { value, .. } | Condition::EndsWith { value, .. } =
-            comparison.condition
-            && !comparison.is_wanted
-            && self.extracts[comparison.extract].field.is_target()
-            && value.text().is_some_and(|it| !it.contains(&b'?'))
-        {
-            self.warn(
-                self.source.span_of_line(comparison.line),
+    /// These fields hold more than the name or the path that the comparison seems to be about.
+    fn warn_of_wider_field(&mut self, comparison: &Comparison) {
+        let field = &self.extracts[comparison.extract].field;
+        let lacks_query = |value: &Value| value.text().is_some_and(|it| !it.contains(&b'?'));
+        let query_matters = match comparison.condition {
+            Condition::Equals { value, .. } => !comparison.is_wanted && lacks_query(value),
+            Condition::EndsWith { value, .. } => lacks_query(value),
+            _ => false,
+        };
+        let (message, help) = if field.is_target() && query_matters {
+            (
                 "a client escapes this comparison by adding `?` to its target",
                 "`http.target` has the query too; compare `http.path`",
-            );
-        }
+            )
+        } else if field.is_host() && field.ty() == Type::Text && !comparison.is_wanted {
+            (
+                "a client escapes this comparison by capitals or a port",
+                "the header is compared as it is written; compare `http.host`",
+            )
+        } else {
+            return;
+        };
+        self.warn(self.source.span_of_line(comparison.line), message, help);
     }
 
     fn warn_of_denied_target(&mut self, comparison: &Comparison) {

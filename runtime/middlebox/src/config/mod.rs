@@ -32,6 +32,10 @@ pub struct Config {
     /// Where to take connections that the firewall redirects.
     #[serde(default, deserialize_with = "values::addresses")]
     pub transparent: Vec<SocketAddr>,
+    /// Whether a redirected connection goes to the name that a policy binds, if the client chose
+    /// another address. Otherwise it is refused.
+    #[serde(default = "yes")]
+    pub redial: bool,
     /// Where to serve metrics, health and status.
     #[serde(default = "default_admin", deserialize_with = "values::address_or_off")]
     pub admin: Option<SocketAddr>,
@@ -79,6 +83,7 @@ impl Config {
             bundles: Vec::new(),
             listen: vec![listen],
             transparent: Vec::new(),
+            redial: true,
             admin: None,
             allow,
             deny: Vec::new(),
@@ -126,6 +131,10 @@ impl Config {
 
 fn default_admin() -> Option<SocketAddr> {
     Some((Ipv4Addr::LOCALHOST, 9853).into())
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn an_hour() -> u32 {

@@ -52,10 +52,31 @@ pub fn run(
 fn is_of_its_host(facts: &Facts, names: &[Option<String>]) -> bool {
     let host = &facts.request.host;
     match host.parse::<IpAddr>() {
-        Ok(address) => address == facts.server.ip(),
+        // A later middlebox may follow a name to another address.
+        Ok(address) => address == facts.server.ip() && names.iter().flatten().all(|it| it == host),
         Err(_) => names.iter().all(|name| {
             name.as_ref()
                 .is_some_and(|it| it.trim_end_matches('.').eq_ignore_ascii_case(host))
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_attested_only_if_no_name_leads_elsewhere() {
+        let facts = serde_json::json!({
+            "policy": "p", "policy_digest": "00".repeat(32), "text_digest": "00".repeat(32),
+            "list_version": 1, "time": "", "server": "192.0.2.1:443", "revealed": [],
+            "request": {"method": "GET", "host": "192.0.2.1", "target": "/"},
+        });
+        let facts: Facts = serde_json::from_value(facts).unwrap();
+        assert!(is_of_its_host(&facts, &[None, None]));
+        assert!(!is_of_its_host(
+            &facts,
+            &[None, Some("other.example".into())]
+        ));
     }
 }

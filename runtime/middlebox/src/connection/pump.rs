@@ -219,7 +219,8 @@ impl<'a> Pump<'a> {
         // A reload may have brought such a policy while the ClientHello was on its way.
         if self.visitor.unresolved_name(&self.tracker).is_some() {
             let text = "the middlebox has new rules; connect again";
-            self.tracker.refuse(Refusal::new(Reason::Closing, text));
+            self.tracker
+                .refuse_server(Refusal::new(Reason::Closing, text));
         }
         while let Some(action) = self.tracker.next_action() {
             if !matches!(action, Action::ToClient(_)) {

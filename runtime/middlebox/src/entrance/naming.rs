@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use zkmbc_wire::{Reason, Refusal, Tracker};
 
-use super::{Rejection, Target, Tunnel, Visitor, dial};
+use super::{Door, Rejection, Target, Tunnel, Visitor, dial};
 use crate::{Config, seconds};
 
 impl Visitor {
@@ -47,30 +47,41 @@ impl Visitor {
         let Some(name) = self.unresolved_name(&tunnel.tracker).map(str::to_owned) else {
             return;
         };
-        match self.reach(&name, address, config).await {
+        match self.reach(&name, address, &heard, config).await {
             Ok(None) => {}
-            Ok(Some((address, other))) => {
-                (self.subject.server, *tunnel) = (Some(address), other);
-                tunnel.tracker.client_bytes(&heard, Instant::now());
-            }
-            Err(rejection) => return tunnel.tracker.refuse(rejection.into()),
+            Ok(Some((address, other))) => (self.subject.server, *tunnel) = (Some(address), other),
+            Err(rejection) => return tunnel.tracker.refuse_server(rejection.into()),
         }
         self.resolved = Some(name);
     }
 
-    /// `None` if the name has that address. A large site gives each who asks other addresses, so
-    /// one that it does not have is no reason to refuse.
+    /// `None` if the name has that address.
     async fn reach(
         &self,
         name: &str,
         address: SocketAddr,
+        heard: &[u8],
         config: &Config,
     ) -> Result<Option<(SocketAddr, Tunnel)>, Rejection> {
         let target = Target::Name(format!("{name}:{}", address.port()));
         let place = dial::locate(&target, config, &self.shared).await?;
-        match place.addresses.contains(&address) {
-            true => Ok(None),
-            false => dial::open(place, config, &self.shared).await.map(Some),
+        if place.addresses.contains(&address) {
+            return Ok(None);
         }
+        let refusal = || {
+            Rejection::forbidden(&format!(
+                "{address} is not an address of {name}, the name in the ClientHello"
+            ))
+        };
+        // A large site gives each who asks other addresses, and a redirected client cannot ask for
+        // a name. CONNECT can, and may come from a middlebox that has judged this very address.
+        if self.door == Door::Connect || !config.redial {
+            return Err(refusal());
+        }
+        let (address, mut tunnel) = dial::open(place, config, &self.shared).await?;
+        tunnel.tracker.client_bytes(heard, Instant::now());
+        // Otherwise a name would lead out of the scope, to where the firewall sends nobody.
+        tunnel.tracker.bound_name().ok_or_else(refusal)?;
+        Ok(Some((address, tunnel)))
     }
 }

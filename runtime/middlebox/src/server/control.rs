@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tracing::{error, info, warn};
+use zkmbc_statement::Cipher;
 use zkmbc_wire::Settings;
 
 use crate::catalogue::Catalogue;
@@ -99,6 +100,9 @@ pub(super) fn describe(config: &Config, catalogue: &Catalogue) {
         info!("enforcing {name}, list version {version}, in scope {scope}");
         for weakness in manifest.weaknesses() {
             warn!("{name}: {weakness}");
+        }
+        if manifest.channel.early_data && manifest.channel.ciphers != [Cipher::EARLY] {
+            warn!("{name}: early data is refused under every cipher but aes256");
         }
         if entry.prover.is_some() && entry.verifier.signer().is_none() {
             info!("{name} is not signed, so clients cannot tell who it comes from");

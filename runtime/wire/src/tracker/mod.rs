@@ -275,10 +275,17 @@ impl Tracker {
     /// The name in the ClientHello, if a policy's checks on `http.host` are checks on it.
     ///
     /// The client chose the address. Unless this name resolves to it, connect to the name instead,
-    /// and give the client's bytes to a new tracker; or [refuse](Tracker::refuse).
+    /// and give the client's bytes to a new tracker; or [refuse it](Tracker::refuse_server).
     pub fn bound_name(&self) -> Option<&str> {
         self.server_name()
             .filter(|_| self.context.cover.binds_name())
+    }
+
+    /// Like [`Tracker::refuse`], for a server that is not the [`Tracker::bound_name`]: nothing
+    /// that is still to be written reaches it.
+    pub fn refuse_server(&mut self, refusal: Refusal) {
+        (self.context.actions).retain(|it| !matches!(it, Action::ToServer(_)));
+        self.refuse(refusal);
     }
 
     /// How many application records have been forwarded under a policy.

@@ -15,3 +15,4 @@ mod private_list;
 mod record;
 mod response;
 mod search;
+mod server_name;
