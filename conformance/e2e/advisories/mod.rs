@@ -4,3 +4,4 @@
 mod attestation;
 mod host;
 mod protocol;
+mod target;
