@@ -1,0 +1,3 @@
+module zkmbc/gohttp
+
+go 1.24
