@@ -13,6 +13,7 @@ mod http;
 mod interop;
 mod middlebox;
 mod operations;
+mod oracle;
 mod private_list;
 mod released;
 mod resolver;

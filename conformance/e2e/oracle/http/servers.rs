@@ -1,0 +1,101 @@
+//! nginx, Go and Node, each logging its own reading of a request.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::harness::servers::{Server, Tls};
+use crate::harness::stdout;
+use crate::oracle::server::Oracle;
+
+pub const PROGRAMS: [&str; 3] = ["nginx", "go", "node"];
+const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/peers");
+
+/// As the server decoded and normalised it. Bytes that are not printable ASCII stand as `\xhh`.
+#[derive(Debug)]
+pub struct Served {
+    pub host: String,
+    pub path: String,
+    /// nginx does not decode it.
+    pub query: String,
+}
+
+impl Served {
+    pub fn target(&self) -> String {
+        match &self.query[..] {
+            "" => self.path.clone(),
+            query => format!("{}?{query}", self.path),
+        }
+    }
+
+    fn read(line: &str) -> Option<Self> {
+        let parts = Vec::from_iter(line.strip_prefix("acted\t")?.split('\t'));
+        let [host, path, query] = parts[..] else {
+            panic!("unreadable: {line}");
+        };
+        Some(Self {
+            // Go and Node leave to DNS what makes no difference there.
+            host: host.trim_end_matches('.').to_ascii_lowercase(),
+            path: path.into(),
+            query: query.into(),
+        })
+    }
+}
+
+pub fn start() -> Vec<Oracle<Served>> {
+    let oracle = |(name, server)| Oracle::new(name, server, "http/1.1", Served::read);
+    Vec::from([("nginx", nginx()), ("Go", go()), ("Node", node())].map(oracle))
+}
+
+/// A request that it refuses never gets to the location, and so is not logged.
+fn nginx() -> Server {
+    let args = ["-e", "stderr", "-p", ".", "-c", "CONFIG"];
+    Server::start(&Tls::default(), "nginx", &args, |folder, address| {
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|module| format!("{module}_temp_path {folder};"))
+            .join("\n");
+        format!(
+            r#"daemon off;
+master_process off;
+error_log stderr emerg;
+pid {folder}/pid;
+events {{}}
+http {{
+  {temporary}
+  log_format acted 'acted\t$host\t$uri\t$query';
+  access_log off;
+  # Else it hangs up before it logs.
+  lingering_close off;
+  server {{
+    listen {address} ssl;
+    ssl_protocols TLSv1.3;
+    ssl_certificate {folder}/cert.pem;
+    ssl_certificate_key {folder}/key.pem;
+    location / {{
+      # An absent $args would be logged as a dash.
+      set $query "$args";
+      access_log {folder}/seen.log acted;
+      return 200;
+    }}
+  }}
+}}
+"#
+        )
+    })
+}
+
+fn go() -> Server {
+    static PROGRAM: LazyLock<&str> = LazyLock::new(|| {
+        let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/gohttp");
+        let source = format!("{PEERS}/gohttp");
+        stdout(Command::new("go").args(["-C", &source, "build", "-buildvcs=false", "-o", program]));
+        program
+    });
+    let args = ["-listen", "127.0.0.1:PORT"];
+    Server::start(&Tls::default(), &PROGRAM, &args, |_, _| String::new())
+}
+
+fn node() -> Server {
+    let script = format!("{PEERS}/nodehttp/server.mjs");
+    let args = [&script[..], "PORT"];
+    Server::start(&Tls::default(), "node", &args, |_, _| String::new())
+}
