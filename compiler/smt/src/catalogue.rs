@@ -3,11 +3,12 @@
 use zkmbc_r1cs::Digest;
 
 use crate::contract::Gadget;
+use crate::gadgets::Flight;
 use crate::subject::Subject;
-use crate::{Error, Usage, gadgets, parsers, rewrites, rules};
+use crate::{Error, Usage, coverage, gadgets, parsers, rewrites, rules};
 
 /// The `max_record` at which the record gadgets are checked if no circuit gives one.
-const SAMPLE_RECORD_SIZE: usize = 255;
+pub(crate) const SAMPLE_RECORD_SIZE: usize = 255;
 
 /// A rule, a rewrite or a gadget: one entry in a bundle's evidence.
 pub(crate) struct Part {
@@ -38,16 +39,25 @@ pub(crate) fn parts(usage: &Usage, whole_library: bool) -> Result<Vec<Part>, Err
     for name in rewrites {
         parts.push(rewrites::obligation(name)?.into());
     }
+    let mut gadgets = library(usage, whole_library);
+    coverage::check(usage, &gadgets)?;
+    gadgets.retain(|gadget| whole_library || gadget.is_used_by(&usage.stages));
+    parts.extend(gadgets.into_iter().map(Part::from));
+    Ok(parts)
+}
+
+/// Every gadget, at the sizes in use. The whole library also has sample flights.
+pub(crate) fn library(usage: &Usage, whole_library: bool) -> Vec<Gadget> {
     let mut record_sizes = usage.record_sizes.clone();
     if record_sizes.is_empty() {
         record_sizes.insert(SAMPLE_RECORD_SIZE);
     }
+    let mut flights = usage.flights.clone();
+    flights.extend(Flight::samples().filter(|_| whole_library));
     let library = [
         rewrites::expansions(),
-        gadgets::gadgets(&record_sizes),
+        gadgets::gadgets(&record_sizes, &flights),
         parsers::gadgets(),
     ];
-    let used = |gadget: &Gadget| whole_library || gadget.is_used_by(&usage.stages);
-    parts.extend(library.into_iter().flatten().filter(used).map(Part::from));
-    Ok(parts)
+    library.into_iter().flatten().collect()
 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use zkmbc_ir::{Builder, Computation, Term};
 use zkmbc_r1cs::{Circuit, CostModel, Digest};
 
+use crate::coverage::Guard;
 use crate::encode::{Prover, Symbolic, Terms};
 use crate::formula::{Formula, Model, Strategy};
 use crate::subject::{Claim, Kind, Problem, Replay, Subject};
@@ -50,7 +51,7 @@ impl Contract {
 }
 
 /// Inputs, and terms that give the values which they have in an honest proof.
-type Digests = (Vec<Term>, Vec<Term>);
+pub(crate) type Digests = (Vec<Term>, Vec<Term>);
 
 /// A contract, with help for finding real examples of it.
 pub(crate) struct Specification {
@@ -149,6 +150,20 @@ impl Gadget {
                 .is_none_or(|stage| stages.contains(stage))
     }
 
+    /// Every stage that selects this gadget, or that it leaves opaque.
+    pub fn named_stages(&self) -> impl Iterator<Item = &str> {
+        let others = self.required_stage.iter().chain(&self.opaque_stages);
+        (self.stages.iter().map(String::as_str)).chain(others.copied())
+    }
+
+    /// Whether the proof of soundness has this guard, as a circuit has it in this stage.
+    pub fn covers(&self, Guard { stage, name }: &Guard) -> bool {
+        let is_own_stage = self.stages.contains(stage);
+        self.only != Some(Claim::Complete)
+            && (self.computation().assertions().iter())
+                .any(|it| it.guard == *name && (is_own_stage || Guard::of(it).stage == *stage))
+    }
+
     pub fn only_sound(self) -> Self {
         Self {
             only: Some(Claim::Sound),
@@ -183,7 +198,8 @@ impl Gadget {
         })
     }
 
-    fn guards(&self) -> Vec<&str> {
+    /// Those that its mutants drop.
+    pub fn guards(&self) -> Vec<&str> {
         let guards = self
             .computation()
             .assertions()

@@ -18,4 +18,9 @@ pub enum Error {
     NoObligation(String),
     #[error("the rewrite `{0}` has no proof obligation, so no circuit may use it")]
     UnknownRewrite(String),
+    #[error(
+        "the guard \"{guard}\" of the stage `{stage}` is in no proof obligation, so no circuit \
+         may use it"
+    )]
+    UncoveredGuard { stage: String, guard: String },
 }

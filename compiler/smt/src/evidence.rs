@@ -11,6 +11,8 @@ use zkmbc_r1cs::Digest;
 use zkmbc_statement::input;
 
 use crate::cache::Cache;
+use crate::coverage::Guard;
+use crate::gadgets::Flight;
 use crate::{Error, Solver, Suite};
 
 const PROVED: &str = "proved";
@@ -22,6 +24,8 @@ pub struct Usage {
     pub(crate) rewrites: BTreeSet<&'static str>,
     pub(crate) stages: BTreeSet<String>,
     pub(crate) record_sizes: BTreeSet<usize>,
+    pub(crate) flights: BTreeSet<Flight>,
+    pub(crate) guards: BTreeSet<Guard>,
 }
 
 impl Usage {
@@ -29,10 +33,14 @@ impl Usage {
     pub fn add(&mut self, computation: &Computation, rules: &BTreeSet<Rule>) {
         self.rules.extend(rules.iter().cloned());
         self.rewrites.extend(computation.rewrites_used());
-        let paths: BTreeSet<&str> = computation
+        let mut paths: Vec<&str> = computation
             .terms()
-            .map(|term| &*computation.origin(term).stage)
+            .map(|term| computation.origin(term))
+            .chain(computation.assertions().iter().map(|it| &it.origin))
+            .map(|origin| &*origin.stage)
             .collect();
+        paths.dedup();
+        let paths = BTreeSet::from_iter(paths);
         self.stages.extend(
             paths
                 .iter()
@@ -46,6 +54,9 @@ impl Usage {
             .filter(|declared| declared.name == input::PLAINTEXT);
         self.record_sizes
             .extend(buffers.map(|buffer| buffer.count as usize));
+        self.flights.extend(Flight::of(computation));
+        self.guards
+            .extend(computation.assertions().iter().map(Guard::of));
     }
 
     /// What either of them uses.
@@ -54,6 +65,8 @@ impl Usage {
         self.rewrites.extend(other.rewrites);
         self.stages.extend(other.stages);
         self.record_sizes.extend(other.record_sizes);
+        self.flights.extend(other.flights);
+        self.guards.extend(other.guards);
         self
     }
 }
@@ -67,7 +80,7 @@ pub struct Evidence {
     pub digest: [u8; 32],
 }
 
-/// Lists what these circuits use. Fails if that is a rule or a rewrite with no obligation.
+/// Lists what these circuits use. Fails if that is a rule, a rewrite or a guard with no obligation.
 pub fn evidence(usage: &Usage) -> Result<Vec<Evidence>, Error> {
     let parts = Suite::of(usage)?.0;
     let entries = parts.par_iter().map(|part| Evidence {

@@ -7,6 +7,7 @@ pub mod analysis;
 mod cache;
 mod catalogue;
 mod contract;
+mod coverage;
 mod encode;
 mod error;
 mod evidence;
@@ -22,6 +23,7 @@ mod subject;
 mod tests;
 mod witness;
 
+pub use coverage::{Gap, gaps};
 pub use error::Error;
 pub use evidence::{Evidence, Usage, evidence, proved_by};
 pub use run::{Finding, Progress, Suite};

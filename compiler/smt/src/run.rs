@@ -31,7 +31,7 @@ pub struct Suite(pub(crate) Vec<Part>);
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
 impl Suite {
-    /// What these circuits use. Fails if they use a rule that has no obligation.
+    /// What these circuits use. Fails if they use a rule, a rewrite or a guard that has no obligation.
     pub fn of(usage: &Usage) -> Result<Self, Error> {
         catalogue::parts(usage, false).map(Self)
     }

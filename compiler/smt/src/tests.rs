@@ -100,3 +100,51 @@ fn a_rule_or_a_rewrite_with_no_obligation_is_refused() {
     usage.rewrites.insert("guess");
     assert!(matches!(evidence(&usage), Err(Error::UnknownRewrite(_))));
 }
+
+/// What a circuit uses whose only guard is this one, in this stage.
+fn guarded(stage: &str, guard: &str) -> Usage {
+    let (b, mut usage) = (Builder::new(), Usage::default());
+    b.stage(stage, || b.assert(guard, b.private("x", Sort::Bool, 1)[0]));
+    usage.add(&b.finish(), &Default::default());
+    usage
+}
+
+#[test]
+fn a_guard_that_is_new_or_whose_stage_is_renamed_is_refused() {
+    let guard = "the revealed values are the fields";
+    assert!(evidence(&guarded("reveal", guard)).is_ok());
+    let elsewhere = guarded("reveal", guard).merged(guarded("disclose", guard));
+    for usage in [
+        guarded("disclose", guard),
+        guarded("reveal", "a new guard"),
+        elsewhere,
+    ] {
+        assert!(matches!(
+            evidence(&usage),
+            Err(Error::UncoveredGuard { .. })
+        ));
+    }
+}
+
+#[test]
+fn each_kind_of_gap_is_found() {
+    let found = gaps(&[guarded("reveal", "a new guard")]);
+    let (text, guard) = (str::to_owned, || "a new guard".to_owned());
+    for gap in [
+        Gap::NoObligation {
+            stage: text("reveal"),
+            guard: guard(),
+        },
+        Gap::NoMutant { guard: guard() },
+        Gap::UnknownStage {
+            obligation: text("chacha20/block"),
+            stage: text("chacha20"),
+        },
+        Gap::UnknownGuard {
+            stage: text("check"),
+            guard: text("the check holds"),
+        },
+    ] {
+        assert!(found.contains(&gap), "{gap:?}");
+    }
+}

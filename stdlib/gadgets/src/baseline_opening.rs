@@ -114,7 +114,7 @@ pub fn derive_key(b: &Builder, cipher: Cipher, max_flight: usize, shared_secret:
 }
 
 /// The state after the whole blocks of a transcript of `length` bytes, from the verifier's state for the hellos.
-fn absorb_flight(b: &Builder, hash: Hash, max_flight: usize, length: Term) -> State {
+pub fn absorb_flight(b: &Builder, hash: Hash, max_flight: usize, length: Term) -> State {
     let most = BaselinePublic::most_blocks(hash, max_flight);
     let mut state = finished::state(hash, |sort, count| {
         b.public(input::HELLO_STATE, sort, count)

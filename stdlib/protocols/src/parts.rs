@@ -34,14 +34,14 @@ pub fn http2_message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<T
 }
 
 /// For each byte of a response, whether its body starts there.
-pub fn response_body_start(b: &Builder, terms: &RecordTerms) -> Vec<Term> {
+pub fn response_body_start(b: &Builder, terms: &RecordTerms, edition: Edition) -> Vec<Term> {
     let start = response::circuit::Response::new(
         Record {
             b,
             terms,
             coverage: Coverage::EveryRecord,
         },
-        Edition::NEWEST,
+        edition,
     )
     .body_start();
     (0..terms.bytes.len())
@@ -50,14 +50,9 @@ pub fn response_body_start(b: &Builder, terms: &RecordTerms) -> Vec<Term> {
 }
 
 /// The value at `path` in a body.
-pub fn json_value(b: &Builder, body: &[Term], path: &str) -> ValueTerms {
+pub fn json_value(b: &Builder, body: &[Term], path: &str, edition: Edition) -> ValueTerms {
     let scan = Scan::new(b, body);
-    response::circuit::json::value(
-        scan,
-        &scan.flags(|at| b.bool(at == 0)),
-        path,
-        Edition::NEWEST,
-    )
+    response::circuit::json::value(scan, &scan.flags(|at| b.bool(at == 0)), path, edition)
 }
 
 pub fn json_number(b: &Builder, text: &ValueTerms, places: isize) -> ValueTerms {

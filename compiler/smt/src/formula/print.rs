@@ -17,6 +17,8 @@ pub(crate) enum Strategy {
     Standard,
     /// Straight to the SAT solver: three times as fast on long chains of boolean state.
     Bits,
+    /// The core solver, which follows an equality of words through a chain of choices at once.
+    Words,
     /// Some wide sums are trivial once equal terms are merged, which only the core solver does.
     Sums,
 }
@@ -29,6 +31,7 @@ impl Strategy {
         match self {
             Self::Standard => &[("(check-sat)", u64::MAX)],
             Self::Bits => &[(BITS, u64::MAX)],
+            Self::Words => &[("(check-sat-using smt)", u64::MAX)],
             // Z3's own timers are quickest, but may cut off the right tactic or end in `unknown`.
             Self::Sums => &[
                 (

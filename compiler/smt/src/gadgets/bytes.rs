@@ -13,24 +13,25 @@ pub(super) fn gadgets() -> Vec<Gadget> {
     for (length, count) in [(1, 1), (32, 32), (40, 19), (19, 40)] {
         let name = |side| format!("bytes/shift {side}, {length} to {count} bytes");
         gadgets.push(Gadget::new(name("left"), "inputs", move |b| {
-            shift(b, bytes::shift_left, length, count, usize::checked_add)
+            shift(b, bytes::shift_left, 16, length, count, usize::checked_add)
         }));
         gadgets.push(Gadget::new(name("right"), "inputs", move |b| {
-            shift(b, bytes::shift_right, length, count, usize::checked_sub)
+            shift(b, bytes::shift_right, 16, length, count, usize::checked_sub)
         }));
     }
     gadgets
 }
 
-/// Output `i` is input `source(i, amount)`, or zero if there is none, for every 16-bit amount.
-fn shift(
+/// Output `i` is input `source(i, amount)`, or zero if there is none, for every amount of `width` bits.
+pub(super) fn shift(
     b: &Builder,
     gadget: Shift,
+    width: u32,
     length: usize,
     count: usize,
     source: fn(usize, usize) -> Option<usize>,
 ) -> Contract {
-    let (items, amount) = (octets(b, "items", length), number(b, "amount", 16));
+    let (items, amount) = (octets(b, "items", length), number(b, "amount", width));
     let actual = gadget(b, &items, amount, count);
     let shifted_by = |by: usize| {
         let item = |i| {
@@ -48,7 +49,11 @@ fn shift(
     );
     Contract::property(
         b,
-        b.ite(b.ult(amount, b.bv(16, far as u64)), near, shifted_by(far)),
+        b.ite(
+            b.ult(amount, b.bv(width, far as u64)),
+            near,
+            shifted_by(far),
+        ),
     )
 }
 

@@ -25,7 +25,9 @@ pub(super) fn gadgets() -> Vec<Gadget> {
         Gadget::new("p256/range of a carry", "p256", carry_range)
             .mutating(|guard| guard.contains("range")),
         Gadget::new("p256/range of the columns", "p256", columns),
-        Gadget::new("p256/reduced element", "p256", reduced).solved_by(Strategy::Bits),
+        Gadget::new("p256/reduced element", "p256", reduced)
+            .also_in("key exchange")
+            .solved_by(Strategy::Bits),
     ]
 }
 

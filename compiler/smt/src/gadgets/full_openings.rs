@@ -12,7 +12,8 @@ use super::tls::{Schedule, commitment};
 use super::{cipher_stage, every, is, literal, octets, packed, same};
 use crate::contract::{Contract, Gadget, Specification};
 
-/// The baseline opening treats every further block of the flight as it does the second.
+/// Enough to show how the rest of the circuit joins the chain of blocks. [`super::flight`] has the
+/// chain itself, at its full length.
 const BLOCKS: usize = 2;
 const SHARED_SECRET: &str = "shared secret";
 

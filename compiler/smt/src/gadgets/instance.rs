@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use zkmbc_ir::{Builder, Computation, Op, Term};
 
-pub(super) struct Instance<'a> {
+pub(crate) struct Instance<'a> {
     b: &'a Builder,
     circuit: Computation,
     inputs: BTreeMap<String, Vec<Term>>,
@@ -41,6 +41,12 @@ impl<'a> Instance<'a> {
         self.inputs[input][0]
     }
 
+    /// What the circuit's lookups answer. These terms are not yet `b`'s.
+    pub fn answers(&self) -> Vec<Term> {
+        let is_answer = |term: &Term| matches!(self.circuit.op(*term), Op::Answer(_));
+        self.circuit.terms().filter(is_answer).collect()
+    }
+
     /// Gives the circuit these values in place of an input.
     pub fn supply(&mut self, input: &str, values: Vec<Term>) {
         assert_eq!(values.len(), self.inputs[input].len());
@@ -49,6 +55,29 @@ impl<'a> Instance<'a> {
 
     /// Makes the circuit's assertions, and gives the copy of each of its terms, by index.
     pub fn run(self) -> Vec<Term> {
+        self.run_asserting(|_| true)
+    }
+
+    /// Like [`Self::run`], with only the assertions of some stages.
+    pub fn run_asserting(self, is_wanted: impl Fn(&str) -> bool) -> Vec<Term> {
+        let copies = self.copies();
+        let assertions = self.circuit.assertions().iter();
+        for assertion in assertions.filter(|it| is_wanted(&it.origin.stage)) {
+            self.b.stage(&assertion.origin.stage, || {
+                (self.b).assert(&assertion.guard, copies[assertion.condition.index()])
+            });
+        }
+        copies
+    }
+
+    /// Like [`Self::run`], but asserts nothing, and also gives whether the circuit is satisfied.
+    pub fn observe(self) -> (Vec<Term>, Term) {
+        let (copies, assertions) = (self.copies(), self.circuit.assertions().iter());
+        let conditions = Vec::from_iter(assertions.map(|it| copies[it.condition.index()]));
+        (copies, self.b.all(&conditions))
+    }
+
+    fn copies(&self) -> Vec<Term> {
         let Self { b, circuit, inputs } = self;
         let mut copies: Vec<Term> = Vec::with_capacity(circuit.terms().len());
         let terms: Vec<_> = circuit.terms().collect();
@@ -71,9 +100,6 @@ impl<'a> Instance<'a> {
                     });
                 }
             });
-        }
-        for assertion in circuit.assertions() {
-            b.assert(&assertion.guard, copies[assertion.condition.index()]);
         }
         copies
     }

@@ -1,12 +1,15 @@
-//! Interval membership against the order of byte strings, and one step of a Merkle path.
+//! Interval membership against the order of byte strings, and Merkle paths.
 
-use zkmbc_gadgets::membership;
+use zkmbc_gadgets::{membership, poseidon};
 use zkmbc_ir::{Builder, Sort, Term};
-use zkmbc_sets::{ARITY, KEY_BYTES, LIMB_BYTES};
+use zkmbc_sets::{ARITY, KEY_BYTES, KEY_LIMBS, LEAF_TAG, LIMB_BYTES};
 
+use super::instance::Instance;
 use super::{element_of, octets};
-use crate::contract::{Contract, Gadget};
+use crate::contract::{Contract, Gadget, Specification};
 use crate::formula::Strategy;
+
+const DEPTH: usize = 2;
 
 pub(super) fn gadgets() -> Vec<Gadget> {
     let name = format!("membership/interval, {KEY_BYTES} bytes");
@@ -25,6 +28,13 @@ pub(super) fn gadgets() -> Vec<Gadget> {
         .solved_by(Strategy::Bits)
         .only_complete(),
         Gadget::new("membership/child of a node", "merkle path", child),
+        Gadget::new(
+            format!("membership/path of {DEPTH} levels"),
+            "merkle path",
+            path,
+        )
+        .abstracting("poseidon")
+        .mutating(|guard| guard.contains("root")),
     ]
 }
 
@@ -76,4 +86,36 @@ fn child(b: &Builder) -> Contract {
         accepts: b.any(&matches),
         agrees: b.bool(true),
     }
+}
+
+/// The bounds hash to a leaf as `zkmbc_sets` defines it, and each level holds the hash of the one below.
+fn path(b: &Builder) -> Specification {
+    let (circuit, _) = Instance::new(b, |b| {
+        membership::contains(b, 0, DEPTH, b.private("root", Sort::Field, 1)[0], &[])
+    });
+    let (root, answers) = (circuit.one("root"), circuit.answers());
+    let copies = circuit.run_asserting(|stage| stage == "merkle path");
+    let answers = Vec::from_iter(answers.iter().map(|it| copies[it.index()]));
+    let (bounds, levels) = answers.split_at(2 * KEY_LIMBS);
+    let hash = |before: &[Term], limbs: std::ops::Range<usize>, after: &[Term]| {
+        let pairs = Vec::from_iter(limbs.flat_map(|at| [bounds[at], bounds[KEY_LIMBS + at]]));
+        poseidon::hash(b, &[before, &pairs, after].concat())
+    };
+    let middle = hash(&[], 1..4, &[hash(&[], 4..KEY_LIMBS, &[])]);
+    let mut node = hash(&[b.field(LEAF_TAG.into())], 0..1, &[middle]);
+    let (mut accepts, mut digests) = (Vec::new(), Vec::new());
+    // A level starts with the node's position, which says nothing about membership.
+    for children in levels.chunks(1 + ARITY).map(|level| &level[1..]) {
+        accepts.push(b.any(&Vec::from_iter(children.iter().map(|&it| b.eq(it, node)))));
+        digests.push((vec![children[0]], vec![node]));
+        node = poseidon::hash(b, children);
+    }
+    accepts.push(b.eq(node, root));
+    digests.push((vec![root], vec![node]));
+    Contract {
+        given: Vec::new(),
+        accepts: b.all(&accepts),
+        agrees: b.bool(true),
+    }
+    .with_digests(digests)
 }

@@ -5,9 +5,11 @@
 
 mod aes;
 mod backlog;
+mod backlog_commitments;
 mod bytes;
 mod chacha20;
 mod compare;
+mod flight;
 mod foreign;
 mod full_openings;
 mod instance;
@@ -18,6 +20,8 @@ mod pad;
 mod private_list;
 mod record;
 mod response;
+mod response_opening;
+mod server_name;
 mod sha2;
 mod tls;
 
@@ -28,14 +32,17 @@ use zkmbc_ir::{Builder, Sort, Term};
 use zkmbc_statement::{Cipher, Hash};
 
 use crate::contract::Gadget;
+pub(crate) use flight::Flight;
+pub(crate) use instance::Instance;
 
-/// `record_sizes` are the values of `max_record` in use.
-pub(crate) fn gadgets(record_sizes: &BTreeSet<usize>) -> Vec<Gadget> {
+/// `record_sizes` are the values of `max_record` in use, and `flights` those of `max_flight`.
+pub(crate) fn gadgets(record_sizes: &BTreeSet<usize>, flights: &BTreeSet<Flight>) -> Vec<Gadget> {
     let mut all = vec![
         sha2::gadgets(Hash::Sha256),
         sha2::gadgets(Hash::Sha384),
         foreign::gadgets(),
         backlog::gadgets(),
+        backlog_commitments::gadgets(),
         chacha20::gadgets(),
         aes::gadgets(),
         tls::gadgets(),
@@ -45,6 +52,7 @@ pub(crate) fn gadgets(record_sizes: &BTreeSet<usize>) -> Vec<Gadget> {
         memory::gadgets(),
         private_list::gadgets(),
         response::gadgets(),
+        server_name::gadgets(),
     ];
     for cipher in Cipher::ALL {
         all.extend([
@@ -52,9 +60,11 @@ pub(crate) fn gadgets(record_sizes: &BTreeSet<usize>) -> Vec<Gadget> {
             full_openings::gadgets(cipher),
             record::whole(cipher),
             vec![pad::gadget(cipher)],
+            response_opening::gadgets(cipher),
         ]);
     }
     all.push(vec![record::online()]);
+    all.push(flights.iter().map(|it| it.gadget()).collect());
     for &size in record_sizes {
         all.push(vec![Gadget::new(
             format!("bytes/positions in {size} bytes"),
@@ -74,9 +84,8 @@ fn cipher_stage(cipher: Cipher) -> &'static str {
     }
 }
 
-/// That guard denies nothing. It only puts a public input into a constraint, which the audit checks.
 fn is_not_the_context(guard: &str) -> bool {
-    guard != "the proof is bound to its context"
+    guard != crate::coverage::CONTEXT
 }
 
 /// An element for each 31 bytes, and one for the rest.
@@ -109,6 +118,14 @@ fn octets_of(b: &Builder, word: Term) -> Vec<Term> {
 
 fn is(b: &Builder, word: Term, value: usize) -> Term {
     b.eq(word, b.bv(b.width(word), value as u64))
+}
+
+/// `items[index]`, or zero past the end.
+fn byte_at(b: &Builder, items: &[Term], index: Term) -> Term {
+    let reachable = items.iter().take(1 << b.width(index)).enumerate();
+    reachable.fold(b.byte(0), |other, (at, &item)| {
+        b.ite(is(b, index, at), item, other)
+    })
 }
 
 fn same(b: &Builder, left: &[Term], right: &[Term]) -> Term {

@@ -27,10 +27,14 @@ pub(super) fn gadget(cipher: Cipher) -> Gadget {
         .mutating(super::is_not_the_context)
 }
 
-/// A chain of hashes that starts at the blinding value and takes in 15 packed elements a link.
 pub(super) fn pad_commitment(b: &Builder, circuit: &Instance, stream: &[Term]) -> Term {
-    let mut state = circuit.one(input::BLINDING);
-    for link in packed(b, stream).chunks(15) {
+    chain(b, circuit.one(input::BLINDING), &packed(b, stream))
+}
+
+/// A chain of hashes that starts at the blinding value and takes in 15 elements a link.
+pub(super) fn chain(b: &Builder, blinding: Term, elements: &[Term]) -> Term {
+    let mut state = blinding;
+    for link in elements.chunks(15) {
         state = poseidon::hash(b, &[&[state], link].concat());
     }
     state

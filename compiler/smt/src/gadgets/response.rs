@@ -1,7 +1,7 @@
 //! Which keystream each byte of a response gets, and what is revealed of a value.
 
 use zkmbc_gadgets::response;
-use zkmbc_ir::{Builder, Sort};
+use zkmbc_ir::{Builder, Sort, Term};
 use zkmbc_statement::{RESPONSE_RECORDS, REVEALED_LEN, input};
 
 use super::instance::Instance;
@@ -11,6 +11,9 @@ use crate::formula::Strategy;
 
 const ROOM: usize = 8;
 const WIDEST_GAP: usize = 7;
+/// Room for a number, and for more text than may be revealed.
+const SHORT: usize = 8;
+const LONG: usize = REVEALED_LEN + 8;
 
 pub(super) fn gadgets() -> Vec<Gadget> {
     vec![
@@ -21,6 +24,12 @@ pub(super) fn gadgets() -> Vec<Gadget> {
         )
         .solved_by(Strategy::Bits),
         Gadget::new("response/a revealed value", "reveal", reveal).solved_by(Strategy::Bits),
+        Gadget::new(
+            format!("response/revealed values of {SHORT} and {LONG} bytes"),
+            "reveal",
+            reveal_two,
+        )
+        .solved_by(Strategy::Bits),
     ]
 }
 
@@ -72,6 +81,28 @@ fn reveal(b: &Builder) -> Contract {
     Contract {
         given: Vec::new(),
         accepts: same(b, &value, &[shown, vec![b.byte(0)]].concat()),
+        agrees: b.bool(true),
+    }
+}
+
+/// Each value has its own place, and all of a text is shown, if no byte follows a zero in it.
+fn reveal_two(b: &Builder) -> Contract {
+    let (mut circuit, ()) = Instance::new(b, |b| {
+        response::reveal(b, &[octets(b, "number", SHORT), octets(b, "text", LONG)])
+    });
+    let shown = octets(b, "shown", 2 * REVEALED_LEN);
+    let (number, text) = (circuit.all("number"), circuit.all("text"));
+    circuit.supply(input::REVEALED, packed(b, &shown));
+    circuit.run();
+    let padded = |bytes: &[Term]| [bytes, &vec![b.byte(0); LONG - bytes.len()]].concat();
+    let pairs = shown.chunks(REVEALED_LEN).zip([&number, &text]);
+    let stays_zero = |pair: &[Term]| b.implies(is(b, pair[0], 0), is(b, pair[1], 0));
+    Contract {
+        given: text.windows(2).map(stays_zero).collect(),
+        accepts: every(
+            b,
+            pairs.map(|(shown, value)| same(b, &padded(shown), &padded(value))),
+        ),
         agrees: b.bool(true),
     }
 }

@@ -166,9 +166,15 @@ fn any_key(b: &Builder, cipher: Cipher) -> (KeyTerms, Term) {
     (KeyTerms { cipher, key, iv }, number(b, "sequence", 64))
 }
 
-/// Four blocks of a record's keystream, from block `first` on. The nonce is that of section 5.3.
+/// `count` blocks of a record's keystream, from block `first` on. The nonce is that of section 5.3.
 /// Content starts at counter 2 in GCM (NIST SP 800-38D, 7.1) and at 1 in RFC 8439, 2.8.
-fn blocks(b: &Builder, key: &KeyTerms, sequence: Term, first: Term) -> Vec<Term> {
+pub(super) fn blocks(
+    b: &Builder,
+    key: &KeyTerms,
+    sequence: Term,
+    first: Term,
+    count: u64,
+) -> Vec<Term> {
     let mut nonce = key.iv.clone();
     for (byte, counted) in nonce
         .iter_mut()
@@ -184,12 +190,12 @@ fn blocks(b: &Builder, key: &KeyTerms, sequence: Term, first: Term) -> Vec<Term>
         }
         Cipher::ChaCha20 => chacha20::block(b, &key.key, b.add(first, b.bv(32, 1 + n)), &nonce),
     };
-    (0..4).flat_map(block).collect()
+    (0..count).flat_map(block).collect()
 }
 
 fn keystream(b: &Builder, cipher: Cipher) -> Contract {
     let (key, sequence) = any_key(b, cipher);
-    let expected = blocks(b, &key, sequence, b.bv(32, 0));
+    let expected = blocks(b, &key, sequence, b.bv(32, 0), 4);
     Contract::function(
         b,
         &key.keystream(b, sequence, expected.len() - 1),
@@ -208,6 +214,7 @@ fn window(b: &Builder, cipher: Cipher) -> Contract {
         &key,
         sequence,
         b.zext(b.extract(offset, 15, low_bits), 32),
+        4,
     );
     let at = |skipped: usize| {
         b.implies(

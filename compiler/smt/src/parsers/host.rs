@@ -1,12 +1,12 @@
 //! Host names (RFC 1123 section 2.1, with the underscore), and the Host header (RFC 9110 section 7.2).
 
 use zkmbc_ir::{Builder, Sort};
-use zkmbc_protocols::parts;
+use zkmbc_protocols::{Demand, parts};
 use zkmbc_statement::Coverage;
 
 use super::grammar::{Grammar, alphanumeric_or, exactly, one_of};
 use super::text::{Span, Text};
-use super::{Record, guards};
+use super::{Record, field_ref, guards};
 use crate::contract::{Contract, Gadget};
 use crate::formula::Strategy;
 
@@ -21,6 +21,13 @@ pub(super) fn gadgets() -> Vec<Gadget> {
             .also_in("odoh"),
         Gadget::parser(format!("http/host/{HEAD}-bytes"), "host", header)
             .mutating(guards(&["port"])),
+        Gadget::parser(
+            format!("http/host-as-header/{HEAD}-bytes"),
+            "host",
+            as_header,
+        )
+        .only_with("header")
+        .mutating(|_| false),
     ]
 }
 
@@ -70,14 +77,25 @@ fn name(b: &Builder) -> Contract {
     }
 }
 
+fn authority() -> Grammar {
+    host_name() + (exactly(":") + one_of("0123456789").repeated()).optional()
+}
+
+/// In edition 2, a policy that compares `http.header("host")` gets the guards of `http.host`.
+fn as_header(b: &Builder) -> Contract {
+    let record = Record::new(b, HEAD, Coverage::FirstRecord);
+    let field = record.read(field_ref("http", "header", Some("host")).demanding(Demand::Host));
+    let text = &record.text;
+    record.contract(
+        &[text.has_head(), text.has_one("host", authority())],
+        &[text.in_header("host", authority().marked()).is_text(&field)],
+    )
+}
+
 fn header(b: &Builder) -> Contract {
     let record = Record::new(b, HEAD, Coverage::FirstRecord);
     let (text, field) = (&record.text, record.field("http", "host", None));
-    let port = exactly(":") + one_of("0123456789").repeated();
-    let accepts = [
-        text.has_head(),
-        text.has_one("host", host_name() + port.optional()),
-    ];
+    let accepts = [text.has_head(), text.has_one("host", authority())];
     record.contract(
         &accepts,
         &[text.in_header("host", host_name().marked()).is_name(&field)],

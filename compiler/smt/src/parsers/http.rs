@@ -42,7 +42,7 @@ pub(super) fn gadgets() -> Vec<Gadget> {
     ]
 }
 
-fn method() -> Grammar {
+pub(super) fn method() -> Grammar {
     class(|byte| byte.is_ascii_uppercase())
         + class(|byte| byte.is_ascii_uppercase() || byte == b'-').at_most(19)
 }
@@ -61,6 +61,11 @@ fn line(method: Grammar, target: Grammar, version: Grammar) -> Grammar {
 
 pub(super) fn printable() -> Grammar {
     class(|byte| byte.is_ascii_graphic() || byte == b' ')
+}
+
+/// A header's value with no space at either end.
+pub(super) fn trimmed() -> Grammar {
+    (visible_but("") + (printable().repeated() + visible_but("")).optional()).optional()
 }
 
 pub(super) fn field_lines() -> Grammar {
@@ -116,6 +121,18 @@ impl<'a> Text<'a> {
     /// The marked part of a header's value.
     pub fn in_header(&self, name: &str, value: Grammar) -> Span<'a> {
         self.marked(up_to_value(name) + value)
+    }
+
+    pub fn has_normal_path(&self) -> Term {
+        self.starts_with(method() + exactly(" ") + normal_path(|it| it) + one_of("? "))
+    }
+
+    pub fn path(&self) -> Span<'a> {
+        self.marked(method() + exactly(" ") + visible_but("?").repeated().marked())
+    }
+
+    pub fn target(&self) -> Span<'a> {
+        self.marked(line(method(), origin_form().marked(), version()))
     }
 
     pub fn body(&self) -> Span<'a> {
@@ -177,34 +194,35 @@ fn whole_request(b: &Builder) -> Contract {
     record.contract(&[record.text.is_request()], &line_fields(&record))
 }
 
+/// A path with no segment "", "." or "..". `widen` may add to the characters that a segment has.
+pub(super) fn normal_path(widen: impl Fn(Grammar) -> Grammar) -> Grammar {
+    let (character, not_dot) = (
+        || widen(visible_but("/?%;#\\")),
+        || widen(visible_but("./?%;#\\")),
+    );
+    let start = not_dot() | (exactly(".") + not_dot()) | (exactly("..") + character());
+    let segment = start + character().repeated();
+    exactly("/") + (segment.clone() + exactly("/")).repeated() + segment.optional()
+}
+
 fn path(b: &Builder) -> Contract {
     let record = Record::new(b, PATH, FirstRecord);
     let (text, field) = (&record.text, record.field("http", "path", None));
-    let (character, not_dot) = (|| visible_but("/?%;#\\"), || visible_but("./?%;#\\"));
-    // Every segment but "", "." and "..".
-    let start = not_dot() | (exactly(".") + not_dot()) | (exactly("..") + character());
-    let segment = start + character().repeated();
-    let path = exactly("/") + (segment.clone() + exactly("/")).repeated() + segment.optional();
-    let normal = text.starts_with(method() + exactly(" ") + path + one_of("? "));
-    let found = text.marked(method() + exactly(" ") + visible_but("?").repeated().marked());
+    let (normal, found) = (text.has_normal_path(), text.path());
     record.contract(&[text.has_request_line(), normal], &[found.is_text(&field)])
 }
 
 fn header(b: &Builder) -> Contract {
     let record = Record::new(b, HEAD, FirstRecord);
     let (text, field) = (&record.text, record.field("http", "header", Some("X-1")));
-    let value =
-        || (visible_but("") + (printable().repeated() + visible_but("")).optional()).optional();
-    let tidy = b.implies(text.has_header("x-1:"), text.has_one("x-1", value()));
-    let found = text.in_header("x-1", value().marked());
+    let tidy = b.implies(text.has_header("x-1:"), text.has_one("x-1", trimmed()));
+    let found = text.in_header("x-1", trimmed().marked());
     record.contract(&[text.has_head(), tidy], &[found.is_text(&field)])
 }
 
 fn target(b: &Builder) -> Contract {
     let record = Record::new(b, PATH, FirstRecord);
-    let found = record
-        .text
-        .marked(line(method(), origin_form().marked(), version()));
+    let found = record.text.target();
     record.contract(
         &[record.text.has_request_line()],
         &[found.is_text(&record.field("http", "target", None))],

@@ -1,8 +1,10 @@
 //! JSON (RFC 8259), in a grammar that nests as deeply as its few bytes can.
+//!
+//! This is edition 1. [`super::editions`] has what edition 2 adds.
 
 use zkmbc_ir::{Builder, Term};
 use zkmbc_protocols::{ValueTerms, parts};
-use zkmbc_statement::Coverage;
+use zkmbc_statement::{Coverage, Edition};
 
 use super::grammar::{Grammar, class, exactly, one_of};
 use super::text::Text;
@@ -10,7 +12,9 @@ use super::{Record, guards};
 use crate::contract::{Contract, Gadget};
 
 /// Room for `{"":"\"a\":1","a":2}`.
-const OBJECT: usize = 20;
+pub(super) const OBJECT: usize = 20;
+/// The deepest value that such an object has room for.
+const DEPTH: usize = (OBJECT - r#"{"":}"#.len()) / 2;
 const ARRAY: usize = 12;
 const NUMBER: usize = 5;
 /// It follows the body, so that a grammar can ask for all of it.
@@ -47,8 +51,12 @@ fn plain() -> Grammar {
     but(b"\"\\", b' ').repeated()
 }
 
+fn open_string() -> Grammar {
+    exactly("\"") + (but(b"\"\\", 0) | (exactly("\\") + but(b"", 0))).repeated()
+}
+
 fn string() -> Grammar {
-    exactly("\"") + (but(b"\"\\", 0) | (exactly("\\") + but(b"", 0))).repeated() + exactly("\"")
+    open_string() + exactly("\"")
 }
 
 /// A number, a boolean or null, loosely.
@@ -72,7 +80,11 @@ fn value(depth: usize) -> Grammar {
 
 /// A body of any bytes but the last value, with that value after it.
 fn body(b: &Builder, room: usize) -> (Text<'_>, Term) {
-    let bytes = b.private("body", zkmbc_ir::Sort::BYTE, room);
+    ended(b, b.private("body", zkmbc_ir::Sort::BYTE, room))
+}
+
+fn ended(b: &Builder, bytes: Vec<Term>) -> (Text<'_>, Term) {
+    let room = bytes.len();
     let has_no_end = b.all(&Vec::from_iter(
         bytes.iter().map(|&it| b.ult(it, b.byte(END))),
     ));
@@ -100,7 +112,7 @@ fn follows(
     repeats: Option<Grammar>,
 ) -> Contract {
     let (text, has_no_end) = body(b, room);
-    let actual = parts::json_value(b, &text.bytes[..room], path);
+    let actual = parts::json_value(b, &text.bytes[..room], path, Edition::One);
     let (lead, quote) = (blank() + lead + blank(), || exactly("\""));
     let is_plain = text.starts_with(lead.clone() + ((quote() + plain() + quote()) | word()));
     let is_repeated = repeats.map_or(b.bool(false), |it| text.starts_with(lead.clone() + it));
@@ -113,19 +125,39 @@ fn follows(
     }
 }
 
+/// Members of an object, each with a comma after it.
+fn members() -> Grammar {
+    (member() + exactly(",")).repeated()
+}
+
+fn member() -> Grammar {
+    blank() + string() + blank() + exactly(":") + value(DEPTH)
+}
+
+fn object() -> Grammar {
+    exactly("{") + members() + member() + exactly("}")
+}
+
+/// Whether these bytes are an object, and whether one of its own keys has such an escape.
+pub(super) fn escapes_in_key(b: &Builder, bytes: Vec<Term>, escape: Grammar) -> [Term; 2] {
+    let (text, has_no_end) = ended(b, bytes);
+    let up_to_key = blank() + exactly("{") + members() + blank();
+    [
+        b.and(has_no_end, is_all(&text, object())),
+        text.starts_with(up_to_key + open_string() + escape),
+    ]
+}
+
 fn key(b: &Builder) -> Contract {
-    let depth = (OBJECT - r#"{"":}"#.len()) / 2;
-    let member = || blank() + string() + blank() + exactly(":") + value(depth);
-    let up_to_key = || (member() + exactly(",")).repeated() + blank() + exactly("\"a\"");
-    let document = exactly("{") + (member() + exactly(",")).repeated() + member() + exactly("}");
+    let up_to_key = || members() + blank() + exactly("\"a\"");
     let lead = exactly("{") + up_to_key() + blank() + exactly(":");
     follows(
         b,
         OBJECT,
         "a",
-        document,
+        object(),
         lead,
-        Some(value(depth) + exactly(",") + up_to_key()),
+        Some(value(DEPTH) + exactly(",") + up_to_key()),
     )
 }
 
@@ -145,7 +177,7 @@ fn index(b: &Builder) -> Contract {
 /// So a client cannot stop a response short.
 fn whole(b: &Builder) -> Contract {
     let (text, has_no_end) = body(b, ARRAY);
-    parts::json_value(b, &text.bytes[..ARRAY], "[0]");
+    parts::json_value(b, &text.bytes[..ARRAY], "[0]", Edition::One);
     // Outside a string, a backslash is no JSON.
     let is_stray = text.starts_with((string() | but(b"\"\\", 0)).repeated() + exactly("\\"));
     Contract {

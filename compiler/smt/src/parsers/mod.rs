@@ -4,8 +4,10 @@
 //! restrictions that docs/fields.md lists. Each obligation holds for every input up to the length in
 //! its name, which leaves room for an accepted request and for a violation of each guard.
 
+mod demands;
 mod dns;
 mod doh;
+mod editions;
 mod grammar;
 mod host;
 mod http;
@@ -29,11 +31,13 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         dns::gadgets,
         http::gadgets,
         host::gadgets,
+        demands::gadgets,
         doh::gadgets,
         odoh::gadgets,
         http2::gadgets,
         response::gadgets,
         json::gadgets,
+        editions::gadgets,
         search::gadgets,
     ]
     .iter()
@@ -47,6 +51,10 @@ fn guards(words: &'static [&'static str]) -> impl Fn(&str) -> bool + Send + Sync
     move |guard| words.iter().any(|word| guard.contains(word))
 }
 
+fn field_ref(protocol: &str, field: &str, argument: Option<&str>) -> FieldRef {
+    FieldRef::new(protocol, field, argument).expect("a field of the registry")
+}
+
 /// Any record, as the record circuit hands it to a parser.
 struct Record<'a> {
     text: Text<'a>,
@@ -56,11 +64,15 @@ struct Record<'a> {
 
 impl<'a> Record<'a> {
     fn new(b: &'a Builder, max_record: usize, coverage: Coverage) -> Self {
-        let text = Text::any(b, max_record);
+        Self::of(Text::any(b, max_record), coverage)
+    }
+
+    fn of(text: Text<'a>, coverage: Coverage) -> Self {
+        let b = text.b;
         let terms = RecordTerms {
             bytes: text.bytes.clone(),
             length: text.length,
-            inside: (0..max_record).map(|at| text.reaches(at)).collect(),
+            inside: (0..text.room()).map(|at| text.reaches(at)).collect(),
             truncated: match coverage {
                 Coverage::EveryRecord => b.bool(false),
                 Coverage::FirstRecord => b.private("truncated", Sort::Bool, 1)[0],
@@ -75,7 +87,10 @@ impl<'a> Record<'a> {
 
     /// Runs the builder that the compiler runs.
     fn field(&self, protocol: &str, field: &str, argument: Option<&str>) -> ValueTerms {
-        let field = FieldRef::new(protocol, field, argument).expect("a field of the registry");
+        self.read(field_ref(protocol, field, argument))
+    }
+
+    fn read(&self, field: FieldRef) -> ValueTerms {
         zkmbc_protocols::build(self.text.b, &[field], &self.terms, self.coverage).remove(0)
     }
 
@@ -93,35 +108,6 @@ impl<'a> Record<'a> {
             given,
             accepts: b.all(accepts),
             agrees: b.all(agrees),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::subject::Subject;
-
-    #[test]
-    fn every_guard_of_every_field_has_a_mutant() {
-        let b = Builder::new();
-        let record = Record::new(&b, 128, Coverage::FirstRecord);
-        for protocol in zkmbc_protocols::registry() {
-            for field in protocol.fields {
-                record.field(
-                    protocol.name,
-                    field.name,
-                    field.takes_argument().then_some("a"),
-                );
-            }
-        }
-        let mutants: Vec<_> = gadgets().iter().flat_map(Subject::mutants).collect();
-        for assertion in b.finish().assertions() {
-            let guard = &assertion.guard;
-            assert!(
-                mutants.iter().any(|mutant| mutant.contains(guard)),
-                "{guard}"
-            );
         }
     }
 }

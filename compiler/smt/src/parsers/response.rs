@@ -1,20 +1,31 @@
 //! The head of an HTTP/1.1 response (RFC 9112 sections 4 and 5).
+//!
+//! This is edition 1. [`super::editions`] has what edition 2 adds.
 
 use zkmbc_ir::Builder;
 use zkmbc_protocols::{ValueTerms, parts};
-use zkmbc_statement::Coverage;
+use zkmbc_statement::{Coverage, Edition};
 
 use super::grammar::{Grammar, any_case, anything, exactly, one_of};
-use super::http::{field_lines, printable};
-use super::{Record, guards};
+use super::http::{field_lines, printable, trimmed};
+use super::{Record, field_ref, guards};
 use crate::contract::{Contract, Gadget};
 
-const ROOM: usize = 40;
+pub(super) const ROOM: usize = 40;
+/// Room for the header twice.
+const HEADER: usize = 28;
 
 pub(super) fn gadgets() -> Vec<Gadget> {
     vec![
         Gadget::parser(format!("response/head/{ROOM}-bytes"), "response head", head)
+            .also_in("response body")
             .mutating(guards(&["the response"])),
+        Gadget::parser(
+            format!("response/header/{HEADER}-bytes"),
+            "response head",
+            header,
+        )
+        .mutating(|_| false),
     ]
 }
 
@@ -35,10 +46,39 @@ fn lines() -> Grammar {
         + field_lines()
 }
 
+fn field(record: &Record, name: &str, argument: Option<&str>) -> ValueTerms {
+    record.read(field_ref("response", name, argument).in_edition(Edition::One))
+}
+
+/// With no field of the body, any coding is allowed.
+fn header(b: &Builder) -> Contract {
+    let record = Record::new(b, HEADER, Coverage::EveryRecord);
+    let (text, field) = (&record.text, field(&record, "header", Some("X")));
+    let (name, end) = (|| any_case("x:"), || exactly("\r\n"));
+    let up_to_value = || lines() + name() + exactly(" ").optional();
+    let repeats = lines() + name() + printable().repeated() + end() + field_lines() + name();
+    record.contract(
+        &[
+            text.starts_with(lines() + end()),
+            b.not(text.starts_with(repeats)),
+            b.implies(
+                text.starts_with(lines() + name()),
+                text.starts_with(up_to_value() + trimmed() + end()),
+            ),
+        ],
+        &[text
+            .marked(up_to_value() + trimmed().marked())
+            .is_text(&field)],
+    )
+}
+
 fn head(b: &Builder) -> Contract {
     let record = Record::new(b, ROOM, Coverage::EveryRecord);
-    let (text, starts) = (&record.text, parts::response_body_start(b, &record.terms));
-    let ValueTerms::Number(status) = record.field("response", "status", None) else {
+    let (text, starts) = (
+        &record.text,
+        parts::response_body_start(b, &record.terms, Edition::One),
+    );
+    let ValueTerms::Number(status) = field(&record, "status", None) else {
         unreachable!("the status is a number");
     };
     let digit = |(at, weight)| {
