@@ -1,0 +1,116 @@
+//! That no part of a circuit falls out of `zkmbc smt`, whose obligations are chosen by name.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+use zkmbc_driver::computation;
+use zkmbc_lang::{Document, Policy};
+use zkmbc_protocols::{Type, registry};
+use zkmbc_smt::{Usage, gaps};
+use zkmbc_statement::{CircuitId, Edition, Role};
+
+/// Each opening under each cipher.
+const CHANNELS: [&str; 3] = [
+    "early_data",
+    "opening baseline\nmax_flight 64",
+    "max_response 64",
+];
+
+fn policy(ciphers: &str, max_record: usize, setting: &str, body: &str) -> Option<Policy> {
+    let channel = format!("cipher {ciphers}\nmax_record {max_record}\n{setting}");
+    let text = format!("policy p {{\nscope any\nchannel {{\n{channel}\n}}\n{body}\n}}\n");
+    Some(Document::parse("p", &text).ok()?.policies.remove(0))
+}
+
+fn examples() -> Vec<Policy> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    let paths = folder.read_dir().unwrap().map(|it| it.unwrap().path());
+    let files = paths.filter(|path| path.extension().is_some_and(|it| it == "zkmb"));
+    Vec::from_iter(files.flat_map(|path| Document::read(&path).unwrap().policies))
+}
+
+/// Alone, because one field's stages could select the obligations that another lacks.
+fn each_field_alone() -> Vec<Policy> {
+    let mut policies = Vec::new();
+    for protocol in registry() {
+        for field in protocol.fields {
+            let argument = if field.takes_argument() {
+                "(\"a\")"
+            } else {
+                ""
+            };
+            let value = match field.ty {
+                Type::Number { .. } => "== 1",
+                Type::Name => "in domains[\"example.org\"]",
+                Type::Text => "contains \"GET\"",
+            };
+            let check = format!("check {}.{}{argument} {value}", protocol.name, field.name);
+            let settings = [
+                "",
+                "prove first_record",
+                "max_request 160",
+                "max_response 64",
+            ];
+            let valid = Vec::from_iter(
+                settings
+                    .iter()
+                    .filter_map(|it| policy("chacha20", 160, it, &check)),
+            );
+            assert!(!valid.is_empty(), "no channel takes `{check}`");
+            policies.extend(valid);
+        }
+    }
+    policies
+}
+
+fn in_each_edition(policies: Vec<Policy>) -> Vec<Policy> {
+    let editions = (1..).map_while(|number| Edition::try_from(number).ok());
+    // An old edition does not have every word of the language.
+    let all_in = |edition| {
+        policies
+            .iter()
+            .filter_map(move |it| it.in_edition(edition).ok())
+    };
+    editions.flat_map(all_in).collect()
+}
+
+/// Of each kind of circuit that a bundle of the policy may hold, without lowering any.
+fn usage(policy: &Policy, roles: impl Fn(Role) -> bool) -> Usage {
+    let (channel, mut usage) = (&policy.channel, Usage::default());
+    for &cipher in &channel.ciphers {
+        let mut ids = channel.required_circuits(cipher);
+        // A pad's guards are the same at every length, and the record circuit has the parsers'.
+        ids.extend([CircuitId::pad(cipher, 1), CircuitId::online(cipher, 1)]);
+        if policy.reads_http2() {
+            ids.push(CircuitId::record(cipher, channel.max_record).over_http2(true));
+        }
+        for id in ids
+            .into_iter()
+            .filter(|&id| channel.has_place_for(id) && roles(id.role))
+        {
+            usage.add(&computation(policy, id).unwrap(), &BTreeSet::new());
+        }
+    }
+    usage
+}
+
+#[test]
+fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
+    let mut openings = Vec::new();
+    for cipher in ["aes128", "aes256", "chacha20"] {
+        let check = "check http.version == \"HTTP/1.1\"";
+        openings.extend(CHANNELS.map(|it| policy(cipher, 40, it, check).unwrap()));
+    }
+    let prefix = "check not http.target starts_with \"/private\"";
+    let mut others = [examples(), each_field_alone()].concat();
+    others.push(policy("chacha20", 160, "", prefix).unwrap());
+    let [openings, others] = [openings, others].map(in_each_edition);
+    // An opening is slow to build, and does not depend on a policy's checks.
+    let is_no_opening = |role| !matches!(role, Role::Opening | Role::DuplexOpening);
+    let usages: Vec<_> = (openings.par_iter().map(|it| usage(it, |_| true)))
+        .chain(others.par_iter().map(|it| usage(it, is_no_opening)))
+        .collect();
+    let gaps = gaps(&usages);
+    assert!(gaps.is_empty(), "{gaps:#?}");
+}
