@@ -13,6 +13,8 @@ mod error;
 mod evidence;
 mod formula;
 mod gadgets;
+#[cfg(test)]
+mod manual;
 mod parsers;
 mod rewrites;
 mod rules;
