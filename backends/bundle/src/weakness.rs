@@ -1,6 +1,6 @@
 //! What an earlier edition of the circuits leaves open.
 
-use zkmbc_statement::Edition;
+use zkmbc_statement::{Edition, Protocol};
 
 use crate::Manifest;
 
@@ -16,6 +16,10 @@ impl Manifest {
                 (
                     self.reads.target,
                     "a client can escape a check on `http.target` by its spelling, and one on `http.path` by a path in Host",
+                ),
+                (
+                    self.reads.protocol == Some(Protocol::Doh),
+                    "a client can put another DoH query into Host, for a server that reads Host as the start of a URL",
                 ),
                 (
                     self.channel.max_response.is_some(),

@@ -68,7 +68,8 @@ fn inspect_and_the_middlebox_name_the_weaknesses_that_touch_a_policy() {
     stdout(zkmbc(["keygen", "key"]).current_dir(&folder));
     for (name, expected) in [
         ("dot_blocklist", &[][..]),
-        ("doh_blocklist", &[]),
+        ("http_firewall", &[]),
+        ("doh_blocklist", &["DoH query into Host"]),
         ("http_uploads", &["`http.host`"]),
         ("school_library", &["`http.host`", "`http.path`"]),
         ("attest_balance", &["interim status"]),

@@ -2,6 +2,7 @@ use std::fmt;
 
 use zkmbc_statement::{Edition, FieldName};
 
+use crate::http::authority;
 use crate::specimen::Wanted;
 use crate::{Demand, Error, Malformed, Plaintext, Range, Record, Type, Value, ValueTerms};
 
@@ -171,12 +172,14 @@ impl FieldRef {
 
     pub(crate) fn parse(&self, record: Plaintext) -> Result<Value, Malformed> {
         let value = (self.field.parse)(record, self)?;
+        authority::check(record, self)?;
         self.demand().map_or(Ok(()), |it| it.check(record))?;
         Ok(value)
     }
 
     pub(crate) fn build(&self, record: Record) -> ValueTerms {
         let value = (self.field.build)(record, self);
+        authority::assert(record, self);
         if let Some(demand) = self.demand() {
             demand.assert(record);
         }

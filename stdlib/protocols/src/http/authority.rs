@@ -1,7 +1,7 @@
 //! Some applications join the Host header and the target, and read the result as a URL. A Host
-//! such as `x/private?` then supplies the path, whatever the target says.
+//! such as `x/private?` then supplies the path and the query, whatever the target says.
 
-use zkmbc_statement::{Coverage, Edition};
+use zkmbc_statement::{Coverage, Edition, Protocol};
 
 use super::circuit::{self, Extent, printable};
 use super::is_host_byte;
@@ -10,7 +10,9 @@ use crate::{FieldRef, Malformed, Plaintext, Record, guard};
 
 /// Under `first_record` the head may lie beyond the proof, as later requests do.
 fn applies(field: &FieldRef, coverage: Coverage) -> bool {
-    field.edition >= Edition::Two && coverage == Coverage::EveryRecord
+    let reads_url =
+        field.has_path() || Protocol::of_fields(field.protocol.name) == Some(Protocol::Doh);
+    reads_url && field.edition >= Edition::Two && coverage == Coverage::EveryRecord
 }
 
 fn is_in_authority(byte: u8) -> bool {
@@ -18,7 +20,7 @@ fn is_in_authority(byte: u8) -> bool {
 }
 
 /// A Host header, if there is one, names a host and nothing more.
-pub(super) fn check(record: Plaintext, field: &FieldRef) -> Result<(), Malformed> {
+pub fn check(record: Plaintext, field: &FieldRef) -> Result<(), Malformed> {
     if !applies(field, record.coverage) {
         return Ok(());
     }
@@ -28,7 +30,7 @@ pub(super) fn check(record: Plaintext, field: &FieldRef) -> Result<(), Malformed
 }
 
 /// The twin of [`check`].
-pub(super) fn assert(record: Record, field: &FieldRef) {
+pub fn assert(record: Record, field: &FieldRef) {
     if !applies(field, record.coverage) {
         return;
     }

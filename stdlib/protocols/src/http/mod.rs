@@ -1,6 +1,6 @@
 //! HTTP/1.1 requests (RFC 9112), in a subset that leaves servers nothing to disagree on.
 
-mod authority;
+pub mod authority;
 pub mod circuit;
 pub mod demand;
 pub mod native;
@@ -90,14 +90,8 @@ pub const PROTOCOL: Protocol = Protocol {
             },
             selective: true,
             argument: None,
-            parse: |record, field| {
-                authority::check(record, field)?;
-                Request::parse(record)?.path().map(text)
-            },
-            build: |record, field| {
-                authority::assert(record, field);
-                circuit::Request::new(record, Extent::Line).path()
-            },
+            parse: |record, _| Request::parse(record)?.path().map(text),
+            build: |record, _| circuit::Request::new(record, Extent::Line).path(),
         },
         Field {
             name: "header",
@@ -122,12 +116,8 @@ pub const PROTOCOL: Protocol = Protocol {
             },
             selective: true,
             argument: None,
-            parse: |record, field| {
-                authority::check(record, field)?;
-                Ok(text(Request::parse(record)?.target))
-            },
-            build: |record, field| {
-                authority::assert(record, field);
+            parse: |record, _| Ok(text(Request::parse(record)?.target)),
+            build: |record, _| {
                 let request = circuit::Request::new(record, Extent::Line);
                 record.b.stage("target", || request.target())
             },

@@ -450,6 +450,22 @@ fn spelling_guards() -> BTreeSet<String> {
         ("http.target!plain", plain),
         ("http.method!get", get),
     ];
+    let carriers = [
+        ("doh.qname", doh_get(&query(b"\x01a"))),
+        ("odoh.target", odoh("/p?targethost=a&targetpath=/")),
+    ];
+    for (field, request) in carriers {
+        let request = String::from_utf8(request).unwrap();
+        let request = request
+            .replacen("\r\n", "\r\nHost: x/p?dns=AA#\r\n", 1)
+            .into_bytes();
+        attack(
+            field,
+            200,
+            EveryRecord,
+            vec![("more than a host", vec![request])],
+        );
+    }
     let attacked = attacks
         .into_iter()
         .flat_map(|(field, it)| attack(field, 48, EveryRecord, it));
