@@ -189,6 +189,15 @@ impl Claim {
             .verify(&self.public, &self.proof)?)
     }
 
+    /// The same claim, with the proof that `prove` makes for its circuit and public inputs.
+    #[doc(hidden)]
+    pub fn proved_by(self, prove: impl FnOnce(CircuitId, &[Scalar]) -> Vec<u8>) -> Self {
+        Self {
+            proof: prove(self.circuit, &self.public),
+            ..self
+        }
+    }
+
     pub fn circuit(&self) -> CircuitId {
         self.circuit
     }

@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use zkmbc_bundle::{Claim, VerifierBundle, verify_all};
+use zkmbc_r1cs::Scalar;
 use zkmbc_statement::{
-    BaselinePublic, Cipher, EarlyPublic, OpeningPublic, PadPublic, RecordPublic, ResponsePublic,
-    Role, ServerName, Step,
+    BaselinePublic, Cipher, CircuitId, EarlyPublic, OpeningPublic, PadPublic, RecordPublic,
+    ResponsePublic, Role, ServerName, Step,
 };
 
 use crate::rules::Policy;
@@ -84,6 +85,14 @@ impl Verification {
             Err(verdict) => verdict,
         };
         self.result(valid)
+    }
+
+    /// For tests: like [`Self::run`], on the proof that `prove` makes once it has seen the circuit
+    /// and the public inputs. A client could have sent that proof, so nothing more passes this way.
+    #[doc(hidden)]
+    pub fn run_with(mut self, prove: impl FnOnce(CircuitId, &[Scalar]) -> Vec<u8>) -> Verified {
+        let claim = self.claim().map(|it| it.proved_by(prove));
+        self.result(claim.is_ok_and(|it| it.verify().is_ok()))
     }
 
     /// Runs jobs of any connections together, which is faster where the backend has batches.
