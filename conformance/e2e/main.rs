@@ -1,5 +1,6 @@
 //! The `zkmbc` binary between real programs on loopback, with real proofs.
 
+mod adversary;
 mod advisories;
 mod attestation;
 mod bad_input;

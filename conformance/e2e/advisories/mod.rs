@@ -3,5 +3,6 @@
 
 mod attestation;
 mod host;
+pub mod opening;
 mod protocol;
 mod target;
