@@ -2,6 +2,7 @@
 //! With `ZKMBC_TEST_BINARY` set to an affected release, each of them succeeds, and its test fails.
 
 mod attestation;
+mod early_data;
 mod host;
 pub mod opening;
 mod protocol;
