@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench attest`
 
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "e2e/harness/mod.rs"]
 mod harness;
 

@@ -3,14 +3,14 @@
 //! `cargo bench --bench load -- --help`
 
 mod floods;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../e2e/harness/mod.rs"]
 mod harness;
 mod holding;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../e2e/operations/site.rs"]
 mod site;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../e2e/operations/tape.rs"]
 mod tape;
 mod throughput;

@@ -20,6 +20,9 @@ fn total(fields: &str, max_record: usize, coverage: Coverage) -> usize {
     stages(fields, max_record, coverage).values().sum()
 }
 
+/// For edition 2's check of the Host header at 500 bytes, on top of the parser's own budget.
+const AUTHORITY_BUDGET: usize = 7_500;
+
 #[test]
 fn parsers_stay_within_their_budgets() {
     let budgets = [
@@ -35,7 +38,9 @@ fn parsers_stay_within_their_budgets() {
         let stages = stages(field, max_record, coverage);
         let total: usize = stages.values().sum();
         writeln!(report, "{field} at {max_record}: {total} {stages:?}").unwrap();
-        over.extend((total > budget).then_some(field));
+        let authority = stages.get("authority").copied().unwrap_or_default();
+        let is_over = total - authority > budget || authority > AUTHORITY_BUDGET;
+        over.extend(is_over.then_some(field));
     }
     assert!(over.is_empty(), "{over:?} in\n{report}");
     insta::assert_snapshot!(report);
