@@ -1,9 +1,8 @@
 //! A client that sends whatever a test tells it to.
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::runtime::Runtime;
@@ -56,6 +55,20 @@ pub fn force(bundle: &ProverBundle, id: CircuitId, inputs: &Inputs) -> (Vec<u8>,
     (proof.unwrap(), circuit.check(&assignment).is_ok())
 }
 
+/// Clones share their keys, which are slow to check. They take gigabytes, so only the latest stay.
+fn opened(files: &bundles::Bundles) -> Bundles {
+    const KEPT: usize = 4;
+    static OPENED: Mutex<Vec<(PathBuf, Bundles)>> = Mutex::new(Vec::new());
+    let (mut opened, path) = (OPENED.lock().unwrap(), files.prover());
+    let bundles = match opened.iter().position(|(known, _)| *known == path) {
+        Some(at) => opened.remove(at).1,
+        None => files.open(),
+    };
+    opened.insert(0, (path, bundles.clone()));
+    opened.truncate(KEPT);
+    bundles
+}
+
 /// A real middlebox in front of a recording server.
 pub struct Stage {
     pub bundles: Bundles,
@@ -85,15 +98,8 @@ impl Stage {
         files: impl FnOnce() -> bundles::Bundles,
         server: Recorder,
     ) -> Self {
-        // Clones share their keys, which are slow to check.
-        static OPENED: LazyLock<Mutex<HashMap<PathBuf, Bundles>>> = LazyLock::new(Mutex::default);
         let files = files();
-        let bundles = OPENED
-            .lock()
-            .unwrap()
-            .entry(files.prover())
-            .or_insert_with(|| files.open())
-            .clone();
+        let bundles = opened(&files);
         let runtime = Runtime::new().unwrap();
         let loopback = server.address.ip();
         let (mut config, folder) = (
