@@ -131,7 +131,11 @@ impl ClientHello {
         let versions = extensions
             .get(&SUPPORTED_VERSIONS)
             .and_then(|data| Cursor(data).vector8());
-        let offered = (extensions.get(&PROTOCOL_NAMES)).map_or(Vec::new(), |data| protocols(data));
+        // An ill-formed list offers nothing, so no policy accepts it.
+        let offered = extensions
+            .get(&PROTOCOL_NAMES)
+            .and_then(|data| protocols(data))
+            .unwrap_or_default();
         let offers = |name: &[u8]| offered.contains(&name);
         let is_real = |name: &&&[u8]| **name != ALPN && !is_grease(name);
         Ok(Self {
@@ -183,10 +187,15 @@ impl ClientHello {
     }
 }
 
-/// RFC 7301, section 3.1.
-fn protocols(data: &[u8]) -> Vec<&[u8]> {
-    let mut names = Cursor(Cursor(data).vector16().unwrap_or_default());
-    std::iter::from_fn(|| names.vector8()).collect()
+/// RFC 7301, section 3.1. Every byte must belong to a name, or a server could find one more.
+fn protocols(data: &[u8]) -> Option<Vec<&[u8]>> {
+    let mut extension = Cursor(data);
+    let (mut list, mut names) = (Cursor(extension.vector16()?), Vec::new());
+    extension.end()?;
+    while !list.is_empty() {
+        names.push(list.vector8()?);
+    }
+    Some(names)
 }
 
 /// RFC 8701, section 2: a name that no server may choose.

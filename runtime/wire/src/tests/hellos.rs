@@ -205,6 +205,22 @@ fn a_doubtful_server_name_is_refused() {
 }
 
 #[test]
+fn no_protocol_hides_behind_the_end_of_the_offer() {
+    let offering = |data| record(22, &hello(1, &[0, 2, 0x13, 1, 1, 0], &[TLS13, (16, data)]));
+    let judge = |data| {
+        let mut tracker = after(&rules(Coverage::EveryRecord), &[]);
+        feed(&mut tracker, &[(Side::Client, offering(data))]).reason()
+    };
+    assert_eq!(judge(READS_FRAMES.1), None);
+    for data in [
+        &b"\0\x08\x07zkmbc/1\x03dot"[..],
+        b"\0\x0c\x07zkmbc/1\x04dot",
+    ] {
+        assert_eq!(judge(data), Some(Reason::Unproved));
+    }
+}
+
+#[test]
 fn extensions_that_lengthen_the_clients_flight_are_refused() {
     for kind in [17513, 17613, 30032] {
         assert_client_refused(
