@@ -63,8 +63,18 @@ impl VerifierBundle {
         )
     }
 
-    /// `step` must start where the connection's last one ended. The name is as in [`RecordPublic`].
+    /// `step` must start where the connection's last one ended.
     pub fn request_claim(
+        &self,
+        cipher: Cipher,
+        step: &Step,
+        proof: Vec<u8>,
+    ) -> Result<Claim, Error> {
+        self.request_claim_to(cipher, step, None, proof)
+    }
+
+    /// The same with the name as in [`RecordPublic`], which a policy that binds `http.host` needs.
+    pub fn request_claim_to(
         &self,
         cipher: Cipher,
         step: &Step,

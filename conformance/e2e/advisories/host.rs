@@ -9,6 +9,7 @@ use zkmbc_wire::{ALPN, Frame};
 
 use crate::cheating::cheater::{Cheater, Stage, force};
 use crate::harness::recorder::Recorder;
+use crate::harness::servers::Identity;
 use crate::harness::*;
 
 /// The policy allows it, and it is not the server's name.
@@ -89,6 +90,13 @@ fn a_verifier_that_is_not_told_the_servers_name_verifies_nothing() {
     let proof = stage.bundles.prover.prove_record(&public, &key).unwrap();
     let unnamed = stage.bundles.verifier.verify_record(&public, &proof);
     assert_contains(&unnamed.unwrap_err().to_string(), "server_name");
+    let empty = Backlog::new(&stage.bundles.verifier.manifest().channel).unwrap();
+    let step = empty.with(HERE).unwrap().step_to(&empty);
+    let unnamed = stage
+        .bundles
+        .verifier
+        .request_claim(key.cipher(), &step, Vec::new());
+    assert_contains(&unnamed.err().unwrap().to_string(), "server_name");
     public.server_name = ServerName::new(b"localhost");
     stage
         .bundles
@@ -109,14 +117,7 @@ fn a_reverse_proxy_that_is_scoped_by_address_chooses_by_host() {
 }
 
 fn hello(name: &str) -> Vec<u8> {
-    let mut config = rustls::ClientConfig::builder_with_provider(
-        zkmbc_client::crypto_provider(&Cipher::ALL).into(),
-    )
-    .with_protocol_versions(&[&rustls::version::TLS13])
-    .unwrap()
-    .with_root_certificates(rustls::RootCertStore::empty())
-    .with_no_client_auth();
-    config.alpn_protocols = vec![b"http/1.1".to_vec(), ALPN.to_vec()];
+    let config = Identity::shared().client_config(&Cipher::ALL, &[b"http/1.1", ALPN]);
     let name = name.to_owned().try_into().unwrap();
     let (mut tls, mut bytes) = (
         rustls::ClientConnection::new(config.into(), name).unwrap(),

@@ -152,7 +152,7 @@ impl Verification {
                 Statement::EarlyOpening(public) => bundle.early_claim(public, proof),
                 Statement::Append(public, step) => bundle.append_claim(public, step, proof),
                 Statement::Request(cipher, step, name) => {
-                    bundle.request_claim(*cipher, step, name.as_ref(), proof)
+                    bundle.request_claim_to(*cipher, step, name.as_ref(), proof)
                 }
                 Statement::Response(public) => bundle.response_claim(public, proof),
             }
