@@ -17,11 +17,9 @@ pub(crate) struct Contents {
 impl Contents {
     pub(crate) fn new(container: Container) -> Result<Self, Error> {
         let signer = container.signer(None)?;
-        let edition = container.manifest::<serde_json::Value>()?["edition"].as_u64();
-        if let Some(edition) = edition.filter(|&it| it > Edition::NEWEST.into()) {
-            return Err(container.error(Fault::NewerFeature(format!("edition {edition}"))));
-        }
-        let manifest = container.manifest::<Stored>()?.understood();
+        let stored = container.manifest::<Stored>();
+        let stored = stored.map_err(|error| newer_edition(&container).unwrap_or(error))?;
+        let manifest = stored.understood();
         let manifest = manifest.map_err(|what| container.damaged(what))?;
         let backend = crate::backend(&manifest.backend).map_err(|_| {
             let name: String = manifest.backend.chars().take(40).collect();
@@ -84,4 +82,11 @@ impl Contents {
             .field("list_version", &self.manifest.list_version)
             .finish_non_exhaustive()
     }
+}
+
+/// A manifest that cannot be read may be a later release's, and not damaged.
+fn newer_edition(container: &Container) -> Option<Error> {
+    let edition = container.manifest::<serde_json::Value>().ok()?["edition"].as_u64()?;
+    let fault = Fault::NewerFeature(format!("edition {edition}"));
+    (edition > Edition::NEWEST.into()).then(|| container.error(fault))
 }

@@ -67,6 +67,12 @@ impl Context {
         }
     }
 
+    pub fn announce_closing(&mut self, now: Instant) {
+        if !std::mem::replace(&mut self.cover.closing, true) {
+            self.announce(now);
+        }
+    }
+
     pub fn check(&mut self, job: Verification) {
         self.queue.check(job, &mut self.actions);
     }

@@ -202,10 +202,8 @@ impl Tracker {
 
     /// Asks the client to finish what is in flight and to reconnect, as before a shutdown.
     pub fn announce_closing(&mut self, now: Instant) {
-        if !std::mem::replace(&mut self.context.cover.closing, true)
-            && self.phase() != Phase::Closed
-        {
-            self.context.announce(now);
+        if self.phase() != Phase::Closed {
+            self.context.announce_closing(now);
         }
     }
 

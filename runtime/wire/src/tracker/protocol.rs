@@ -64,10 +64,8 @@ pub(super) fn count(length: usize, context: &mut Context, now: Instant) -> Resul
             "a DoH connection carries {SHORTEST_MISREADING} bytes on a port that its scope does not name; connect again"
         )));
     }
-    if context.content_sent > ASK_TO_RECONNECT
-        && !std::mem::replace(&mut context.cover.closing, true)
-    {
-        context.announce(now);
+    if context.content_sent > ASK_TO_RECONNECT {
+        context.announce_closing(now);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@
 use zkmbc_statement::{Coverage, Edition, Protocol};
 
 use super::circuit::{self, Extent, printable};
-use super::is_host_byte;
+use super::is_authority_byte;
 use super::native::Request;
 use crate::{FieldRef, Malformed, Plaintext, Record, guard};
 
@@ -15,17 +15,13 @@ fn applies(field: &FieldRef, coverage: Coverage) -> bool {
     reads_url && field.edition >= Edition::Two && coverage == Coverage::EveryRecord
 }
 
-fn is_in_authority(byte: u8) -> bool {
-    is_host_byte(byte) || b":[]".contains(&byte)
-}
-
 /// A Host header, if there is one, names a host and nothing more.
 pub fn check(record: Plaintext, field: &FieldRef) -> Result<(), Malformed> {
     if !applies(field, record.coverage) {
         return Ok(());
     }
     let host = Request::parse(record)?.head()?.value("host")?;
-    let is_plain = |host: &[u8]| !host.is_empty() && host.iter().all(|&it| is_in_authority(it));
+    let is_plain = |host: &[u8]| !host.is_empty() && host.iter().all(|&it| is_authority_byte(it));
     guard::AUTHORITY.unless(host.is_none_or(is_plain))
 }
 
@@ -38,6 +34,6 @@ pub fn assert(record: Record, field: &FieldRef) {
     record.b.stage("authority", || {
         let (start, inside) = request.value("host");
         scan.require(guard::AUTHORITY, &start, |at| vec![inside.at(at)]);
-        scan.class(guard::AUTHORITY, &inside, printable, is_in_authority);
+        scan.class(guard::AUTHORITY, &inside, printable, is_authority_byte);
     });
 }

@@ -153,6 +153,10 @@ fn is_host_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)
 }
 
+pub fn is_authority_byte(byte: u8) -> bool {
+    is_host_byte(byte) || b":[]".contains(&byte)
+}
+
 fn text(bytes: &[u8]) -> Value {
     Value::Text(bytes.to_vec())
 }

@@ -13,6 +13,7 @@ use zkmbc_ir::{Builder, Term};
 
 pub(crate) use self::circuit::message;
 pub use self::write::{Control, Post};
+use crate::http::is_authority_byte;
 use crate::scan::Scan;
 use crate::{FieldRef, Malformed, Value, ValueTerms, dns};
 
@@ -42,10 +43,6 @@ const MAX_LITERAL: usize = 126;
 
 /// A server that took the record for HTTP/1.1 would need one of these to find a query in it.
 const OLD_METHODS: [&str; 2] = ["GET ", "POST "];
-
-fn is_authority_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"-_.:[]".contains(&byte)
-}
 
 /// Whether a policy with these fields means the same on HTTP/2.
 pub fn carries(fields: &[FieldRef]) -> bool {
