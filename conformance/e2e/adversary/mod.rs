@@ -121,7 +121,7 @@ fn no_change_to_records_and_pads_gives_them_two_meanings() {
 #[test]
 fn no_change_to_requests_that_span_records_gives_them_two_meanings() {
     assert_sound(Some(6), || {
-        let mut it = Exchange::opened(&bundles::dot_with("max_request 300 early_data"));
+        let mut it = Exchange::opened(&bundles::dot_with("max_request 300"));
         it.requests = vec![query(ALLOWED), query("a.example.org")];
         let stream = it.requests.concat();
         let (first, second) = stream.split_at(stream.len() - 10);

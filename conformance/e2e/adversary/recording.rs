@@ -9,10 +9,9 @@ use zkmbc_client::{Handshake, Hello, Link, Offer, Tickets};
 use zkmbc_statement::{Channel, EarlyOpening, TrafficKey};
 use zkmbc_wire::Record;
 
-use crate::advisories::opening::direct_route;
 use crate::harness::HOST;
 use crate::harness::recorder::Recorder;
-use crate::harness::servers::Identity;
+use crate::harness::servers::{Identity, direct_route};
 use crate::harness::tap::Tap;
 
 /// One record each.

@@ -12,20 +12,11 @@ use zkmbc_client::{Hello, Link, Offer, Route, Tickets, Upstream};
 use zkmbc_statement::{Cipher, EarlyOpening, RecordPublic, TrafficKey, input};
 use zkmbc_wire::{Frame, Proof};
 
-use super::opening::{direct_route, queries, with_two_meanings};
+use super::opening::{queries, with_two_meanings};
 use crate::adversary::values::bytes;
-use crate::harness::servers::{Server, Tls};
+use crate::harness::servers::{Server, Tls, direct_route};
 use crate::harness::tap::Tap;
 use crate::harness::{HOST, assert_contains, bundles, lacks, middlebox, turn};
-
-fn early_aes128() -> bundles::Bundles {
-    let changes = [
-        ("port 853", "any"),
-        ("cipher chacha20", "cipher aes128 early_data"),
-        ("max_record 255", "max_record 130"),
-    ];
-    bundles::compile("dot-blocklist", "spartan", &changes)
-}
 
 /// Its debug log says when it has decrypted early data.
 fn gnutls() -> Server {
@@ -67,7 +58,7 @@ fn early_data_does_not_reach_gnutls_under_its_tickets_cipher() {
         return;
     }
     let _turn = turn();
-    let (files, server) = (early_aes128(), gnutls());
+    let (files, server) = (bundles::early_under("aes128"), gnutls());
     let (bundle, middlebox) = (files.open().prover, middlebox(&[&files], &[]));
     let (upstream, tap) = (
         format!("tls://{HOST}").parse().unwrap(),

@@ -20,7 +20,7 @@ use crate::adversary::piece::{keystream, xor};
 use crate::adversary::values::{bytes, padded};
 use crate::cheating::cheater::{force, query};
 use crate::harness::recorder::Recorder;
-use crate::harness::servers::Identity;
+use crate::harness::servers::{Identity, direct_route};
 use crate::harness::{HOST, bundles, middlebox, turn};
 
 /// Where the last packed element of the inner states starts.
@@ -156,12 +156,6 @@ impl Forgery {
         let answer = timeout(Duration::from_secs(60), self.link.receive());
         answer.await.unwrap()
     }
-}
-
-pub fn direct_route() -> Route {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(Identity::shared().0.cert.der().clone()).unwrap();
-    Route::new(roots)
 }
 
 #[track_caller]

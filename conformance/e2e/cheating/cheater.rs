@@ -19,7 +19,7 @@ use zkmbc_statement::{
 use zkmbc_wire::{Frame, Proof};
 
 use crate::harness::recorder::{Received, Recorder};
-use crate::harness::servers::Identity;
+use crate::harness::servers::direct_route;
 use crate::harness::{self, ALLOWED, HOST, Process, Turn, assert_contains, bundles};
 
 /// What one stage allows in a minute.
@@ -223,9 +223,7 @@ impl Stage {
     }
 
     pub fn route(&self) -> Route {
-        let mut roots = rustls::RootCertStore::empty();
-        roots.add(Identity::shared().0.cert.der().clone()).unwrap();
-        Route::new(roots)
+        direct_route()
             .via(self.middlebox)
             .connect_to(self.server.address)
     }

@@ -9,7 +9,7 @@ use zkmbc_wire::Frame;
 use super::FALSE_OPENING;
 use super::cheater::{Stage, force};
 use crate::harness::recorder::Recorder;
-use crate::harness::servers::Identity;
+use crate::harness::servers::{Identity, direct_route};
 use crate::harness::{assert_contains, bundles};
 
 const RICH: &str = "HTTP/1.1 200 OK\r\nContent-Length: 43\r\n\r\n{\"account\":{\"owner\":\"a-17\",\"balance\":2000}}";
@@ -46,9 +46,7 @@ fn stage(backend: &str) -> Stage {
 }
 
 fn route(stage: &Stage) -> Route {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(Identity::shared().0.cert.der().clone()).unwrap();
-    Route::new(roots).via(stage.middlebox)
+    direct_route().via(stage.middlebox)
 }
 
 /// Fetches a page, lets `cheat` change the claim or the key, and proves it whether or not it holds.

@@ -147,9 +147,13 @@ pub fn dot_with(settings: &str) -> Bundles {
 }
 
 pub fn early() -> Bundles {
+    early_under("aes256")
+}
+
+pub fn early_under(cipher: &str) -> Bundles {
     let changes = [
         ("port 853", "any"),
-        ("cipher chacha20", "cipher aes256 early_data"),
+        ("cipher chacha20", &format!("cipher {cipher} early_data")),
         ("max_record 255", "max_record 130"),
     ];
     compile("dot-blocklist", "spartan", &changes)

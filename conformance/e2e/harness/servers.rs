@@ -6,11 +6,15 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use rcgen::{CertifiedKey, KeyPair};
+use rustls::{ClientConfig, RootCertStore};
 use tempfile::{NamedTempFile, TempDir};
+use zkmbc_client::{Route, crypto_provider};
+use zkmbc_statement::Cipher;
 
-use super::{ALLOWED, ANSWER, BLOCKED, HOST, Process, free_address, program, read};
+use super::{ALLOWED, ANSWER, BLOCKED, HOST, Process, free_address, program, read, stdout};
 
 pub const PROXY_HOST: &str = "proxy.example.net";
+pub const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/peers");
 
 pub struct Identity(pub CertifiedKey<KeyPair>);
 
@@ -36,11 +40,32 @@ impl Identity {
         [self.0.cert.pem(), self.0.signing_key.serialize_pem()]
     }
 
+    pub fn roots(&self) -> RootCertStore {
+        let mut roots = RootCertStore::empty();
+        roots.add(self.0.cert.der().clone()).unwrap();
+        roots
+    }
+
+    /// A TLS 1.3 client that trusts it.
+    pub fn client_config(&self, ciphers: &[Cipher], alpn: &[&[u8]]) -> ClientConfig {
+        let mut config = ClientConfig::builder_with_provider(crypto_provider(ciphers).into())
+            .with_protocol_versions(&[&rustls::version::TLS13])
+            .unwrap()
+            .with_root_certificates(self.roots())
+            .with_no_client_auth();
+        config.alpn_protocols = alpn.iter().map(|it| it.to_vec()).collect();
+        config
+    }
+
     pub fn certificate_file(&self) -> NamedTempFile {
         let file = NamedTempFile::new().unwrap();
         fs::write(&file, self.0.cert.pem()).unwrap();
         file
     }
+}
+
+pub fn direct_route() -> Route {
+    Route::new(Identity::shared().roots())
 }
 
 /// How a server's TLS is set up.
@@ -195,38 +220,56 @@ pub fn nginx() -> Server {
 
 /// `more` goes into its `server` block.
 pub fn nginx_with(tls: &Tls, more: &str) -> Server {
-    Server::start(
-        tls,
-        "nginx",
-        &["-e", "stderr", "-p", ".", "-c", "CONFIG"],
-        |folder, address| {
-            fs::write(format!("{folder}/large"), large_file()).unwrap();
-            let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-                .map(|module| format!("{module}_temp_path {folder};"))
-                .join("\n");
-            format!(
-                r#"daemon off;
+    bare_nginx(tls, |folder| {
+        fs::write(format!("{folder}/large"), large_file()).unwrap();
+        let http = format!(
+            "log_format seen '$connection $request $content_length';
+  access_log {folder}/seen.log seen;"
+        );
+        let server = format!(
+            r#"ssl_protocols TLSv1.2 TLSv1.3;
+    {more}
+    location /large {{ root {folder}; gzip on; gzip_types *; }}
+    location / {{ return 200 "$request_method to $host\n"; }}"#
+        );
+        [http, server]
+    })
+}
+
+/// `blocks` gives the rest of its `http` block and of its `server` block, from its folder.
+pub fn bare_nginx(tls: &Tls, blocks: impl Fn(&str) -> [String; 2]) -> Server {
+    let args = ["-e", "stderr", "-p", ".", "-c", "CONFIG"];
+    Server::start(tls, "nginx", &args, |folder, address| {
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|module| format!("{module}_temp_path {folder};"))
+            .join("\n");
+        let [http, server] = blocks(folder);
+        format!(
+            r#"daemon off;
 master_process off;
 pid {folder}/pid;
 events {{}}
 http {{
   {temporary}
-  log_format seen '$connection $request $content_length';
-  access_log {folder}/seen.log seen;
+  {http}
   server {{
     listen {address} ssl;
-    ssl_protocols TLSv1.2 TLSv1.3;
     ssl_certificate {folder}/cert.pem;
     ssl_certificate_key {folder}/key.pem;
-    {more}
-    location /large {{ root {folder}; gzip on; gzip_types *; }}
-    location / {{ return 200 "$request_method to $host\n"; }}
+    {server}
   }}
 }}
 "#
-            )
-        },
-    )
+        )
+    })
+}
+
+/// Builds a program of `conformance/peers`, and gives its path.
+pub fn build_go(name: &str) -> String {
+    let program = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+    let source = format!("{PEERS}/{name}");
+    stdout(Command::new("go").args(["-C", &source, "build", "-buildvcs=false", "-o", &program]));
+    program
 }
 
 pub fn large_file() -> String {

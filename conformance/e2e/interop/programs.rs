@@ -1,16 +1,15 @@
 //! The servers of the matrix, and what each is asked.
 
 use std::net::SocketAddr;
-use std::process::Command;
 use std::sync::LazyLock;
 
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
 use zkmbc_protocols::http2::{Control, Post};
 use zkmbc_statement::Cipher;
 
+use crate::harness::HOST;
 use crate::harness::recorder::Recorder;
 use crate::harness::servers::{self, Server, Tls};
-use crate::harness::{HOST, stdout};
 
 pub const PADDING_BLOCK: usize = 512;
 
@@ -70,12 +69,7 @@ pub static LONG_CHAIN: LazyLock<(String, [String; 2])> = LazyLock::new(|| {
     (chain.pop().unwrap(), [chain.concat(), last_key])
 });
 
-static GO_SERVER: LazyLock<String> = LazyLock::new(|| {
-    let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/gotls");
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/peers/gotls");
-    stdout(Command::new("go").args(["-C", source, "build", "-buildvcs=false", "-o", program]));
-    program.to_owned()
-});
+static GO_SERVER: LazyLock<String> = LazyLock::new(|| servers::build_go("gotls"));
 
 impl Program {
     pub const ALL: [(Self, &str); 8] = [

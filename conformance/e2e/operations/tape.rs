@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use rustls::pki_types::PrivatePkcs8KeyDer;
-use rustls::{ClientConfig, ClientConnection, Connection, ServerConfig, ServerConnection};
+use rustls::{ClientConnection, Connection, ServerConfig, ServerConnection};
 use socket2::{Domain, Socket, Type};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Runtime;
@@ -235,14 +235,7 @@ pub fn client_hello(host: &'static str) -> Vec<u8> {
 }
 
 fn tls_client(host: &'static str) -> Connection {
-    let mut roots = rustls::RootCertStore::empty();
-    roots.add(Identity::shared().0.cert.der().clone()).unwrap();
-    let mut config = ClientConfig::builder_with_provider(crypto_provider(&[CIPHER]).into())
-        .with_protocol_versions(&[&rustls::version::TLS13])
-        .unwrap()
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    config.alpn_protocols = vec![b"dot".to_vec(), zkmbc_wire::ALPN.to_vec()];
+    let config = Identity::shared().client_config(&[CIPHER], &[b"dot", zkmbc_wire::ALPN]);
     ClientConnection::new(config.into(), host.try_into().unwrap())
         .unwrap()
         .into()

@@ -5,7 +5,7 @@ use std::net::{Shutdown, TcpStream};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use zkmbc_statement::Cipher;
 
 use crate::harness::HOST;
@@ -35,15 +35,7 @@ impl<A> Oracle<A> {
         alpn: &str,
         read_line: fn(&str) -> Option<A>,
     ) -> Self {
-        let mut roots = RootCertStore::empty();
-        roots.add(Identity::shared().0.cert.der().clone()).unwrap();
-        let provider = zkmbc_client::crypto_provider(&Cipher::ALL);
-        let mut tls = ClientConfig::builder_with_provider(provider.into())
-            .with_protocol_versions(&[&rustls::version::TLS13])
-            .unwrap()
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        tls.alpn_protocols = vec![alpn.into()];
+        let tls = Identity::shared().client_config(&Cipher::ALL, &[alpn.as_bytes()]);
         Self {
             name,
             server,

@@ -1,5 +1,7 @@
 //! A DNS query over TLS, HTTP/1.1 and HTTP/2, each with mutations of its own framing.
 
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use rand::Rng;
 use rand::rngs::StdRng;
 use zkmbc_protocols::http2::{Control, Post};
@@ -109,15 +111,10 @@ impl Draft for Doh {
 
 /// `dns=` and the message in base64url.
 fn parameter(separator: char, message: &Message) -> String {
-    const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let mut text = format!("{separator}dns=");
-    for chunk in message.bytes().chunks(3) {
-        let bits = (0..3).fold(0, |bits, at| {
-            bits << 8 | usize::from(*chunk.get(at).unwrap_or(&0))
-        });
-        text.extend((0..=chunk.len()).map(|at| char::from(DIGITS[bits >> (18 - 6 * at) & 63])));
-    }
-    text
+    format!(
+        "{separator}dns={}",
+        BASE64_URL_SAFE_NO_PAD.encode(message.bytes())
+    )
 }
 
 #[derive(Clone)]

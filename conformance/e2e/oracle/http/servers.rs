@@ -1,14 +1,11 @@
 //! nginx, Go and Node, each logging its own reading of a request.
 
-use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::harness::servers::{Server, Tls};
-use crate::harness::stdout;
+use crate::harness::servers::{PEERS, Server, Tls, bare_nginx, build_go};
 use crate::oracle::server::Oracle;
 
 pub const PROGRAMS: [&str; 3] = ["nginx", "go", "node"];
-const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/peers");
 
 /// As the server decoded and normalised it. Bytes that are not printable ASCII stand as `\xhh`.
 #[derive(Debug)]
@@ -48,48 +45,27 @@ pub fn start() -> Vec<Oracle<Served>> {
 
 /// A request that it refuses never gets to the location, and so is not logged.
 fn nginx() -> Server {
-    let args = ["-e", "stderr", "-p", ".", "-c", "CONFIG"];
-    Server::start(&Tls::default(), "nginx", &args, |folder, address| {
-        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|module| format!("{module}_temp_path {folder};"))
-            .join("\n");
-        format!(
-            r#"daemon off;
-master_process off;
-error_log stderr emerg;
-pid {folder}/pid;
-events {{}}
-http {{
-  {temporary}
+    bare_nginx(&Tls::default(), |folder| {
+        let http = r"error_log stderr emerg;
   log_format acted 'acted\t$host\t$uri\t$query';
   access_log off;
   # Else it hangs up before it logs.
-  lingering_close off;
-  server {{
-    listen {address} ssl;
-    ssl_protocols TLSv1.3;
-    ssl_certificate {folder}/cert.pem;
-    ssl_certificate_key {folder}/key.pem;
+  lingering_close off;";
+        let server = format!(
+            r#"ssl_protocols TLSv1.3;
     location / {{
       # An absent $args would be logged as a dash.
       set $query "$args";
       access_log {folder}/seen.log acted;
       return 200;
-    }}
-  }}
-}}
-"#
-        )
+    }}"#
+        );
+        [http.into(), server]
     })
 }
 
 fn go() -> Server {
-    static PROGRAM: LazyLock<&str> = LazyLock::new(|| {
-        let program = concat!(env!("CARGO_TARGET_TMPDIR"), "/gohttp");
-        let source = format!("{PEERS}/gohttp");
-        stdout(Command::new("go").args(["-C", &source, "build", "-buildvcs=false", "-o", program]));
-        program
-    });
+    static PROGRAM: LazyLock<String> = LazyLock::new(|| build_go("gohttp"));
     let args = ["-listen", "127.0.0.1:PORT"];
     Server::start(&Tls::default(), &PROGRAM, &args, |_, _| String::new())
 }
