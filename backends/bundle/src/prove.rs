@@ -2,8 +2,8 @@
 
 use zkmbc_r1cs::{Assignment, Inputs, Label};
 use zkmbc_statement::{
-    Aside, Backlog, BaselinePublic, Cipher, CircuitId, EarlyOpening, OpeningPublic, OpeningSecret,
-    Pad, RecordPublic, ResponsePublic, TrafficKey,
+    Backlog, BaselinePublic, Cipher, CircuitId, EarlyOpening, OpeningPublic, OpeningSecret, Pad,
+    RecordPublic, ResponsePublic, SideWitness, TrafficKey,
 };
 
 use crate::{Denial, Error, ProverBundle};
@@ -76,7 +76,7 @@ impl ProverBundle {
     /// Uses the smallest size class that holds the record. Gives [`Error::Denied`], and no proof,
     /// if the policy does not allow it.
     pub fn prove_record(&self, public: &RecordPublic, key: &TrafficKey) -> Result<Vec<u8>, Error> {
-        self.prove_record_with(public, key, &Aside::default())
+        self.prove_record_with(public, key, &SideWitness::default())
     }
 
     /// Like [`Self::prove_record`], under content rules or private lists.
@@ -84,7 +84,7 @@ impl ProverBundle {
         &self,
         public: &RecordPublic,
         key: &TrafficKey,
-        aside: &Aside,
+        aside: &SideWitness,
     ) -> Result<Vec<u8>, Error> {
         self.prove(self.solve_record(public, key, aside)?)
     }
@@ -117,7 +117,7 @@ impl ProverBundle {
 
     /// Like [`Self::prove_record`], for a record whose pad is proved apart.
     pub fn prove_online(&self, public: &RecordPublic, pad: &Pad) -> Result<Vec<u8>, Error> {
-        self.prove_online_with(public, pad, &Aside::default())
+        self.prove_online_with(public, pad, &SideWitness::default())
     }
 
     /// Like [`Self::prove_online`], under content rules or private lists.
@@ -125,7 +125,7 @@ impl ProverBundle {
         &self,
         public: &RecordPublic,
         pad: &Pad,
-        aside: &Aside,
+        aside: &SideWitness,
     ) -> Result<Vec<u8>, Error> {
         self.prove(self.solve_online(public, pad, aside)?)
     }
@@ -133,14 +133,14 @@ impl ProverBundle {
     /// Gives [`Error::Denied`] if the policy does not allow the record. It asks the cheapest
     /// circuit that holds the record, and needs no proving key.
     pub fn check_record(&self, public: &RecordPublic, key: &TrafficKey) -> Result<(), Error> {
-        self.check_sealed(public, key, &Aside::default())
+        self.check_sealed(public, key, &SideWitness::default())
     }
 
     fn check_sealed(
         &self,
         public: &RecordPublic,
         key: &TrafficKey,
-        aside: &Aside,
+        aside: &SideWitness,
     ) -> Result<(), Error> {
         let solved = match self.manifest().pad_length(public.cipher) {
             Some(length) if public.ciphertext.len() <= length => {
@@ -166,11 +166,11 @@ impl ProverBundle {
                 .solve_request(channel.ciphers[0], [&empty.with(content)?, &empty])
                 .map(drop);
         }
-        self.check_content_with(content, &Aside::default())
+        self.check_content_with(content, &SideWitness::default())
     }
 
     /// Like [`Self::check_content`], for one record under content rules or private lists.
-    pub fn check_content_with(&self, content: &[u8], aside: &Aside) -> Result<(), Error> {
+    pub fn check_content_with(&self, content: &[u8], aside: &SideWitness) -> Result<(), Error> {
         // Nothing sealed under this key leaves the function.
         let key = TrafficKey::from_traffic_secret(self.manifest().channel.ciphers[0], &[0; 32]);
         let content = &content[..content.len().min(MAX_CONTENT)];
@@ -191,7 +191,7 @@ impl ProverBundle {
         &self,
         public: &RecordPublic,
         key: &TrafficKey,
-        aside: &Aside,
+        aside: &SideWitness,
     ) -> Result<Solved, Error> {
         let manifest = self.manifest();
         let (id, channel) = manifest.size_class(public);
@@ -208,7 +208,7 @@ impl ProverBundle {
         &self,
         public: &RecordPublic,
         pad: &Pad,
-        aside: &Aside,
+        aside: &SideWitness,
     ) -> Result<Solved, Error> {
         let manifest = self.manifest();
         let inputs =

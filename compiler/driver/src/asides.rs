@@ -4,7 +4,7 @@ use zkmbc_lang::Policy;
 use zkmbc_r1cs::{Inputs, Scalar};
 use zkmbc_statement::private::{Blinded, ListKey};
 use zkmbc_statement::{
-    Aside, Channel, CircuitId, Error, Memory, RecordPublic, ResponsePublic, TrafficKey,
+    Channel, CircuitId, Error, Memory, RecordPublic, ResponsePublic, SideWitness, TrafficKey,
 };
 
 /// Follows one connection, and answers its lookups itself.
@@ -30,7 +30,7 @@ impl<'a> Asides<'a> {
         })
     }
 
-    pub fn of_next(&mut self, content: &[u8]) -> Result<Aside, Error> {
+    pub fn of_next(&mut self, content: &[u8]) -> Result<SideWitness, Error> {
         let look_up = |name: Vec<u8>| {
             let (blinded, key) = (Blinded::new(&name), self.list_key.ok_or(Error::Evaluation)?);
             let evaluation = key.evaluate(&blinded.points()).ok_or(Error::Evaluation)?;
@@ -40,7 +40,7 @@ impl<'a> Asides<'a> {
             .map(look_up)
             .transpose()?;
         self.http2 = self.http2.map(|_| false);
-        Ok(Aside {
+        Ok(SideWitness {
             memory: self.memory.as_mut().map(|it| it.advance(content)),
             lookup,
         })

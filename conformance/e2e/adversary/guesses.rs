@@ -4,7 +4,7 @@
 //! the exchange, or forget the records before.
 
 use zkmbc_r1cs::{Inputs, Interface, Scalar};
-use zkmbc_statement::{Aside, Memory, Role, input};
+use zkmbc_statement::{Memory, Role, SideWitness, input};
 
 use super::exchange::Exchange;
 use super::piece::{keystream, xor};
@@ -99,7 +99,7 @@ fn with_history(exchange: &Exchange, role: Role, mut inputs: Inputs, history: &[
     }
     if let Some(mut memory) = Memory::new(channel).unwrap() {
         memory.advance(&joined(history, &[Role::Record, Role::Online]));
-        let aside = Aside {
+        let aside = SideWitness {
             memory: Some(memory.advance(b"")),
             lookup: None,
         };

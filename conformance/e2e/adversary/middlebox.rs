@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use zkmbc_bundle::Facts;
-use zkmbc_wire::{Action, Errand, Tracker};
+use zkmbc_wire::{Action, CallerTask, Tracker};
 
 use super::exchange::Exchange;
 use super::piece::{Kind, Piece};
@@ -47,7 +47,7 @@ pub fn tracker(exchange: &Exchange, pieces: &[Piece], prover: &mut Prover) -> Pa
                 Action::ToClient(_) | Action::Serve(_) | Action::CloseServer => {}
             }
         }
-        if let Some(Errand::Attest(facts)) = tracker.next_errand() {
+        if let Some(CallerTask::Attest(facts)) = tracker.next_errand() {
             passed.attested = Some(*facts);
         }
     }

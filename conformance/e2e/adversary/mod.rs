@@ -21,7 +21,7 @@ pub mod values;
 use std::time::Instant;
 
 use zkmbc_sets::CanonicalName;
-use zkmbc_statement::Aside;
+use zkmbc_statement::SideWitness;
 use zkmbc_statement::private::Blinded;
 
 use self::exchange::Exchange;
@@ -176,7 +176,7 @@ fn no_change_to_a_shown_evaluation_lets_a_listed_name_through() {
         let question = Blinded::new(&CanonicalName::parse(ALLOWED).unwrap().key());
         let evaluation = key.evaluate(&question.points()).unwrap();
         let field = Field::new("evaluation", Shape::Fixed, evaluation.as_bytes());
-        let aside = Aside {
+        let aside = SideWitness {
             memory: None,
             lookup: Some(question.finish(evaluation, &key.public()).unwrap()),
         };

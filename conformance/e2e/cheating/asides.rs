@@ -3,7 +3,7 @@
 use zkmbc_client::Error;
 use zkmbc_sets::CanonicalName;
 use zkmbc_statement::private::{Blinded, Evaluation, ListKey};
-use zkmbc_statement::{Aside, Memory, RecordPublic};
+use zkmbc_statement::{Memory, RecordPublic, SideWitness};
 use zkmbc_wire::{Frame, Reason};
 
 use super::FALSE_RECORD;
@@ -17,7 +17,7 @@ fn attempt(
     cheater: &Cheater,
     sequence: u64,
     content: &[u8],
-    aside: &Aside,
+    aside: &SideWitness,
 ) -> ([Vec<u8>; 3], bool) {
     let (bundle, key) = (&stage.bundles.prover, cheater.key());
     let (manifest, public) = (
@@ -47,7 +47,7 @@ fn attempt(
 fn after_first<'a>(
     stage: &'a Stage,
     content: &[u8],
-    aside: impl FnOnce(&mut Cheater) -> Aside,
+    aside: impl FnOnce(&mut Cheater) -> SideWitness,
 ) -> Cheater<'a> {
     let mut cheater = stage.after_finished();
     cheater.open();
@@ -64,7 +64,7 @@ fn a_match_that_straddles_two_records(backend: &str, cheats: &[(bool, usize)]) {
             .unwrap()
             .unwrap()
     };
-    let reading = |memory: &mut Memory, content: &[u8]| Aside {
+    let reading = |memory: &mut Memory, content: &[u8]| SideWitness {
         memory: Some(memory.advance(content)),
         lookup: None,
     };
@@ -97,7 +97,7 @@ fn blinded(name: &str) -> Blinded {
     Blinded::new(&CanonicalName::parse(name).unwrap().key())
 }
 
-fn looked_up(stage: &Stage, cheater: &mut Cheater, name: &str) -> Aside {
+fn looked_up(stage: &Stage, cheater: &mut Cheater, name: &str) -> SideWitness {
     let question = blinded(name);
     let Ok(Frame::Evaluated(evaluation)) = cheater.ask(Frame::Evaluate {
         slot: 0,
@@ -106,19 +106,19 @@ fn looked_up(stage: &Stage, cheater: &mut Cheater, name: &str) -> Aside {
         panic!("no evaluation");
     };
     let key = stage.bundles.prover.manifest().list_key.unwrap();
-    Aside {
+    SideWitness {
         memory: None,
         lookup: Some(question.finish(evaluation, &key.0).unwrap()),
     }
 }
 
-type Cheat = fn(&Stage, &mut Cheater) -> Aside;
+type Cheat = fn(&Stage, &mut Cheater) -> SideWitness;
 
 /// Under any other key no name is listed, so the witness holds.
-fn under_its_own_key(_: &Stage, _: &mut Cheater) -> Aside {
+fn under_its_own_key(_: &Stage, _: &mut Cheater) -> SideWitness {
     let (key, question) = (ListKey::generate(), blinded(BLOCKED));
     let evaluation = key.evaluate(&question.points()).unwrap();
-    Aside {
+    SideWitness {
         memory: None,
         lookup: Some(question.finish(evaluation, &key.public()).unwrap()),
     }

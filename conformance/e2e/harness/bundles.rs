@@ -92,7 +92,7 @@ pub fn compile(example: &str, backend: &str, changes: &[(&str, &str)]) -> Bundle
 
 /// The folder is kept between runs. Its bundles serve until the binary changes, and their keys after that.
 fn compile_in(folder: &Path, example: &str, backend: &str, changes: &[(&str, &str)]) -> Bundles {
-    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples");
     let mut text = read(&examples.join(format!("{example}.zkmb")));
     for (old, new) in changes {
         assert!(text.contains(old), "{example} has no {old:?}");

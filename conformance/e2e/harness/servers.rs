@@ -14,7 +14,7 @@ use zkmbc_statement::Cipher;
 use super::{ALLOWED, ANSWER, BLOCKED, HOST, Process, free_address, program, read, stdout};
 
 pub const PROXY_HOST: &str = "proxy.example.net";
-pub const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/peers");
+pub const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/peers");
 
 pub struct Identity(pub CertifiedKey<KeyPair>);
 

@@ -13,7 +13,7 @@ use super::EXAMPLES;
 use crate::harness::*;
 
 fn kept(name: &str) -> PathBuf {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     root.join("conformance/compatibility/813ad31").join(name)
 }
 

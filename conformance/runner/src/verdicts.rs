@@ -3,7 +3,7 @@
 use zkmbc_driver::Asides;
 use zkmbc_r1cs::{Inputs, NoOracle, Scalar};
 use zkmbc_statement::{
-    Aside, Backlog, Channel, CircuitId, Coverage, Pad, RecordPublic, Role, TrafficKey,
+    Backlog, Channel, CircuitId, Coverage, Pad, RecordPublic, Role, SideWitness, TrafficKey,
 };
 
 use crate::case::{Case, Verdict};
@@ -133,7 +133,7 @@ fn record_passes(
     loaded: &Loaded,
     public: &RecordPublic,
     key: &TrafficKey,
-    aside: &Aside,
+    aside: &SideWitness,
 ) -> Result<bool, Failure> {
     let (policy, forest) = (&loaded.policy, &loaded.forest);
     let longest =

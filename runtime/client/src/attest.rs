@@ -11,7 +11,7 @@ use zkmbc_statement::{
 use zkmbc_wire::Frame;
 
 use crate::error::printable;
-use crate::proving::{Duty, Memories, Sealer, Terms, prove_burst, prove_openings};
+use crate::proving::{Memories, PolicySlot, Sealer, Terms, prove_burst, prove_openings};
 use crate::response::{Framing, Piece, ResponseReader};
 use crate::{Error, Handshake, Library, Link, Monitor, Route, Upstream, blocking};
 
@@ -118,7 +118,7 @@ pub struct Exchange {
     pub public: ResponsePublic,
     /// The request and the response.
     pub plaintext: [Vec<u8>; 2],
-    duty: Duty,
+    duty: PolicySlot,
     is_chunked: bool,
 }
 
@@ -132,7 +132,7 @@ impl Exchange {
         version: &str,
     ) -> Result<Self, Error> {
         let (mut link, handshake, terms) = connect(library, route, &page.server).await?;
-        let is_wanted = |it: &Duty| {
+        let is_wanted = |it: &PolicySlot| {
             it.bundle.manifest().policy_digest() == policy.policy_digest()
                 && it.channel().max_response.is_some()
         };

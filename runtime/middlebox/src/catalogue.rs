@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tracing::warn;
 use zkmbc_bundle::{Delta, ProverBundle, SigningKey, VerifierBundle};
-use zkmbc_wire::{Chunk, MAX_CHUNK, Request};
+use zkmbc_wire::{BundleRequest, Chunk, MAX_CHUNK};
 
 use crate::{Config, Error};
 
@@ -63,7 +63,7 @@ impl Catalogue {
     }
 
     /// Reads from the disk.
-    pub fn chunk(&self, request: &Request) -> Chunk {
+    pub fn chunk(&self, request: &BundleRequest) -> Chunk {
         let offset = request.offset;
         let is_asked_for = |entry: &&Entry| entry.verifier.manifest().name == request.policy;
         let entry = self.entries.iter().find(is_asked_for);

@@ -12,7 +12,7 @@ use super::dialer::Memory;
 use super::job::Job;
 use super::patience::Patience;
 use super::session::Session;
-use crate::proving::{Duty, Terms};
+use crate::proving::{PolicySlot, Terms};
 use crate::status::{LaneStatus, PolicyStatus};
 use crate::{Error, Route, Shared, Upstream, lock};
 
@@ -95,7 +95,7 @@ impl Worker {
     }
 
     pub fn publish(&self, terms: Terms) -> Arc<Terms> {
-        let describe = |duty: Duty| {
+        let describe = |duty: PolicySlot| {
             let manifest = duty.bundle.manifest();
             PolicyStatus {
                 name: manifest.name.clone(),

@@ -1,18 +1,18 @@
 //! Content rules and private lists: what a connection remembers, and what it must ask.
 
 use zkmbc_statement::private::Blinded;
-use zkmbc_statement::{Aside, Memory};
+use zkmbc_statement::{Memory, SideWitness};
 use zkmbc_wire::Frame;
 
-use super::{Duty, Terms};
+use super::{PolicySlot, Terms};
 use crate::{Error, Link, blocking};
 
 /// For each record of a request, and for each duty in order.
 #[derive(Default)]
-pub(crate) struct Asides(Vec<Vec<Aside>>);
+pub(crate) struct Asides(Vec<Vec<SideWitness>>);
 
 impl Asides {
-    pub fn of(&self, record: usize, duty: usize) -> Aside {
+    pub fn of(&self, record: usize, duty: usize) -> SideWitness {
         self.0
             .get(record)
             .map(|it| it[duty].clone())
@@ -61,7 +61,7 @@ impl Memories {
                             )
                             .await?
                         }
-                        false => Aside::default(),
+                        false => SideWitness::default(),
                     },
                 );
             }
@@ -73,11 +73,11 @@ impl Memories {
 }
 
 async fn checked(
-    duty: Duty,
+    duty: PolicySlot,
     link: &mut Link,
     content: &[u8],
     memory: Option<[Memory; 2]>,
-) -> Result<Aside, Error> {
+) -> Result<SideWitness, Error> {
     let mut answered = None;
     if let Some(name) = zkmbc_protocols::private_key(duty.channel(), content, None) {
         let blinded = Blinded::new(&name);
@@ -101,7 +101,7 @@ async fn checked(
     let content = content.to_vec();
     blocking(move || {
         let lookup = answered.map(|(blinded, evaluation, key)| blinded.finish(evaluation, &key.0));
-        let aside = Aside {
+        let aside = SideWitness {
             memory,
             lookup: lookup.transpose().map_err(Error::proving)?,
         };

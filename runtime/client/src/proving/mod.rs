@@ -8,13 +8,13 @@ mod terms;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use zkmbc_statement::{Aside, Backlog, Pad, RecordPublic, TrafficKey};
+use zkmbc_statement::{Backlog, Pad, RecordPublic, SideWitness, TrafficKey};
 use zkmbc_wire::Frame;
 
 pub(crate) use self::asides::{Asides, Memories};
 pub(crate) use self::openings::{prove_early_flight, prove_openings};
 pub(crate) use self::pads::{PadOrder, Pads, ProvedPad};
-pub(crate) use self::terms::{Duty, Hop, Screen, Terms};
+pub(crate) use self::terms::{Hop, PolicySlot, Screen, Terms};
 use crate::{Error, Monitor};
 
 /// The most plaintext in a TLS record.
@@ -101,8 +101,8 @@ impl Sealer {
 
 /// How a record is proved under one policy. The backlogs are those before and after.
 enum Way {
-    Whole(Box<Aside>),
-    Online(Arc<Pad>, Box<Aside>),
+    Whole(Box<SideWitness>),
+    Online(Arc<Pad>, Box<SideWitness>),
     Append([Backlog; 2]),
     Request([Backlog; 2]),
 }
@@ -113,7 +113,7 @@ pub(crate) struct Sealed {
     key: TrafficKey,
     sequence: u64,
     offers_http2: bool,
-    duties: Vec<(Duty, Way)>,
+    duties: Vec<(PolicySlot, Way)>,
 }
 
 impl Sealed {
@@ -129,7 +129,7 @@ impl Sealed {
             .map_err(Error::proving)?
             .offering_http2(self.offers_http2);
         let mut frames = [Vec::new(), Vec::new()];
-        for (duty @ Duty { bundle, .. }, way) in &self.duties {
+        for (duty @ PolicySlot { bundle, .. }, way) in &self.duties {
             if let Way::Whole(aside) | Way::Online(_, aside) = way {
                 frames[0].extend(
                     Frame::shown(duty.slot, aside.shown())

@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use zkmbc_statement::{Cipher, Pad, TrafficKey};
 use zkmbc_wire::Frame;
 
-use super::{Duty, Terms};
+use super::{PolicySlot, Terms};
 use crate::Error;
 
 /// The pads of one length that one middlebox holds. Its policies share them.
@@ -27,7 +27,7 @@ pub(crate) struct Pads {
 
 pub(crate) struct PadOrder {
     stock: usize,
-    duty: Duty,
+    duty: PolicySlot,
     key: TrafficKey,
     sequence: u64,
     length: usize,
@@ -44,7 +44,7 @@ impl Pads {
         let mut stocks: Vec<Stock> = Vec::new();
         // In audit mode no request waits for its proof, so a pad would only add work.
         let is_audited = terms.0.iter().all(|hop| hop.audit.is_some());
-        for Duty { hop, slot, bundle } in terms.duties().filter(|_| !is_audited) {
+        for PolicySlot { hop, slot, bundle } in terms.duties().filter(|_| !is_audited) {
             if let Some(length) = bundle.manifest().pad_length(cipher)
                 && stocks.iter().all(|it| (it.hop, it.length) != (hop, length))
             {
@@ -102,7 +102,7 @@ impl Pads {
     }
 
     /// The next record's pad, if it covers so much content.
-    pub(super) fn first_for(&self, duty: &Duty, content: usize) -> Option<Arc<Pad>> {
+    pub(super) fn first_for(&self, duty: &PolicySlot, content: usize) -> Option<Arc<Pad>> {
         let length =
             (duty.bundle.manifest().pad_length(self.cipher)).filter(|it| content <= *it)?;
         let stock = (self.stocks.iter()).find(|it| (it.hop, it.length) == (duty.hop, length))?;

@@ -28,17 +28,17 @@ pub(crate) struct Terms(pub Vec<Hop>);
 
 /// One policy of one middlebox.
 #[derive(Clone)]
-pub(crate) struct Duty {
+pub(crate) struct PolicySlot {
     pub hop: u8,
     pub slot: u8,
     pub bundle: ProverBundle,
 }
 
 impl Terms {
-    pub fn duties(&self) -> impl Iterator<Item = Duty> {
+    pub fn duties(&self) -> impl Iterator<Item = PolicySlot> {
         (0..=u8::MAX).zip(&self.0).flat_map(|(hop, it)| {
             let slots = (0..=u8::MAX).zip(it.bundles.iter().cloned());
-            slots.map(move |(slot, bundle)| Duty { hop, slot, bundle })
+            slots.map(move |(slot, bundle)| PolicySlot { hop, slot, bundle })
         })
     }
 
@@ -122,7 +122,7 @@ impl Terms {
     }
 }
 
-impl Duty {
+impl PolicySlot {
     pub fn channel(&self) -> &Channel {
         &self.bundle.manifest().channel
     }

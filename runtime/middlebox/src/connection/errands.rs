@@ -4,14 +4,14 @@ use std::net::IpAddr;
 use std::time::SystemTime;
 
 use zkmbc_bundle::Facts;
-use zkmbc_wire::{Errand, Frame, Reason, Refusal};
+use zkmbc_wire::{CallerTask, Frame, Reason, Refusal};
 
 use crate::entrance::Visitor;
 use crate::ledger::Objection;
 
 /// `server_name` is the one in the ClientHello.
 pub fn run(
-    errand: Errand,
+    errand: CallerTask,
     visitor: &Visitor,
     server_name: Option<&str>,
 ) -> impl Future<Output = Result<Frame, Refusal>> + use<> {
@@ -20,7 +20,7 @@ pub fn run(
     let failed = || Refusal::new(Reason::Other, "the middlebox cannot answer");
     async move {
         match errand {
-            Errand::Evaluate(question) => {
+            CallerTask::Evaluate(question) => {
                 let quota = shared.config().limits.evaluations_per_minute;
                 shared
                     .ledger
@@ -31,7 +31,7 @@ pub fn run(
                     .await
                     .map_err(|_| failed())?
             }
-            Errand::Attest(facts) if is_of_its_host(&facts, &names) => {
+            CallerTask::Attest(facts) if is_of_its_host(&facts, &names) => {
                 let catalogue = shared.catalogue();
                 let attestation = facts.signed(
                     catalogue.attestor.as_ref().ok_or_else(failed)?,
@@ -39,7 +39,7 @@ pub fn run(
                 );
                 Ok(Frame::Attestation(attestation.to_json().into_bytes()))
             }
-            Errand::Attest(_) => Err(Refusal::new(
+            CallerTask::Attest(_) => Err(Refusal::new(
                 Reason::Scope,
                 "the request's host must be the name in CONNECT and in the ClientHello, or the server's address",
             )),

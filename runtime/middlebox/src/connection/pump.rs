@@ -5,7 +5,7 @@ use std::time::Instant;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::{sleep_until, timeout};
-use zkmbc_wire::{Action, Phase, Reason, Refusal, Request, Tracker};
+use zkmbc_wire::{Action, BundleRequest, Phase, Reason, Refusal, Tracker};
 
 use super::relay::Relay;
 use super::side::Side;
@@ -29,7 +29,7 @@ pub struct Pump<'a> {
     limits: Limits,
     work: Work,
     /// Answered once the client has taken the last answer.
-    fetch: Option<Request>,
+    fetch: Option<BundleRequest>,
     phase: Phase,
     refusal: Option<Refusal>,
     started: Instant,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::task::JoinSet;
-use zkmbc_wire::{Chunk, Frame, Reason, Refusal, Request, Tracker, Verification, Verified};
+use zkmbc_wire::{BundleRequest, Chunk, Frame, Reason, Refusal, Tracker, Verification, Verified};
 
 use crate::admission::Client;
 use crate::entrance::Visitor;
@@ -20,7 +20,7 @@ pub enum Done {
         result: Option<Verified>,
     },
     Read(Chunk),
-    Errand(Result<Frame, Refusal>),
+    CallerTask(Result<Frame, Refusal>),
     Failed,
 }
 
@@ -40,10 +40,10 @@ impl Work {
         &mut self,
         errand: impl Future<Output = Result<Frame, Refusal>> + Send + 'static,
     ) {
-        self.tasks.spawn(async { Done::Errand(errand.await) });
+        self.tasks.spawn(async { Done::CallerTask(errand.await) });
     }
 
-    pub fn read(&mut self, request: Request, shared: &Shared) {
+    pub fn read(&mut self, request: BundleRequest, shared: &Shared) {
         let catalogue = shared.catalogue();
         self.tasks
             .spawn_blocking(move || Done::Read(catalogue.chunk(&request)));
@@ -125,7 +125,7 @@ impl Done {
                 visitor.shared.metrics.count_served(chunk.bytes.len());
                 tracker.serve(chunk, now);
             }
-            Self::Errand(outcome) => {
+            Self::CallerTask(outcome) => {
                 if let Ok(Frame::Attestation(_)) = outcome {
                     visitor.report(Event::Attested);
                 }

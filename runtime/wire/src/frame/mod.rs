@@ -9,7 +9,7 @@ mod reader;
 use zkmbc_bundle::Manifest;
 use zkmbc_r1cs::scalar;
 use zkmbc_statement::private::Evaluation;
-use zkmbc_statement::{PadPublic, ResponsePublic, Shown, Step};
+use zkmbc_statement::{PadPublic, ResponsePublic, SideInputs, Step};
 
 pub use self::announcement::{Announcement, Audit, Offer, OlderList};
 pub use self::fetch::{Chunk, Fetch, MAX_CHUNK};
@@ -199,8 +199,8 @@ impl Frame {
     }
 
     /// The frame that goes before a record's proof, if anything is to be shown.
-    pub fn shown(slot: u8, shown: Shown) -> Option<Self> {
-        (shown != Shown::default()).then(|| Self::Shown {
+    pub fn shown(slot: u8, shown: SideInputs) -> Option<Self> {
+        (shown != SideInputs::default()).then(|| Self::Shown {
             slot,
             memory: shown.memory.map(|it| scalar::to_bytes(&it.after)),
             evaluation: shown.evaluation,

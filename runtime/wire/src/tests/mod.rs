@@ -186,7 +186,7 @@ struct Output {
     to_server: Vec<u8>,
     to_client: Vec<u8>,
     refusal: Option<Refusal>,
-    requests: Vec<Request>,
+    requests: Vec<BundleRequest>,
     has_closed_server: bool,
 }
 

@@ -13,7 +13,7 @@ pub enum Action {
     Verify(Verification),
     /// Answer this through [`Tracker::serve`](crate::Tracker::serve), once the client has taken
     /// what was written before.
-    Serve(Request),
+    Serve(BundleRequest),
     /// Close the server's side only: the client has come to fetch a file.
     CloseServer,
     /// Close both sides. The client's copy of the reason was the action before.
@@ -23,7 +23,7 @@ pub enum Action {
 /// A client's request for a piece of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Request {
+pub struct BundleRequest {
     /// The name of a policy that covers the connection. It is not the client's text.
     pub policy: String,
     /// The list version that a delta must start from, or `None` for the prover bundle.

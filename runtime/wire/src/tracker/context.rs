@@ -6,13 +6,13 @@ use std::time::Instant;
 use zkmbc_r1cs::{Scalar, scalar};
 
 use super::Action;
-use super::cover::Cover;
 use super::exchange::Exchange;
+use super::policies::ActivePolicies;
 use super::queue::Queue;
 use crate::{ContentType, Frame, Reason, Record, Refusal, Verification};
 
 pub(super) struct Context {
-    pub cover: Cover,
+    pub policies: ActivePolicies,
     pub queue: Queue,
     pub actions: VecDeque<Action>,
     /// Whether the first ClientHello offered [`ALPN`](crate::ALPN).
@@ -27,9 +27,9 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub fn new(cover: Cover) -> Self {
+    pub fn new(policies: ActivePolicies) -> Self {
         Self {
-            cover,
+            policies,
             queue: Queue::default(),
             actions: VecDeque::new(),
             client_reads_frames: false,
@@ -49,7 +49,7 @@ impl Context {
     /// Sends what needs no proof here, in its place. Out of order, a frame could land inside
     /// Finished, and the next hop would then cut the stream into other records than this one.
     pub fn pass_on(&mut self, bytes: Vec<u8>) {
-        match self.cover.audit().filter(|_| !self.queue.has_bytes()) {
+        match self.policies.audit().filter(|_| !self.queue.has_bytes()) {
             Some(_) => self.send_to_server(bytes),
             None => self.queue.forward(bytes),
         }
@@ -62,13 +62,13 @@ impl Context {
     }
 
     pub fn announce(&mut self, now: Instant) {
-        if let Some(announcement) = self.cover.announcement(now) {
+        if let Some(announcement) = self.policies.announcement(now) {
             self.send_to_client(Frame::Announcement(announcement).encode(0));
         }
     }
 
     pub fn announce_closing(&mut self, now: Instant) {
-        if !std::mem::replace(&mut self.cover.closing, true) {
+        if !std::mem::replace(&mut self.policies.closing, true) {
             self.announce(now);
         }
     }

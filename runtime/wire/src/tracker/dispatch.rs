@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::context::out_of_place;
-use super::{Action, Request, State, Tracker};
+use super::{Action, BundleRequest, State, Tracker};
 use crate::{ContentType, Fetch, Frame, Reason, Refusal};
 
 const TOO_EARLY: &str = "a proof must follow the ServerHello, and cannot follow a fetch";
@@ -37,13 +37,13 @@ impl Tracker {
             return Ok(false);
         };
         match &mut self.state {
-            state if record.kind() == ContentType::Frame && context.cover.is_chosen() => {
+            state if record.kind() == ContentType::Frame && context.policies.is_chosen() => {
                 let is_fetching = matches!(state, State::Fetching { .. });
                 // A fetch may overtake the announcements of the hops behind the one that it is for.
                 let is_early = is_fetching
                     || matches!(state, State::Handshake(it) if it.awaits_announcements());
                 let room = if is_early {
-                    context.cover.settings().onward_hops
+                    context.policies.settings().onward_hops
                 } else {
                     0
                 };
@@ -112,12 +112,12 @@ impl Tracker {
             return Ok(Step::Starved);
         };
         match &mut self.state {
-            _ if kind == ContentType::Frame && context.cover.is_chosen() => {
+            _ if kind == ContentType::Frame && context.policies.is_chosen() => {
                 self.frame_record(record.payload(), now)?;
             }
             State::Handshake(handshake) => {
                 handshake.client_record(record, context, now)?;
-                if context.cover.is_chosen() && context.cover.slots().is_empty() {
+                if context.policies.is_chosen() && context.policies.slots().is_empty() {
                     self.state = State::Relay;
                 }
             }
@@ -130,7 +130,7 @@ impl Tracker {
     fn frame_record(&mut self, payload: &[u8], now: Instant) -> Result<(), Refusal> {
         let context = &mut self.context;
         let limit = |hop| match hop {
-            0 => Ok(context.cover.max_body()),
+            0 => Ok(context.policies.max_body()),
             _ => self.hops.max_body(hop),
         };
         let Some((hop, frame)) = self.frames.push_within(payload, limit)? else {
@@ -181,8 +181,8 @@ impl Tracker {
         if hop > 0 {
             context.send_to_server(Frame::Fetch(fetch).encode(hop - 1));
         } else {
-            let request = Request {
-                policy: context.cover.slot(fetch.slot)?.name.clone(),
+            let request = BundleRequest {
+                policy: context.policies.slot(fetch.slot)?.name.clone(),
                 from_version: fetch.from_version,
                 offset: fetch.offset,
             };

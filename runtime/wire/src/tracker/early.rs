@@ -33,7 +33,7 @@ impl Early {
         let refuse = |cause: &str| {
             Reason::Unsupported.because(format!("the client offers early data, {cause}"))
         };
-        let slots = context.cover.slots();
+        let slots = context.policies.slots();
         if let Some(policy) = slots.iter().find(|it| !it.channel.early_data) {
             return Err(refuse(&format!(
                 "which policy {} does not allow",
@@ -91,7 +91,7 @@ impl Early {
                 self.opening = Some((public, proof));
             }
             Frame::Record(proof) if usize::from(proof.slot) == self.proofs.len() => {
-                context.cover.slot(proof.slot)?;
+                context.policies.slot(proof.slot)?;
                 self.proofs.push(proof);
             }
             _ => return Err(Reason::Malformed.because(
@@ -113,7 +113,7 @@ impl Early {
         let Some((public, proof)) = self
             .opening
             .clone()
-            .filter(|_| self.proofs.len() == context.cover.slots().len())
+            .filter(|_| self.proofs.len() == context.policies.slots().len())
         else {
             return Err(Reason::Unproved.because("early data has no proof"));
         };
@@ -130,7 +130,7 @@ impl Early {
         })?;
         let claim = RecordPublic::new(self.cipher, first.payload(), 0, public.commitment);
         let mut claim = claim.map_err(|error| Reason::Malformed.because(error.to_string()))?;
-        claim.server_name = context.cover.host()?;
+        claim.server_name = context.policies.host()?;
         protocol::count(claim.ciphertext.len(), context, now)?;
 
         let opening = (
@@ -145,7 +145,7 @@ impl Early {
             .drain(..)
             .map(|proof| (Statement::Record(claim.clone()), proof));
         for (statement, proof) in [opening].into_iter().chain(records) {
-            let job = Verification::new(context.cover.slot(proof.slot)?, statement, proof, now)?;
+            let job = Verification::new(context.policies.slot(proof.slot)?, statement, proof, now)?;
             context.check(job);
         }
         context.queue.forward(std::mem::take(hello));

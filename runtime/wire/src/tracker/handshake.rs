@@ -5,8 +5,8 @@ use std::time::Instant;
 use zkmbc_statement::Cipher;
 
 use super::context::{Context, out_of_place};
-use super::cover::Cover;
 use super::early::Early;
+use super::policies::ActivePolicies;
 use super::protocol;
 use super::session::Session;
 use crate::hello::{ClientHello, HelloReader, ServerHello};
@@ -49,7 +49,9 @@ impl Handshake {
             ContentType::ChangeCipherSpec if self.early.is_some() => context
                 .change_cipher_spec(record)
                 .map(|bytes| self.held.extend(bytes)),
-            ContentType::ChangeCipherSpec if context.cover.is_chosen() && self.held.is_empty() => {
+            ContentType::ChangeCipherSpec
+                if context.policies.is_chosen() && self.held.is_empty() =>
+            {
                 context
                     .change_cipher_spec(record)
                     .map(|bytes| context.pass_on(bytes))
@@ -71,32 +73,32 @@ impl Handshake {
         now: Instant,
     ) -> Result<(), Refusal> {
         let hello = ClientHello::parse(message)?;
-        let is_first = !context.cover.is_chosen();
+        let is_first = !context.policies.is_chosen();
         if is_first {
             (context.client_reads_frames, context.offers_http2) =
                 (hello.reads_frames, hello.offers_http2);
-            context.cover.choose(hello.server_name.clone())?;
+            context.policies.choose(hello.server_name.clone())?;
             context.exchange = context
-                .cover
+                .policies
                 .slots()
                 .iter()
                 .any(|it| it.channel.max_response.is_some())
                 .then(Box::default);
-        } else if context.cover.server_name() != hello.server_name.as_deref() {
+        } else if context.policies.server_name() != hello.server_name.as_deref() {
             return Err(Reason::Malformed.because("the second ClientHello names another host"));
         } else if hello.offers_early_data || hello.offers_http2 != context.offers_http2 {
             return Err(Reason::Malformed
                 .because("the second ClientHello offers early data, or other protocols"));
         }
-        if !context.cover.slots().is_empty() {
+        if !context.policies.slots().is_empty() {
             hello.require_provable()?;
             if is_first {
                 context.announce(now);
             }
-            protocol::require(&hello, &context.cover)?;
-            context.cover.host()?;
-            if !ciphers(&context.cover).any(|cipher| hello.suites.contains(&cipher.suite())) {
-                return Err(wrong_cipher(&context.cover, "the client offers"));
+            protocol::require(&hello, &context.policies)?;
+            context.policies.host()?;
+            if !ciphers(&context.policies).any(|cipher| hello.suites.contains(&cipher.suite())) {
+                return Err(wrong_cipher(&context.policies, "the client offers"));
             }
             if hello.offers_early_data {
                 self.early = Some(Early::new(&hello, message, context)?);
@@ -135,7 +137,9 @@ impl Handshake {
                 .as_ref()
                 .map_or(self.hello.is_inside_hello(), |it| it.resumes);
         let mut session = match (hello, message) {
-            (Some(hello), Some(message)) => self.server_hello(&hello, &message, &context.cover)?,
+            (Some(hello), Some(message)) => {
+                self.server_hello(&hello, &message, &context.policies)?
+            }
             _ => None,
         };
         self.withheld.extend(record.into_bytes());
@@ -153,11 +157,11 @@ impl Handshake {
         &mut self,
         hello: &ServerHello,
         message: &[u8],
-        cover: &Cover,
+        policies: &ActivePolicies,
     ) -> Result<Option<Session>, Refusal> {
-        let cipher = ciphers(cover)
+        let cipher = ciphers(policies)
             .find(|cipher| cipher.suite() == hello.suite)
-            .ok_or_else(|| wrong_cipher(cover, "the server chose"))?;
+            .ok_or_else(|| wrong_cipher(policies, "the server chose"))?;
         if self
             .retried_with
             .is_some_and(|first| hello.is_retry_request || first != cipher)
@@ -171,7 +175,7 @@ impl Handshake {
             (self.servers_turn, self.has_sent_early_data) = (false, false);
             return Ok(None);
         };
-        let is_baseline = cover
+        let is_baseline = policies
             .slots()
             .iter()
             .any(|it| it.channel.max_flight.is_some());
@@ -184,9 +188,9 @@ impl Handshake {
 }
 
 /// Those that every policy allows.
-fn ciphers(cover: &Cover) -> impl Iterator<Item = Cipher> {
+fn ciphers(policies: &ActivePolicies) -> impl Iterator<Item = Cipher> {
     let is_allowed = |cipher: &Cipher| {
-        cover
+        policies
             .slots()
             .iter()
             .all(|it| it.channel.ciphers.contains(cipher))
@@ -194,12 +198,12 @@ fn ciphers(cover: &Cover) -> impl Iterator<Item = Cipher> {
     Cipher::ALL.into_iter().filter(is_allowed)
 }
 
-fn wrong_cipher(cover: &Cover, who: &str) -> Refusal {
-    let policies: Vec<_> = (cover.slots().iter())
+fn wrong_cipher(policies: &ActivePolicies, who: &str) -> Refusal {
+    let allowed: Vec<_> = (policies.slots().iter())
         .map(|policy| {
             let names: Vec<_> = policy.channel.ciphers.iter().map(|it| it.name()).collect();
             format!("policy {} ({})", policy.name, names.join(", "))
         })
         .collect();
-    Reason::Unsupported.because(format!("{who} no cipher of {}", policies.join(" and ")))
+    Reason::Unsupported.because(format!("{who} no cipher of {}", allowed.join(" and ")))
 }

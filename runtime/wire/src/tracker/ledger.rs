@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::private::Evaluation;
-use zkmbc_statement::{Cipher, Coverage, PadPublic, RecordPublic, Shown, Step};
+use zkmbc_statement::{Cipher, Coverage, PadPublic, RecordPublic, SideInputs, Step};
 
 use super::context::Context;
 use super::pads::Pads;
@@ -19,7 +19,7 @@ use crate::{Proof, Reason, Record, Refusal, Verification};
 struct RecordProof {
     proof: Proof,
     kind: Kind,
-    shown: Shown,
+    shown: SideInputs,
 }
 
 #[derive(Clone, Copy)]
@@ -123,7 +123,7 @@ pub(super) struct Ledger {
     /// By slot, the commitment to the memory of its watched patterns.
     memories: BTreeMap<u8, Scalar>,
     /// By slot, what awaits the next proof.
-    shown: BTreeMap<u8, Shown>,
+    shown: BTreeMap<u8, SideInputs>,
     /// Proofs of the next record, at most one for each slot.
     ahead: Vec<RecordProof>,
     /// Oldest first. Only audit mode has any.
@@ -153,7 +153,7 @@ impl Ledger {
         context: &mut Context,
         now: Instant,
     ) -> Result<(), Refusal> {
-        let policy = context.cover.slot(proof.slot)?;
+        let policy = context.policies.slot(proof.slot)?;
         let no_pads = || Reason::Pad.because(format!("policy {} has no pads", policy.name));
         let pad = PadPublic {
             cipher: self.cipher,
@@ -165,7 +165,7 @@ impl Ledger {
         self.pads.store(
             pad.clone(),
             self.sequence,
-            context.cover.settings().pad_quota,
+            context.policies.settings().pad_quota,
         )?;
         let job = Verification::new(policy, Statement::Pad(pad), proof, now)?;
         context.check(job);
@@ -180,14 +180,14 @@ impl Ledger {
         evaluation: Option<Evaluation>,
         context: &Context,
     ) -> Result<(), Refusal> {
-        if !context.cover.slot(slot)?.channel.has_asides() || self.shown.contains_key(&slot) {
+        if !context.policies.slot(slot)?.channel.has_asides() || self.shown.contains_key(&slot) {
             return Err(Reason::Malformed.because("something is shown that no proof is about"));
         }
         let memory = memory.map(|after| Step {
             before: self.memories.insert(slot, after).unwrap_or_default(),
             after,
         });
-        self.shown.insert(slot, Shown { memory, evaluation });
+        self.shown.insert(slot, SideInputs { memory, evaluation });
         Ok(())
     }
 
@@ -203,7 +203,7 @@ impl Ledger {
             kind,
             shown: self.shown.remove(&slot).unwrap_or_default(),
         };
-        let policy = context.cover.slot(slot)?;
+        let policy = context.policies.slot(slot)?;
         if let Some(index) = self.unproved.iter().position(|it| it.slots.contains(&slot)) {
             let job = self.unproved[index].job(policy, given, &mut self.backlogs)?;
             context.check(job);
@@ -229,14 +229,14 @@ impl Ledger {
         context: &mut Context,
         now: Instant,
     ) -> Result<(), Refusal> {
-        let policy = context.cover.slot(proof.slot)?;
+        let policy = context.policies.slot(proof.slot)?;
         if !self.backlogs.0.contains_key(&proof.slot) {
             return Err(Reason::Malformed.because("a request's proof has no backlog"));
         }
         let step = self.backlogs.step(policy, proof.slot, after)?;
         let job = Verification::new(
             policy,
-            Statement::Request(self.cipher, step, context.cover.host()?),
+            Statement::Request(self.cipher, step, context.policies.host()?),
             proof,
             now,
         )?;
@@ -248,7 +248,7 @@ impl Ledger {
     /// Whether the next record must wait for verification, to keep the debt within its count.
     pub fn must_wait(&self, context: &Context) -> bool {
         let debt = context.queue.debt;
-        let audit = context.cover.audit();
+        let audit = context.policies.audit();
         audit.is_some_and(|audit| debt >= audit.records.into() && debt > self.unproved.len())
     }
 
@@ -264,11 +264,11 @@ impl Ledger {
         if let Some(exchange) = &mut context.exchange {
             exchange.note_request(&entry.public);
         }
-        let audit = context.cover.audit();
+        let audit = context.policies.audit();
         let is_exempt = entry.slots.is_empty();
         for given in std::mem::take(&mut self.ahead) {
             let job = entry.job(
-                context.cover.slot(given.proof.slot)?,
+                context.policies.slot(given.proof.slot)?,
                 given,
                 &mut self.backlogs,
             )?;
@@ -278,7 +278,7 @@ impl Ledger {
         match (audit, entry.slots.first()) {
             (None, None) => context.queue.release(record.into_bytes()),
             (None, Some(&slot)) => {
-                let name = &context.cover.slot(slot)?.name;
+                let name = &context.policies.slot(slot)?.name;
                 return Err(Reason::Unproved
                     .because(format!("record {sequence} has no proof for policy {name}")));
             }
@@ -321,9 +321,9 @@ impl Ledger {
             RecordPublic::new(self.cipher, record.payload(), sequence, self.commitment)
                 .map_err(|error| Reason::Malformed.because(error.to_string()))?
                 .offering_http2(context.offers_http2);
-        public.server_name = context.cover.host()?;
+        public.server_name = context.policies.host()?;
         let (length, mut slots) = (public.ciphertext.len(), Vec::new());
-        for (slot, policy) in (0..).zip(context.cover.slots()) {
+        for (slot, policy) in (0..).zip(context.policies.slots()) {
             let channel = &policy.channel;
             if channel.coverage == Coverage::EveryRecord && length > channel.max_record {
                 return Err(Reason::Malformed.because(format!(

@@ -2,31 +2,31 @@
 
 mod action;
 mod context;
-mod cover;
 mod dispatch;
 mod early;
-mod errand;
 mod exchange;
 mod flight;
 mod handshake;
 mod hops;
 mod ledger;
 mod pads;
+mod policies;
 mod protocol;
 mod queue;
 mod session;
+mod task;
 
 use std::net::SocketAddr;
 use std::time::Instant;
 
-pub use self::action::{Action, Phase, Request};
+pub use self::action::{Action, BundleRequest, Phase};
 use self::context::Context;
-use self::cover::Cover;
 use self::dispatch::Step;
-pub use self::errand::{Errand, Question};
 use self::handshake::Handshake;
 use self::hops::Hops;
+use self::policies::ActivePolicies;
 use self::session::Session;
+pub use self::task::{CallerTask, Question};
 use crate::{Chunk, Frame, FrameReader, Reason, RecordReader, Refusal, Rules, Verified};
 
 /// What may pile up, against [`Tracker::wants_client_bytes`], before the tracker refuses.
@@ -62,13 +62,13 @@ impl Tracker {
     ///
     /// Fails if no connection to that address could be allowed.
     pub fn new(rules: &Rules, server: SocketAddr) -> Result<Self, Refusal> {
-        let cover = Cover::new(rules, server)?;
+        let policies = ActivePolicies::new(rules, server)?;
         Ok(Self {
-            state: match cover.is_chosen() {
+            state: match policies.is_chosen() {
                 true => State::Relay,
                 false => State::Handshake(Box::default()),
             },
-            context: Context::new(cover),
+            context: Context::new(policies),
             client: RecordReader::default(),
             server: RecordReader::default(),
             frames: FrameReader::default(),
@@ -126,15 +126,15 @@ impl Tracker {
     }
 
     /// The oldest errand not yet taken. Only policies with a private list or a `max_response` have any.
-    pub fn next_errand(&mut self) -> Option<Errand> {
+    pub fn next_errand(&mut self) -> Option<CallerTask> {
         self.context
             .queue
-            .errands
+            .tasks
             .pop_front()
             .filter(|_| self.phase() != Phase::Closed)
     }
 
-    /// Takes the outcome of an [`Errand`].
+    /// Takes the outcome of an [`CallerTask`].
     pub fn reply(&mut self, outcome: Result<Frame, Refusal>, now: Instant) {
         self.context.queue.awaits_reply = false;
         match outcome {
@@ -194,7 +194,7 @@ impl Tracker {
     pub fn deadline(&self) -> Option<Instant> {
         let ends = self
             .context
-            .cover
+            .policies
             .ends()
             .filter(|_| self.phase() != Phase::Closed);
         ends.into_iter().chain(self.proof_deadline()).min()
@@ -254,7 +254,7 @@ impl Tracker {
     /// The names of the policies in force, once the ClientHello has chosen them.
     pub fn policies(&self) -> impl Iterator<Item = &str> {
         self.context
-            .cover
+            .policies
             .slots()
             .iter()
             .map(|policy| policy.name.as_str())
@@ -262,12 +262,12 @@ impl Tracker {
 
     /// The name in the ClientHello: letters, digits, `-`, `_` and dots, so it is safe to log.
     pub fn server_name(&self) -> Option<&str> {
-        self.context.cover.server_name()
+        self.context.policies.server_name()
     }
 
     /// Whether the ClientHello has yet to come, and may bring a [`Tracker::bound_name`].
     pub fn awaits_bound_name(&self) -> bool {
-        self.phase() == Phase::Opening && self.context.cover.may_bind_name()
+        self.phase() == Phase::Opening && self.context.policies.may_bind_name()
     }
 
     /// The name in the ClientHello, if a policy's checks on `http.host` are checks on it.
@@ -276,7 +276,7 @@ impl Tracker {
     /// and give the client's bytes to a new tracker; or [refuse it](Tracker::refuse_server).
     pub fn bound_name(&self) -> Option<&str> {
         self.server_name()
-            .filter(|_| self.context.cover.binds_name())
+            .filter(|_| self.context.policies.binds_name())
     }
 
     /// Like [`Tracker::refuse`], for a server that is not the [`Tracker::bound_name`]: nothing
@@ -299,7 +299,7 @@ impl Tracker {
     }
 
     fn follow_rules(&mut self, now: Instant) -> Result<(), Refusal> {
-        if self.phase() != Phase::Closed && self.context.cover.refresh(now)? {
+        if self.phase() != Phase::Closed && self.context.policies.refresh(now)? {
             self.context.announce(now);
         }
         Ok(())
@@ -322,7 +322,7 @@ impl Tracker {
 
     fn proof_deadline(&self) -> Option<Instant> {
         let (_, came) = self.oldest_unproved().filter(|_| !self.is_paused)?;
-        let within = self.context.cover.audit()?.within;
+        let within = self.context.policies.audit()?.within;
         // A client can bring pauses about, so they at most double its time.
         let start = (self.listening_since).map_or(came, |since| since.clamp(came, came + within));
         Some(start + within)

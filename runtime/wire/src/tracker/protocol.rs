@@ -6,7 +6,7 @@ use std::time::Instant;
 use zkmbc_statement::{Coverage, Protocol};
 
 use super::context::Context;
-use super::cover::Cover;
+use super::policies::ActivePolicies;
 use crate::hello::ClientHello;
 use crate::{Reason, Refusal};
 
@@ -17,9 +17,9 @@ const SHORTEST_MISREADING: usize = u16::from_be_bytes(*b"GE") as usize;
 /// It leaves room for what the client has in flight.
 const ASK_TO_RECONNECT: usize = SHORTEST_MISREADING * 2 / 3;
 
-pub(super) fn require(hello: &ClientHello, cover: &Cover) -> Result<(), Refusal> {
-    let port = cover.server().port();
-    for policy in cover.slots() {
+pub(super) fn require(hello: &ClientHello, policies: &ActivePolicies) -> Result<(), Refusal> {
+    let port = policies.server().port();
+    for policy in policies.slots() {
         let Some(protocol) = policy.protocol else {
             continue;
         };
@@ -43,19 +43,21 @@ pub(super) fn require(hello: &ClientHello, cover: &Cover) -> Result<(), Refusal>
 }
 
 /// Whether a DoH policy applies on a port that nobody has said to be a web server's.
-pub(super) fn may_be_dot(cover: &Cover) -> bool {
-    let server = cover.server();
+pub(super) fn may_be_dot(policies: &ActivePolicies) -> bool {
+    let server = policies.server();
     server.port() != HTTPS_PORT
-        && cover.slots().iter().any(|it| {
+        && policies.slots().iter().any(|it| {
             it.protocol == Some(Protocol::Doh)
                 && it.channel.coverage == Coverage::EveryRecord
-                && it.scope.covers_any_port(server.ip(), cover.server_name())
+                && it
+                    .scope
+                    .covers_any_port(server.ip(), policies.server_name())
         })
 }
 
 /// Counts a record's content, and ends such a connection before a DoT server could find a query in it.
 pub(super) fn count(length: usize, context: &mut Context, now: Instant) -> Result<(), Refusal> {
-    if !may_be_dot(&context.cover) {
+    if !may_be_dot(&context.policies) {
         return Ok(());
     }
     context.content_sent += length;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use zkmbc_statement::Role;
 
-use super::{Action, Errand};
+use super::{Action, CallerTask};
 use crate::verification::Ticket;
 use crate::{Reason, Refusal, Verification, Verified};
 
@@ -28,7 +28,7 @@ enum Entry {
 
     Release(Vec<u8>),
     Repaid,
-    Errand(Errand),
+    CallerTask(CallerTask),
     Refuse(Refusal),
 }
 
@@ -42,7 +42,7 @@ pub(super) struct Queue {
     /// Those of them whose proofs have not verified.
     pub debt: usize,
     /// Those that every check before them has passed.
-    pub errands: VecDeque<Errand>,
+    pub tasks: VecDeque<CallerTask>,
     pub awaits_reply: bool,
 }
 
@@ -88,9 +88,9 @@ impl Queue {
     }
 
     /// Hands it to the caller once every check so far has passed.
-    pub fn errand(&mut self, errand: Errand) {
+    pub fn task(&mut self, task: CallerTask) {
         self.awaits_reply = true;
-        self.entries.push_back(Entry::Errand(errand));
+        self.entries.push_back(Entry::CallerTask(task));
     }
 
     /// Clears one record's debt once every check so far has passed.
@@ -123,7 +123,7 @@ impl Queue {
                 // It stays in front, so nothing behind a false proof ever takes effect.
                 Entry::Refuse(refusal) => return (bytes, Some(refusal.clone())),
                 Entry::Repaid => self.debt -= 1,
-                Entry::Checked | Entry::Errand(_) => {}
+                Entry::Checked | Entry::CallerTask(_) => {}
                 _ if is_closed => {}
                 Entry::Forward(more) => bytes.append(more),
                 Entry::Release(record) => {
@@ -131,8 +131,8 @@ impl Queue {
                     bytes.append(record);
                 }
             }
-            if let Some(Entry::Errand(errand)) = self.entries.pop_front() {
-                self.errands.push_back(errand);
+            if let Some(Entry::CallerTask(task)) = self.entries.pop_front() {
+                self.tasks.push_back(task);
             }
         }
         // An idle connection holds no buffer.
@@ -169,7 +169,7 @@ impl Queue {
                 Entry::Check { role, .. } if role.is_opening() => return true,
                 Entry::Check { proof_len, .. } => *proof_len,
                 Entry::Forward(bytes) | Entry::Release(bytes) => bytes.len(),
-                Entry::Checked | Entry::Repaid | Entry::Errand(_) => 0,
+                Entry::Checked | Entry::Repaid | Entry::CallerTask(_) => 0,
             };
         }
         self.awaits_reply || self.entries.len() >= MAX_ENTRIES || held >= MAX_HELD_BYTES

@@ -7,9 +7,9 @@ use zkmbc_statement::{
 };
 
 use super::context::{Context, canonical, out_of_place};
-use super::errand;
 use super::flight::Flight;
 use super::ledger::{Kind, Ledger};
+use super::task;
 use crate::record::HEADER_LEN;
 use crate::verification::Statement;
 use crate::{
@@ -210,7 +210,7 @@ impl Session {
                     context,
                 );
             }
-            Frame::Evaluate { slot, points } => return errand::evaluate(slot, points, context),
+            Frame::Evaluate { slot, points } => return task::evaluate(slot, points, context),
             Frame::Response {
                 first,
                 count,
@@ -221,7 +221,7 @@ impl Session {
                     Reason::Unsupported
                         .because("no policy attests to a response here, or it has done so")
                 })?;
-                return errand::attest(
+                return task::attest(
                     exchange.statement(first, count, revealed)?,
                     proof,
                     context,
@@ -256,7 +256,7 @@ impl Session {
             _ => None,
         };
         let mut check = |statement, proof: Proof| {
-            let job = Verification::new(context.cover.slot(proof.slot)?, statement, proof, now)?;
+            let job = Verification::new(context.policies.slot(proof.slot)?, statement, proof, now)?;
             context.check(job);
             Ok(())
         };

@@ -7,7 +7,7 @@ use zkmbc_gadgets::private_list;
 use zkmbc_ir::Sort;
 use zkmbc_r1cs::{HintOverrides, Inputs, Scalar, scalar};
 use zkmbc_statement::private::{Blinded, Evaluation, ListKey, SUFFIXES, curve};
-use zkmbc_statement::{Aside, Error, input};
+use zkmbc_statement::{Error, SideWitness, input};
 
 use crate::harness::{Compiled, Witness, changed, private_bytes, rng};
 
@@ -22,7 +22,7 @@ fn lookup(list: &ListKey, name: &str) -> Inputs {
     let evaluation = list.evaluate(&blinded.points()).unwrap();
     padded.resize(ROOM, 0);
     let lookup = Some(blinded.finish(evaluation, &list.public()).unwrap());
-    Aside {
+    SideWitness {
         memory: None,
         lookup,
     }

@@ -3,7 +3,7 @@ use rand::seq::SliceRandom;
 use zkmbc_gadgets::{RecordTerms, search};
 use zkmbc_patterns::{Error, Pattern};
 use zkmbc_r1cs::{Inputs, Scalar};
-use zkmbc_statement::{Aside, Channel, Coverage, Memory, input};
+use zkmbc_statement::{Channel, Coverage, Memory, SideWitness, input};
 
 use crate::harness::{Compiled, changed, rng};
 
@@ -95,7 +95,7 @@ fn watching(sources: &[String]) -> (Compiled, Memory) {
 }
 
 fn witness(memory: &mut Memory, record: &[u8]) -> Inputs {
-    Aside {
+    SideWitness {
         memory: Some(memory.advance(record)),
         lookup: None,
     }

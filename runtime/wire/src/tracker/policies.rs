@@ -20,7 +20,7 @@ enum Basis {
     Name(Option<String>),
 }
 
-pub(super) struct Cover {
+pub(super) struct ActivePolicies {
     rules: Rules,
     generation: Arc<Generation>,
     server: SocketAddr,
@@ -31,7 +31,7 @@ pub(super) struct Cover {
     pub closing: bool,
 }
 
-impl Cover {
+impl ActivePolicies {
     pub fn new(rules: &Rules, server: SocketAddr) -> Result<Self, Refusal> {
         let generation = rules.generation();
         let basis = match generation.may_cover(server) {

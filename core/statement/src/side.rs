@@ -7,7 +7,7 @@ use crate::{Error, Memory, Step, input};
 
 /// The client's side of it. Most policies need none, which is the default.
 #[derive(Clone, Debug, Default)]
-pub struct Aside {
+pub struct SideWitness {
     /// Before and after the record.
     pub memory: Option<[Memory; 2]>,
     pub lookup: Option<Lookup>,
@@ -15,15 +15,15 @@ pub struct Aside {
 
 /// The middlebox's side of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Shown {
+pub struct SideInputs {
     /// It must start where the connection's last one ended.
     pub memory: Option<Step>,
     pub evaluation: Option<Evaluation>,
 }
 
-impl Aside {
-    pub fn shown(&self) -> Shown {
-        Shown {
+impl SideWitness {
+    pub fn shown(&self) -> SideInputs {
+        SideInputs {
             memory: self.memory.as_ref().map(Memory::step),
             evaluation: self.lookup.as_ref().map(|it| it.evaluation.clone()),
         }
@@ -44,7 +44,7 @@ impl Aside {
     }
 }
 
-impl Shown {
+impl SideInputs {
     /// Completes the verifier's inputs. It does not check whose evaluation it is.
     pub fn added_to(&self, mut inputs: Inputs) -> Result<Inputs, Error> {
         if let Some(step) = self.memory {

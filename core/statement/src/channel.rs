@@ -214,7 +214,7 @@ impl Channel {
         self.max_request.is_some() || !self.watched.is_empty()
     }
 
-    /// Whether a record's proof needs an [`Aside`](crate::Aside).
+    /// Whether a record's proof needs an [`SideWitness`](crate::SideWitness).
     pub fn has_asides(&self) -> bool {
         self.private_field.is_some() || !self.watched.is_empty()
     }

@@ -6,7 +6,7 @@ use zkmbc_r1cs::{Inputs, Scalar};
 
 use crate::input::{self, zero_padded};
 use crate::traffic_key::{MAX_CONTENT_LEN, split_tag};
-use crate::{Channel, Cipher, Coverage, Error, ServerName, Shown, TrafficKey};
+use crate::{Channel, Cipher, Coverage, Error, ServerName, SideInputs, TrafficKey};
 
 /// The claim that a record, decrypted with the committed key, obeys the policy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct RecordPublic {
     pub offers_http2: bool,
     /// What the client showed with its proof.
     #[serde(skip)]
-    pub shown: Shown,
+    pub shown: SideInputs,
     /// The name in the ClientHello, or else the server's IPv4 address. A verifier needs it if the
     /// policy binds `http.host`. A prover that has none makes its request's Host public instead.
     #[serde(skip)]
@@ -47,7 +47,7 @@ impl RecordPublic {
                 sequence,
                 commitment,
                 offers_http2: false,
-                shown: Shown::default(),
+                shown: SideInputs::default(),
                 server_name: None,
             }),
             _ => Err(Error::RecordLength {

@@ -6,7 +6,7 @@ use miette::{IntoDiagnostic, WrapErr, bail, miette};
 use zkmbc_bundle::ProverBundle;
 use zkmbc_driver::Asides;
 use zkmbc_r1cs::iden3;
-use zkmbc_statement::{Aside, Cipher, CircuitId, RecordPublic, TrafficKey};
+use zkmbc_statement::{Cipher, CircuitId, RecordPublic, SideWitness, TrafficKey};
 
 use super::eval::Records;
 use crate::output::{Outcome, print};
@@ -79,7 +79,7 @@ fn files(
     bundle: &ProverBundle,
     public: &RecordPublic,
     key: &TrafficKey,
-    aside: &Aside,
+    aside: &SideWitness,
 ) -> Result<Files, zkmbc_bundle::Error> {
     let manifest = bundle.manifest();
     let id = CircuitId::record(public.cipher, manifest.channel.max_record);

@@ -3,7 +3,6 @@
 //! In: TLS 1.3 bytes as the middlebox sees them, and the client's secrets.
 //! Out: the public and private inputs of every circuit.
 
-mod aside;
 mod backlog;
 mod baseline;
 mod channel;
@@ -28,9 +27,9 @@ mod response;
 mod sample;
 mod scope;
 mod server_name;
+mod side;
 mod traffic_key;
 
-pub use aside::{Aside, Shown};
 pub use backlog::{Backlog, Step};
 pub use baseline::{BaselinePublic, Exchange};
 pub use channel::{Channel, Cipher, Coverage, FieldName};
@@ -53,4 +52,12 @@ pub use response::{
 };
 pub use scope::Scope;
 pub use server_name::ServerName;
+pub use side::{SideInputs, SideWitness};
 pub use traffic_key::TrafficKey;
+
+/// The first release's name for it.
+#[doc(hidden)]
+pub type Aside = SideWitness;
+/// The first release's name for it.
+#[doc(hidden)]
+pub type Shown = SideInputs;

@@ -13,7 +13,7 @@ use crate::{Frame, Proof, Reason, Refusal, Verification};
 /// The client is not read until [`Tracker::reply`](crate::Tracker::reply) has the outcome.
 #[derive(Debug)]
 #[non_exhaustive]
-pub enum Errand {
+pub enum CallerTask {
     /// Count it against the client's quota first: each one is a guess at a private list.
     Evaluate(Question),
     /// Every proof has verified. Sign only if the request's host is known to be that server,
@@ -39,7 +39,7 @@ impl Question {
 }
 
 pub(super) fn evaluate(slot: u8, points: Vec<u8>, context: &mut Context) -> Result<(), Refusal> {
-    let policy = context.cover.slot(slot)?;
+    let policy = context.policies.slot(slot)?;
     let key = policy.lists[0]
         .judge
         .bundle()
@@ -50,7 +50,7 @@ pub(super) fn evaluate(slot: u8, points: Vec<u8>, context: &mut Context) -> Resu
     })?;
     context
         .queue
-        .errand(Errand::Evaluate(Question { key, points }));
+        .task(CallerTask::Evaluate(Question { key, points }));
     Ok(())
 }
 
@@ -60,11 +60,11 @@ pub(super) fn attest(
     context: &mut Context,
     now: Instant,
 ) -> Result<(), Refusal> {
-    let policy = context.cover.slot(proof.slot)?;
+    let policy = context.policies.slot(proof.slot)?;
     let judge = policy.judge(proof.list_version, now)?;
     let facts = judge
         .bundle()
-        .and_then(|it| Facts::new(it.manifest(), &public.revealed, context.cover.server()));
+        .and_then(|it| Facts::new(it.manifest(), &public.revealed, context.policies.server()));
     let facts = facts
         .ok_or_else(|| Reason::Malformed.because("a response's proof must reveal its request"))?;
     // The circuits of edition 1 allow a body, which the attestation would not show.
@@ -73,6 +73,6 @@ pub(super) fn attest(
     }
     let job = Verification::new(policy, Statement::Response(public), proof, now)?;
     context.check(job);
-    context.queue.errand(Errand::Attest(facts.into()));
+    context.queue.task(CallerTask::Attest(facts.into()));
     Ok(())
 }
