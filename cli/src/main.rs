@@ -1,6 +1,7 @@
 //! The `zkmbc` command line: arguments in, results on standard output,
 //! progress and logs on standard error.
 
+mod advice;
 mod commands;
 mod output;
 
@@ -8,9 +9,9 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
-use miette::IntoDiagnostic;
 use tracing_subscriber::EnvFilter;
 
+use advice::WithAdvice;
 use output::Outcome;
 
 #[derive(Parser)]
@@ -27,8 +28,8 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging();
-    match zkmbc_backend::require_cpu()
-        .into_diagnostic()
+    match zkmbc_sdk::require_cpu()
+        .with_advice()
         .and_then(|()| cli.command.run())
     {
         Ok(Outcome::Success) => ExitCode::SUCCESS,

@@ -46,6 +46,16 @@ impl Progress {
         Self(bar)
     }
 
+    /// A new bar, as the callback that the libraries take. The bar goes when the callback does.
+    pub fn reporter() -> impl Fn(&str, u64, u64) + Sync {
+        let progress = Self::new();
+        move |step, done, total| progress.report(step, done, total)
+    }
+
+    pub fn warn(&self, message: &str) {
+        self.0.suspend(|| eprintln!("warning: {message}"));
+    }
+
     pub fn report(&self, step: &str, done: u64, total: u64) {
         if self.0.message() != step {
             if self.0.is_hidden() {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use miette::{IntoDiagnostic, WrapErr, ensure};
-use zkmbc_bundle::ProverBundle;
-use zkmbc_client::{Error, Page};
+use miette::{IntoDiagnostic, WrapErr};
+use zkmbc_sdk::Error;
+use zkmbc_sdk::error::ClientError;
+use zkmbc_sdk::prove::{AttestingPolicy, Page, UncheckedBundle};
 
 use super::middlebox::runtime;
-use super::trust::{TrustArgs, direct_route, host_and_port, library};
+use super::trust::{TrustArgs, direct_route, host_and_port, prover};
 use super::verify::describe;
 use crate::output::{Outcome, print};
 
@@ -34,32 +35,26 @@ pub struct Args {
 pub fn run(args: Args) -> miette::Result<Outcome> {
     let (page, bundle) = (
         Page::new(&args.url, &args.header).into_diagnostic()?,
-        ProverBundle::open(&args.bundle).into_diagnostic()?,
+        UncheckedBundle::open(&args.bundle).into_diagnostic()?,
     );
-    let manifest = bundle.manifest().clone();
-    ensure!(
-        manifest.channel.max_response.is_some(),
-        "policy {} has no `max_response`, so it attests to nothing",
-        manifest.name
-    );
-    let (route, library) = (
+    let policy = AttestingPolicy::of(&bundle).into_diagnostic()?;
+    let (route, prover) = (
         direct_route(&args.trust)?.via(&args.via),
-        library(&args.trust)?,
+        prover(&args.trust)?,
     );
-    library
+    prover
         .add(bundle)
         .into_diagnostic()
         .wrap_err_with(|| args.bundle.display().to_string())?;
 
     let start = Instant::now();
-    let attestation =
-        match runtime()?.block_on(zkmbc_client::attest(&library, &route, &manifest, &page)) {
-            Err(denial @ (Error::Denied { .. } | Error::Response(_))) => {
-                eprintln!("not attested: {denial}");
-                return Ok(Outcome::Failure);
-            }
-            other => other.into_diagnostic()?,
-        };
+    let attestation = match runtime()?.block_on(prover.attest(&policy, &route, &page)) {
+        Err(Error::Client(denial @ (ClientError::Denied { .. } | ClientError::Response(_)))) => {
+            eprintln!("not attested: {denial}");
+            return Ok(Outcome::Failure);
+        }
+        other => other.into_diagnostic()?,
+    };
     let facts = attestation
         .facts(&attestation.attestor())
         .into_diagnostic()?;

@@ -5,10 +5,11 @@ mod load;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use zkmbc_driver::LoadedPolicy;
 use zkmbc_lang::Diagnostic;
 use zkmbc_statement::{Cipher, Coverage};
 
-pub(super) use self::load::{LoadOptions, Loaded, PolicyArgs, counted, fail_with, policy_files};
+pub(super) use self::load::{LoadOptions, PolicyArgs, counted, fail_with, policy_files};
 use crate::output::{Outcome, print, print_json};
 
 #[derive(clap::Args)]
@@ -63,7 +64,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
             }
             report.diagnostics.push(warning.clone());
         };
-        match args.options.load_reporting(&path, &mut warn) {
+        match args.options.loader().load_all(&path, &mut warn) {
             Ok(policies) => {
                 for loaded in &policies {
                     let findings = zkmbc_smt::analysis::warnings(&loaded.policy, &loaded.sets);
@@ -95,7 +96,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     Ok(Outcome::success_if(report.ok))
 }
 
-fn summarize(path: &Path, Loaded { policy, sets }: &Loaded) -> Summary {
+fn summarize(path: &Path, LoadedPolicy { policy, sets }: &LoadedPolicy) -> Summary {
     let sets = policy
         .sets
         .iter()

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 
 use miette::{IntoDiagnostic, WrapErr, ensure};
 use tokio::net::TcpListener;
-use zkmbc_bundle::ProverBundle;
-use zkmbc_client::{Client, DohMethod, Library, Options, Route, Upstream};
+use zkmbc_sdk::prove::{Client, DohMethod, Options, Prover, Route, UncheckedBundle, Upstream};
 
 use super::middlebox::runtime;
-use super::trust::{TrustArgs, direct_route, host_and_port, library};
+use super::trust::{TrustArgs, direct_route, host_and_port, prover};
 use crate::output::{Outcome, print};
 
 /// A list behind a length of two bytes.
@@ -78,12 +77,12 @@ enum Method {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
-    let bundles: Result<Vec<_>, _> = args.bundles.iter().map(ProverBundle::open).collect();
-    let (bundles, library) = (bundles.into_diagnostic()?, library(&args.trust)?);
+    let bundles: Result<Vec<_>, _> = args.bundles.iter().map(UncheckedBundle::open).collect();
+    let (bundles, prover) = (bundles.into_diagnostic()?, prover(&args.trust)?);
     let runtime = runtime()?;
     let (client, admin) = runtime.block_on(bind(&args))?;
     for (bundle, path) in bundles.into_iter().zip(&args.bundles) {
-        (library.add(bundle).into_diagnostic()).wrap_err_with(|| path.display().to_string())?;
+        (prover.add(bundle).into_diagnostic()).wrap_err_with(|| path.display().to_string())?;
     }
     let mut options = Options::default();
     (options.pads, options.cache_size) = (args.pads, args.cache_size);
@@ -92,7 +91,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         Method::Get => DohMethod::Get,
         Method::Post => DohMethod::Post,
     };
-    let outcome = runtime.block_on(serve(client, admin, library, options));
+    let outcome = runtime.block_on(serve(client, admin, prover, options));
     runtime.shutdown_background();
     outcome
 }
@@ -155,7 +154,7 @@ fn upstreams(args: &Args) -> miette::Result<Vec<Upstream>> {
 async fn serve(
     client: Client,
     admin: Option<TcpListener>,
-    library: Library,
+    prover: Prover,
     options: Options,
 ) -> miette::Result<Outcome> {
     let stop = stop_signal()
@@ -173,7 +172,7 @@ async fn serve(
     print(format!("listening on {}", client.address()))?;
     let monitor = client.monitor();
     tokio::select! {
-        () = client.serve(library, options) => {}
+        () = prover.serve(client, options) => {}
         () = stop => {}
     }
     monitor.debts_paid().await;

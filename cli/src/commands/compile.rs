@@ -8,12 +8,13 @@ use indicatif::{HumanBytes, HumanCount};
 use miette::{IntoDiagnostic, WrapErr};
 use serde::Serialize;
 use zkmbc_backend::Backend;
-use zkmbc_bundle::{Bundles, Manifest, ProverBundle, SigningKey, VerifierBundle};
 use zkmbc_lang::Policy;
-use zkmbc_statement::Edition;
+use zkmbc_sdk::compile::{Edition, LoadedPolicy, Options, compile};
+use zkmbc_sdk::{Manifest, SigningKey};
 
-use super::check::{Loaded, PolicyArgs};
+use super::check::PolicyArgs;
 use super::sign::{KeyArg, warn_of_new_signer};
+use crate::advice::WithAdvice;
 use crate::output::{Outcome, Progress, print, print_json};
 
 #[derive(clap::Args)]
@@ -92,21 +93,20 @@ impl std::fmt::Display for WrittenFile {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
-    let (key, mut policies) = (args.key.read()?, args.policy.load_all()?);
-    for loaded in &mut policies {
-        loaded.policy = loaded.policy.in_edition(args.edition)?;
-    }
+    let (key, policies) = (args.key.read()?, args.policy.load_all()?);
+    let policies = policies.into_iter().map(|it| it.in_edition(args.edition));
+    let policies = policies.collect::<Result<Vec<_>, _>>()?;
     let made = std::fs::create_dir_all(&args.output).into_diagnostic();
     made.wrap_err_with(|| format!("cannot make the directory {}", args.output.display()))?;
     let mut reports = Vec::new();
     for loaded in &policies {
         let start = Instant::now();
-        let (files, bundles) = match args.emit {
+        let (files, manifest) = match args.emit {
             Some(format) => (emit(&args, &loaded.policy, format)?, None),
             None => bundle(&args, loaded, key.as_ref())
-                .map(|(files, bundles)| (files, Some(bundles)))?,
+                .map(|(files, manifest)| (files, Some(manifest)))?,
         };
-        let manifest = bundles.as_ref().map(|bundles| bundles.prover.manifest());
+        let manifest = manifest.as_ref();
         manifest.into_iter().for_each(warn_of_weaknesses);
         let report = Report {
             name: loaded.policy.name.clone(),
@@ -149,64 +149,22 @@ pub(super) fn written(path: &Path, bytes: u64) -> WrittenFile {
 
 fn bundle(
     args: &Args,
-    Loaded { policy, sets }: &Loaded,
+    loaded: &LoadedPolicy,
     key: Option<&SigningKey>,
-) -> miette::Result<(Vec<WrittenFile>, Bundles)> {
-    let earlier = if args.new_keys {
-        None
-    } else {
-        earlier_bundle(&args.output, &policy.name)
-    };
-    let [_, replaced] = Bundles::paths(&args.output, &policy.name);
-    let list_key = if args.new_keys {
-        None
-    } else {
-        zkmbc_bundle::read_list_key(&replaced).into_diagnostic()?
-    };
-    let sets = &sets.clone().with_list_key(list_key.as_ref());
+) -> miette::Result<(Vec<WrittenFile>, Manifest)> {
     let progress = Progress::new();
     let report = |step: &str, done, total| progress.report(step, done, total);
-    let bundles = zkmbc_driver::compile(
-        policy,
-        sets,
-        args.backend.backend,
-        earlier.as_ref(),
-        &report,
-    );
-    let bundles = bundles
-        .into_diagnostic()
-        .wrap_err_with(|| format!("cannot compile {}", policy.name))?;
-    progress.report("writing the bundles", 0, 1);
-    let mut bundles = bundles.following(&args.output).into_diagnostic()?;
-    if let Some(version) = args.list_version {
-        bundles = bundles.at_list_version(version).into_diagnostic()?;
-    }
-    if let Some(key) = key {
-        bundles = bundles.signed(key);
-    }
-    let signer = VerifierBundle::open(replaced)
-        .ok()
-        .and_then(|it| it.signer());
-    let [prover, verifier] = bundles.write(&args.output).into_diagnostic()?;
+    let warn = |message: &str| progress.warn(message);
+    let mut options = Options::default();
+    (options.backend, options.key) = (args.backend.backend.name(), key);
+    (options.new_keys, options.list_version) = (args.new_keys, args.list_version);
+    (options.progress, options.warn) = (&report, &warn);
+    let compiled = compile(loaded, &args.output, &options).with_advice()?;
     drop(progress);
-    warn_of_new_signer(&policy.name, signer, bundles.prover.signer());
-    let mut files = vec![
-        written(&prover, bundles.prover.size()),
-        written(&verifier, bundles.verifier.size()),
-    ];
-    if bundles.verifier.list_key().is_some() {
-        let path = verifier.with_extension("listkey");
-        files.push(written(&path, path.metadata().map_or(0, |it| it.len())));
-    }
-    Ok((files, bundles))
-}
-
-fn earlier_bundle(directory: &Path, name: &str) -> Option<ProverBundle> {
-    let [path, _] = Bundles::paths(directory, name);
-    let opened = path.exists().then(|| ProverBundle::open(&path))?;
-    opened
-        .inspect_err(|cause| eprintln!("warning: no keys are reused: {cause}"))
-        .ok()
+    let signer = key.map(SigningKey::public_key);
+    warn_of_new_signer(&loaded.policy.name, compiled.earlier_signer, signer);
+    let files = compiled.files.iter().map(|it| written(&it.path, it.bytes));
+    Ok((files.collect(), compiled.manifest))
 }
 
 fn emit(args: &Args, policy: &Policy, format: Format) -> miette::Result<Vec<WrittenFile>> {

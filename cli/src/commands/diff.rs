@@ -1,15 +1,12 @@
 //! `zkmbc diff`: what changes between two policies or bundles.
 
-mod report;
-mod side;
+use std::path::{Path, PathBuf};
 
-use std::path::PathBuf;
+use miette::{IntoDiagnostic, bail};
+use zkmbc_bundle::Kind;
+use zkmbc_driver::AnyFile;
+use zkmbc_driver::diff::{self, Side};
 
-use zkmbc_sets::NameSet;
-use zkmbc_smt::analysis::{Relation, compare};
-
-use self::report::{Names, Report, Request, SetChange, Setting};
-use self::side::Side;
 use super::check::LoadOptions;
 use crate::output::{Outcome, print, print_json};
 
@@ -33,36 +30,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
-    let old = Side::load(&args.old, &args.options)?;
-    let new = Side::load(&args.new, &args.options)?;
-    let mut report = Report {
-        same: false,
-        settings: settings(&old, &new),
-        lists_changed: old.list_digests() != new.list_digests(),
-        names_known: old.sets.is_some() && new.sets.is_some(),
-        sets: Vec::new(),
-        relation: Relation::Undecided,
-        only_old: None,
-        only_new: None,
-        new_setup: false,
-        new_circuits: new.circuits_unlike(&old)?,
-        keys_differ: (old.manifest.iter().zip(&new.manifest))
-            .any(|(a, b)| a.setup_digest() != b.setup_digest()),
-    };
-    report.new_setup = !report.new_circuits.is_empty();
-    if let (Some(old_sets), Some(new_sets)) = (&old.sets, &new.sets) {
-        let comparison = compare((&old.policy, old_sets), (&new.policy, new_sets));
-        report.relation = comparison.relation;
-        report.only_old = comparison.only_old.map(Request::from);
-        report.only_new = comparison.only_new.map(Request::from);
-        if report.lists_changed {
-            report.sets = set_changes(&old, &new, args.limit);
-        }
-    } else if !report.lists_changed && !report.new_setup {
-        report.relation = Relation::Equivalent;
-    }
-    report.same = report.settings.is_empty()
-        && !(report.lists_changed || report.new_setup || report.keys_differ);
+    let old = side(&args.old, &args.options)?;
+    let new = side(&args.new, &args.options)?;
+    let report = diff::between(&old, &new, args.limit).into_diagnostic()?;
     if args.json {
         print_json(&report)?
     } else {
@@ -71,37 +41,21 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     Ok(Outcome::success_if(report.same || !args.exit_code))
 }
 
-fn settings(old: &Side, new: &Side) -> Vec<Setting> {
-    let pairs = old.settings().into_iter().zip(new.settings());
-    let changed = pairs.filter_map(|((setting, old), (_, new))| {
-        Some(Setting {
-            setting,
-            old: old?,
-            new: new?,
-        })
-    });
-    changed.filter(|it| it.old != it.new).collect()
-}
-
-/// Sets are paired by name, and the rest in order, so that renaming one changes nothing.
-fn set_changes(old: &Side, new: &Side, limit: usize) -> Vec<SetChange> {
-    let (mut before, mut pairs) = (old.used_sets(), Vec::new());
-    for (name, after) in new.used_sets() {
-        let namesake = before.iter().position(|(other, _)| *other == name);
-        pairs.push((name, namesake.map(|index| before.remove(index).1), after));
+fn side(path: &Path, options: &LoadOptions) -> miette::Result<Side> {
+    let has_ending = path
+        .extension()
+        .is_some_and(|it| it == "prover" || it == "verifier");
+    if !has_ending && Kind::of(path).is_err() {
+        return options.load(path).map(Side::of_policy);
     }
-    let (mut rest, empty) = (before.into_iter(), NameSet::empty());
-    let change = |name: &str, before: &NameSet, after: &NameSet| SetChange {
-        name: name.to_owned(),
-        joined: Names::of(&after.difference(before), limit),
-        left: Names::of(&before.difference(after), limit),
+    let file = AnyFile::open(path).into_diagnostic()?;
+    let (manifest, prover) = match &file {
+        AnyFile::Prover(bundle) => (bundle.manifest(), Some(bundle)),
+        AnyFile::Verifier(bundle) => (bundle.manifest(), None),
+        AnyFile::Delta(_) => bail!(
+            "{} is a delta; `zkmbc inspect` describes it",
+            path.display()
+        ),
     };
-    let mut changes = Vec::new();
-    for (name, before, after) in pairs {
-        let before = before.or_else(|| Some(rest.next()?.1));
-        changes.push(change(name, before.unwrap_or(&empty), after));
-    }
-    changes.extend(rest.map(|(name, before)| change(name, before, &empty)));
-    changes.retain(|it| it.joined.count + it.left.count > 0);
-    changes
+    Side::of_bundle(zkmbc_driver::policy_of(manifest)?, manifest, prover).into_diagnostic()
 }

@@ -3,9 +3,11 @@
 mod judge;
 mod records;
 
+use miette::IntoDiagnostic;
 use serde::Serialize;
+use zkmbc_driver::{Ruling, verdict_name};
 
-pub(super) use self::judge::{EngineArg, Judge, Ruling, verdict_name};
+pub(super) use self::judge::{EngineArg, describe};
 pub(super) use self::records::Records;
 use super::check::PolicyArgs;
 use crate::output::{Outcome, print, print_json};
@@ -38,8 +40,8 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         args.policy.load()?,
         args.engine.engine,
     );
-    let judge = Judge::new(kind, &loaded)?;
-    let ruling = judge.rule(&records)?;
+    let judge = args.engine.judge(&loaded)?;
+    let ruling = judge.rule(&records).into_diagnostic()?;
     if args.json {
         print_json(&Report {
             policy: &loaded.policy.name,
@@ -50,11 +52,11 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         print(
             format!(
                 "{}\n{}",
-                ruling.verdict,
-                judge.describe(&ruling, records.len(), "  ")
+                verdict_name(ruling.allowed),
+                describe(&judge, &ruling, records.len(), "  ")
             )
             .trim_end(),
         )?;
     }
-    Ok(Outcome::success_if(ruling.verdict == verdict_name(true)))
+    Ok(Outcome::success_if(ruling.allowed))
 }

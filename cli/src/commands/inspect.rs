@@ -2,12 +2,13 @@
 
 mod describe;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indicatif::HumanBytes;
 use miette::IntoDiagnostic;
 use serde_json::json;
-use zkmbc_bundle::{Delta, Error, FORMAT_VERSION, Kind, ProverBundle, PublicKey, VerifierBundle};
+use zkmbc_bundle::{FORMAT_VERSION, Kind, PublicKey};
+use zkmbc_driver::AnyFile;
 
 use crate::output::{Outcome, Progress, print, print_json};
 
@@ -29,58 +30,25 @@ pub struct Args {
     json: bool,
 }
 
-pub(super) enum AnyFile {
-    Prover(ProverBundle),
-    Verifier(VerifierBundle),
-    Delta(Box<Delta>),
-}
-
-impl AnyFile {
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        Ok(match Kind::of(path)? {
-            Kind::Prover => Self::Prover(ProverBundle::open(path)?),
-            Kind::Verifier => Self::Verifier(VerifierBundle::open(path)?),
-            _ => Self::Delta(Delta::open(path)?.into()),
-        })
-    }
-
-    pub fn signer(&self) -> Option<PublicKey> {
-        match self {
-            Self::Prover(bundle) => bundle.signer(),
-            Self::Verifier(bundle) => bundle.signer(),
-            Self::Delta(delta) => delta.signer(),
-        }
-    }
-}
-
 pub fn run(args: Args) -> miette::Result<Outcome> {
     let expected = args.signed_by.as_deref().map(PublicKey::from_argument);
     let expected = expected.transpose().into_diagnostic()?;
     let file = AnyFile::open(&args.file).into_diagnostic()?;
+    file.check_signed_lists().into_diagnostic()?;
+    if args.verify {
+        file.verify(&Progress::reporter()).into_diagnostic()?;
+    }
     let (kind, mut report, size) = match &file {
-        AnyFile::Prover(bundle) => {
-            if let Some(signer) = bundle.signer() {
-                bundle.require_signer(&signer).into_diagnostic()?;
-            }
-            if args.verify {
-                verify(bundle)?;
-            }
-            (
-                Kind::Prover,
-                describe::bundle(bundle.manifest()),
-                bundle.size(),
-            )
-        }
-        AnyFile::Verifier(bundle) => {
-            if args.verify {
-                bundle.prepare().into_diagnostic()?;
-            }
-            (
-                Kind::Verifier,
-                describe::bundle(bundle.manifest()),
-                bundle.size(),
-            )
-        }
+        AnyFile::Prover(bundle) => (
+            Kind::Prover,
+            describe::bundle(bundle.manifest()),
+            bundle.size(),
+        ),
+        AnyFile::Verifier(bundle) => (
+            Kind::Verifier,
+            describe::bundle(bundle.manifest()),
+            bundle.size(),
+        ),
         AnyFile::Delta(delta) => (
             Kind::Delta,
             describe::delta(delta).into_diagnostic()?,
@@ -117,17 +85,6 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         eprintln!("{} is not signed by {key}", args.file.display());
     }
     Ok(Outcome::success_if(missing.is_none()))
-}
-
-fn verify(bundle: &ProverBundle) -> miette::Result<()> {
-    let progress = Progress::new();
-    progress.report("recompiling the policy", 0, 1);
-    zkmbc_driver::check_bundle(bundle).into_diagnostic()?;
-    progress.report("checking the keys", 0, 1);
-    bundle.prepare().into_diagnostic()?;
-    let report = |done, total| progress.report("hashing the lists", done, total);
-    let mut trees = bundle.forest().into_diagnostic()?.trees().iter();
-    (trees.try_for_each(|tree| tree.verify(&report))).into_diagnostic()
 }
 
 /// A bundle's text is another party's: it must not steer the terminal or reorder itself.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use miette::IntoDiagnostic;
 use serde_json::json;
-use zkmbc_bundle::SigningKey;
+use zkmbc_sdk::SigningKey;
 
 use crate::output::{Outcome, print, print_json};
 

@@ -1,12 +1,12 @@
 //! `zkmbc sign`: the administrator's signature on bundles and deltas.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use miette::IntoDiagnostic;
 use serde_json::json;
-use zkmbc_bundle::{Error, PublicKey, SigningKey};
+use zkmbc_sdk::compile::SignableFile;
+use zkmbc_sdk::{PublicKey, SigningKey};
 
-use super::inspect::AnyFile;
 use crate::output::{Outcome, print, print_json};
 
 #[derive(clap::Args)]
@@ -44,14 +44,12 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let key = SigningKey::read(&args.key).into_diagnostic()?;
     let signer = key.public_key();
     // Nothing is written until every file has opened.
-    let opened: Result<Vec<_>, _> = args.files.iter().map(|it| AnyFile::open(it)).collect();
+    let opened: Result<Vec<_>, _> = args.files.iter().map(SignableFile::open).collect();
     let mut reports = Vec::new();
     for (path, file) in args.files.iter().zip(opened.into_diagnostic()?) {
-        let (name, changed) = (path.display().to_string(), file.signer() != Some(signer));
-        if changed {
-            write_signed(&file, &key, path).into_diagnostic()?;
-            warn_of_new_signer(&name, file.signer(), Some(signer));
-        }
+        let (name, before) = (path.display().to_string(), file.signer());
+        let changed = file.sign(&key).into_diagnostic()?;
+        warn_of_new_signer(&name, before, Some(signer));
         match (args.json, changed) {
             (true, _) => reports.push(json!({ "path": name, "changed": changed })),
             (false, true) => print(format_args!("signed {name}"))?,
@@ -62,18 +60,6 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         print_json(&json!({ "signer": signer, "files": reports }))?;
     }
     Ok(Outcome::Success)
-}
-
-fn write_signed(file: &AnyFile, key: &SigningKey, path: &Path) -> Result<(), Error> {
-    match file {
-        AnyFile::Prover(bundle) => {
-            // The signature covers the lists through the manifest, so they must be its own.
-            bundle.forest()?;
-            bundle.signed(key).write(path)
-        }
-        AnyFile::Verifier(bundle) => bundle.signed(key).write(path),
-        AnyFile::Delta(delta) => delta.signed(key).write(path),
-    }
 }
 
 pub(super) fn warn_of_new_signer(name: &str, before: Option<PublicKey>, after: Option<PublicKey>) {

@@ -1,16 +1,12 @@
 //! `zkmbc status`: what a running middlebox or client says of itself.
 
-use std::io::{self, Read, Write};
-use std::net::{SocketAddr, TcpStream};
-use std::time::Duration;
+use std::net::SocketAddr;
 
-use miette::miette;
 use serde_json::{Map, Value};
+use zkmbc_sdk::status::Status;
 
+use crate::advice::WithAdvice;
 use crate::output::{Outcome, print, print_json};
-
-const PATIENCE: Duration = Duration::from_secs(5);
-const MAX_ANSWER: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,37 +19,13 @@ pub struct Args {
 }
 
 pub fn run(Args { address, json }: Args) -> miette::Result<Outcome> {
-    let help = "give the address that the program printed after `admin on`";
-    let answer =
-        ask(address).map_err(|cause| miette!(help = help, "cannot reach {address}: {cause}"))?;
-    let status = parse(&answer)
-        .ok_or_else(|| miette!(help = help, "{address} does not answer with zkmbc's status"))?;
+    let status = Status::fetch(address).with_advice()?;
     if json {
-        print_json(&status)?;
+        print_json(status.fields())?;
     } else {
-        lines(&status).iter().try_for_each(print)?;
+        lines(status.fields()).iter().try_for_each(print)?;
     }
-    let is_unwell = status.get("healthy") == Some(&Value::Bool(false));
-    Ok(Outcome::success_if(!is_unwell))
-}
-
-fn ask(address: SocketAddr) -> io::Result<String> {
-    let mut stream = TcpStream::connect_timeout(&address, PATIENCE)?;
-    stream.set_read_timeout(Some(PATIENCE))?;
-    let request = format!("GET /status HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n");
-    stream.write_all(request.as_bytes())?;
-    let mut answer = Vec::new();
-    match stream.take(MAX_ANSWER).read_to_end(&mut answer) {
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-            Err(io::ErrorKind::TimedOut.into())
-        }
-        outcome => outcome.map(|_| String::from_utf8_lossy(&answer).into_owned()),
-    }
-}
-
-fn parse(answer: &str) -> Option<Map<String, Value>> {
-    let status: Map<_, _> = serde_json::from_str(answer.split_once("\r\n\r\n")?.1).ok()?;
-    status.contains_key("role").then_some(status)
+    Ok(Outcome::success_if(status.is_healthy()))
 }
 
 /// Plain values first, in a column, and then each table or list under its name.
@@ -109,10 +81,9 @@ mod tests {
     fn any_status_prints_as_plain_lines() {
         let body =
             r#"{"a_b": "x\u001b\ny", "list": [{"a": true, "name": "n"}], "no": [], "role": "r"}"#;
-        let status = parse(&format!("HTTP/1.1 200 OK\r\n\r\n{body}")).unwrap();
+        let status = serde_json::from_str(body).unwrap();
         let expected = "role                r\na b                 x??y\nlist\n  \
                         - name                n\n    a                   yes";
         assert_eq!(lines(&status).join("\n"), expected);
-        assert_eq!(parse("HTTP/1.1 200 OK\r\n\r\n{}"), None);
     }
 }

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use miette::IntoDiagnostic;
 use serde::Serialize;
+use zkmbc_driver::{LoadedPolicy, Ruling, verdict_name};
 
-use super::check::{LoadOptions, Loaded, policy_files};
-use super::eval::{EngineArg, Judge, Ruling, verdict_name};
+use super::check::{LoadOptions, policy_files};
+use super::eval::{EngineArg, describe};
 use crate::output::{Outcome, print, print_json};
 
 #[derive(clap::Args)]
@@ -80,12 +82,12 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     ))
 }
 
-fn run_tests(args: &Args, path: &Path, loaded: &Loaded) -> miette::Result<Vec<TestResult>> {
-    let judge = Judge::new(args.engine.engine, loaded)?;
+fn run_tests(args: &Args, path: &Path, loaded: &LoadedPolicy) -> miette::Result<Vec<TestResult>> {
+    let judge = args.engine.judge(loaded)?;
     let (file, mut results) = (path.display().to_string(), Vec::new());
     for test in &loaded.policy.tests {
-        let (expect, ruling) = (verdict_name(test.allow), judge.rule(&test.records)?);
-        let passed = ruling.verdict == expect && ruling.agrees_with_reference;
+        let ruling = judge.rule(&test.records).into_diagnostic()?;
+        let (expect, passed) = (verdict_name(test.allow), ruling.passes(test));
         if !args.json {
             let mut text = format!(
                 "{:4}  {file}:{}  {expect} {}",
@@ -94,8 +96,11 @@ fn run_tests(args: &Args, path: &Path, loaded: &Loaded) -> miette::Result<Vec<Te
                 test.text
             );
             if !passed || args.verbose {
-                let reasons = judge.describe(&ruling, test.records.len(), "      ");
-                text += &format!("\n      the verdict is {}\n{reasons}", ruling.verdict);
+                let reasons = describe(&judge, &ruling, test.records.len(), "      ");
+                text += &format!(
+                    "\n      the verdict is {}\n{reasons}",
+                    verdict_name(ruling.allowed)
+                );
             }
             print(text.trim_end())?;
         }

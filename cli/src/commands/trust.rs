@@ -1,19 +1,14 @@
-//! Whom a client trusts: certificates for servers, and keys or digests for bundles.
+//! The arguments that say whom a client trusts: certificates, keys and digests.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use miette::{IntoDiagnostic, WrapErr, bail, ensure};
-use rustls::RootCertStore;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use zkmbc_bundle::{ProverBundle, PublicKey};
-use zkmbc_client::{Library, Route, Trust};
+use miette::IntoDiagnostic;
+use zkmbc_sdk::PublicKey;
+use zkmbc_sdk::prove::{self, Prover, Route, Trust};
 
+use crate::advice::WithAdvice;
 use crate::output::Progress;
-
-const MAX_CA_FILE: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct TrustArgs {
@@ -46,19 +41,19 @@ fn digest(text: &str) -> Result<[u8; 32], &'static str> {
 }
 
 pub fn direct_route(args: &TrustArgs) -> miette::Result<Route> {
-    Ok(Route::new(roots(args.ca.as_deref())?))
+    let route = match &args.ca {
+        Some(file) => prove::route_with_roots_from(file),
+        None => prove::route_with_system_roots(),
+    };
+    route.with_advice()
 }
 
-pub fn library(args: &TrustArgs) -> miette::Result<Library> {
+pub fn prover(args: &TrustArgs) -> miette::Result<Prover> {
     let keys = args.trust.iter().map(|key| PublicKey::from_argument(key));
     let keys = keys.collect::<Result<_, _>>().into_diagnostic()?;
-    let pins = args.pin.clone();
-    let library = Library::new(Trust::new(keys, pins.clone()), move |bundle| {
-        vet(bundle, &pins)
-    })
-    .with_screen(zkmbc_driver::screen);
+    let prover = Prover::new(Trust::new(keys, args.pin.clone()));
     let bar = Mutex::new(None);
-    let library = library.with_progress(move |step, done, total| {
+    let prover = prover.with_progress(move |step, done, total| {
         let mut bar = bar.lock().unwrap_or_else(PoisonError::into_inner);
         if done < total {
             bar.get_or_insert_with(Progress::new)
@@ -67,55 +62,6 @@ pub fn library(args: &TrustArgs) -> miette::Result<Library> {
             *bar = None;
         }
     });
-    let folder = args.state.clone().or_else(default_state);
-    Ok(folder.into_iter().fold(library, Library::stored_in))
-}
-
-/// A circuit of the middlebox's choosing could make a proof reveal the plaintext.
-fn vet(bundle: &ProverBundle, pins: &[[u8; 32]]) -> Result<(), String> {
-    let digest = bundle.manifest().policy_digest();
-    match pins {
-        [] => (bundle.check_once(zkmbc_driver::check_bundle)).map_err(|cause| cause.to_string()),
-        _ if pins.contains(&digest.0) => Ok(()),
-        _ => Err(format!("its policy digest is {digest}, not the pinned one")),
-    }
-}
-
-/// systemd names a service's folder in `STATE_DIRECTORY`.
-fn default_state() -> Option<PathBuf> {
-    let variable = |name| {
-        std::env::var_os(name)
-            .filter(|it| !it.is_empty())
-            .map(PathBuf::from)
-    };
-    let shared =
-        variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    variable("STATE_DIRECTORY").or_else(|| Some(shared?.join("zkmbc")))
-}
-
-fn roots(file: Option<&Path>) -> miette::Result<RootCertStore> {
-    let mut roots = RootCertStore::empty();
-    let Some(file) = file else {
-        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        ensure!(
-            !roots.is_empty(),
-            "this system trusts no certificate; give some with --ca FILE"
-        );
-        return Ok(roots);
-    };
-    let unreadable = || format!("cannot read certificates from {}", file.display());
-    let pem = std::fs::File::open(file)
-        .into_diagnostic()
-        .wrap_err_with(unreadable)?;
-    for certificate in CertificateDer::pem_reader_iter(pem.take(MAX_CA_FILE)) {
-        let certificate = certificate.into_diagnostic().wrap_err_with(unreadable)?;
-        roots
-            .add(certificate)
-            .into_diagnostic()
-            .wrap_err_with(unreadable)?;
-    }
-    if roots.is_empty() {
-        bail!("{} holds no certificate in PEM form", file.display());
-    }
-    Ok(roots)
+    let folder = args.state.clone().or_else(prove::default_state_folder);
+    Ok(folder.into_iter().fold(prover, Prover::stored_in))
 }

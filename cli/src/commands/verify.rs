@@ -1,14 +1,13 @@
 //! `zkmbc verify`: checks an attestation against its attestor's key and its policy, offline.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use miette::{IntoDiagnostic, WrapErr, bail};
+use miette::IntoDiagnostic;
 use serde_json::json;
-use zkmbc_bundle::{Attestation, AttestationError, Facts, Kind, Manifest, PublicKey};
-use zkmbc_lang::Document;
+use zkmbc_sdk::PublicKey;
+use zkmbc_sdk::attestation::{self, ExpectedPolicy, Facts};
 
-use super::inspect::AnyFile;
+use crate::advice::WithAdvice;
 use crate::output::{Outcome, print, print_json};
 
 #[derive(clap::Args)]
@@ -26,69 +25,14 @@ pub struct Args {
     json: bool,
 }
 
-enum Expected {
-    Text(Document),
-    Bundle(Box<Manifest>),
-}
-
-impl Expected {
-    fn read(path: &Path) -> miette::Result<Self> {
-        if Kind::of(path).is_err() {
-            return Ok(Self::Text(Document::read(path)?));
-        }
-        Ok(Self::Bundle(Box::new(
-            match AnyFile::open(path).into_diagnostic()? {
-                AnyFile::Prover(it) => it.manifest().clone(),
-                AnyFile::Verifier(it) => it.manifest().clone(),
-                AnyFile::Delta(_) => {
-                    bail!("{} is a delta, not a policy or a bundle", path.display())
-                }
-            },
-        )))
-    }
-
-    fn check(&self, facts: &Facts) -> Result<(), AttestationError> {
-        match self {
-            Self::Text(it) => facts.require_policy(
-                &it.policy(Some(&facts.policy))
-                    .unwrap_or(&it.policies[0])
-                    .name,
-                it.text(),
-            ),
-            Self::Bundle(it)
-                if (it.policy_digest(), it.list_version)
-                    == (facts.policy_digest, facts.list_version) =>
-            {
-                facts.require_policy(&it.name, &it.text)
-            }
-            Self::Bundle(_) => Err(AttestationError::Policy(
-                "the policy digest or the list version differs".into(),
-            )),
-        }
-    }
-}
-
 pub fn run(args: Args) -> miette::Result<Outcome> {
-    let (key, expected) = (
-        PublicKey::from_argument(&args.key).into_diagnostic()?,
-        Expected::read(&args.policy)?,
-    );
-    let (mut bytes, file) = (Vec::new(), args.attestation.display().to_string());
-    let read = std::fs::File::open(&args.attestation).and_then(|it| {
-        it.take(Attestation::MAX_LEN as u64 + 1)
-            .read_to_end(&mut bytes)
-    });
-    read.into_diagnostic()
-        .wrap_err_with(|| format!("cannot read {file}"))?;
-    let attestation = Attestation::from_bytes(&bytes)
-        .into_diagnostic()
-        .wrap_err(file)?;
-    if let Expected::Bundle(manifest) = &expected {
+    let key = PublicKey::from_argument(&args.key).into_diagnostic()?;
+    let policy = ExpectedPolicy::open(&args.policy).with_advice()?;
+    let signed = attestation::read(&args.attestation).with_advice()?;
+    if let Some(manifest) = policy.manifest() {
         super::compile::warn_of_weaknesses(manifest);
     }
-    let outcome = attestation
-        .facts(&key)
-        .and_then(|facts| expected.check(facts).map(|()| facts));
+    let outcome = attestation::verify(&signed, &key, &policy);
     match (&outcome, args.json) {
         (Ok(facts), true) => print_json(&json!({ "valid": true, "facts": facts })),
         (Ok(facts), false) => print(format!("valid\n{}", describe(facts))),

@@ -3,23 +3,31 @@
 //! In: a checked policy and its sets. Out: IR, circuits, trees and bundles, or a
 //! verdict on plaintext from any of those levels.
 
+mod any_file;
 mod asides;
 mod checks;
 mod classes;
 mod compile;
+pub mod costs;
+pub mod diff;
 mod elaborate;
 mod engine;
 mod error;
+mod judge;
+mod load;
 mod screen;
 mod spanning;
 mod trees;
 
+pub use any_file::AnyFile;
 pub use asides::{Asides, response_witness};
 pub use classes::circuit_ids;
 pub use compile::{check_bundle, circuit, circuits, compile, policy_of, usage};
 pub use elaborate::{computation, elaborate};
 pub use engine::{Engine, EngineKind, Judgement};
 pub use error::Error;
+pub use judge::{Judge, Ruling, verdict_name};
+pub use load::{LoadedPolicy, Loader, policy_files_in};
 pub use screen::{forest_allows, screen};
 pub use spanning::spanning_witnesses;
 pub use trees::{TreeUse, tree_uses, trees};

@@ -56,11 +56,8 @@ fn attempt(
     path: &str,
     cheat: impl FnOnce(&mut ResponsePublic, &mut TrafficKey),
 ) -> (Result<Frame, Error>, bool) {
-    let (bundle, library) = (
-        &stage.bundles.prover,
-        Library::new(Trust::default(), |_| Ok(())),
-    );
-    library.add(bundle.clone()).unwrap();
+    let (bundle, library) = (&stage.bundles.prover, Library::new(Trust::default()));
+    library.dangerously_add_unchecked(bundle.clone()).unwrap();
     let (manifest, page) = (
         bundle.manifest(),
         Page::new(

@@ -8,6 +8,7 @@ use std::time::Instant;
 use miette::{IntoDiagnostic, WrapErr, miette};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use zkmbc_bundle::{Bundles, CheckCache, CircuitInfo, Manifest, ProverBundle, VerifierBundle};
+use zkmbc_driver::LoadedPolicy;
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::CircuitId;
 use zkmbc_statement::private::ListKey;
@@ -16,7 +17,6 @@ use super::report::{Client, Compilation, Compile, Proving, Setup, Verifying, pea
 use super::sample::witness;
 use super::subject::Subject;
 use super::timed_backend::TimedBackend;
-use crate::commands::check::Loaded;
 use crate::output::print_json;
 
 const BATCH: usize = 64;
@@ -112,7 +112,7 @@ impl Target {
         let backend = Box::leak(Box::new(TimedBackend { backend, costs }));
 
         let start = Instant::now();
-        let Loaded { policy, sets } = self.subject.load()?;
+        let LoadedPolicy { policy, sets } = self.subject.load()?;
         let bundles = zkmbc_driver::compile(&policy, &sets, backend, None, &|_, _, _| ())
             .into_diagnostic()?;
         bundles.write(&self.folder).into_diagnostic()?;

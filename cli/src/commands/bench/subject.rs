@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, miette};
 use serde::{Deserialize, Serialize};
+use zkmbc_driver::LoadedPolicy;
 
-use crate::commands::check::{LoadOptions, Loaded, policy_files};
+use crate::commands::check::{LoadOptions, policy_files};
 
 macro_rules! example {
     ($file:literal) => {
@@ -51,7 +52,9 @@ pub fn examples(folder: &Path, all: bool) -> miette::Result<Vec<Subject>> {
     }
     let paths: Vec<_> = policies.iter().map(|(file, _)| folder.join(file)).collect();
     subjects(&paths, |path| {
-        Ok(LoadOptions::default().load_reporting(path, &mut |_| ())?)
+        Ok(LoadOptions::default()
+            .loader()
+            .load_all(path, &mut |_| ())?)
     })
 }
 
@@ -63,7 +66,7 @@ pub fn from_files(paths: &[PathBuf]) -> miette::Result<Vec<Subject>> {
 
 fn subjects(
     paths: &[PathBuf],
-    load: fn(&Path) -> miette::Result<Vec<Loaded>>,
+    load: fn(&Path) -> miette::Result<Vec<LoadedPolicy>>,
 ) -> miette::Result<Vec<Subject>> {
     let mut subjects = Vec::new();
     for path in paths {
@@ -80,7 +83,7 @@ fn subjects(
     Ok(subjects)
 }
 
-fn allowed_record(Loaded { policy, sets }: &Loaded) -> miette::Result<[Vec<u8>; 2]> {
+fn allowed_record(LoadedPolicy { policy, sets }: &LoadedPolicy) -> miette::Result<[Vec<u8>; 2]> {
     let attests = policy.channel.max_response.is_some();
     let tested = policy.tests.iter().filter_map(|test| {
         let (first, rest) = test.records.split_first()?;
@@ -115,12 +118,12 @@ fn allowed_record(Loaded { policy, sets }: &Loaded) -> miette::Result<[Vec<u8>; 
 
 impl Subject {
     /// Without warnings: they were shown when it was first read.
-    pub fn load(&self) -> miette::Result<Loaded> {
+    pub fn load(&self) -> miette::Result<LoadedPolicy> {
         let options = LoadOptions {
             name: Some(self.name.clone()),
             ..LoadOptions::default()
         };
-        let loaded = options.load_reporting(&self.path, &mut |_| ())?.pop();
+        let loaded = options.loader().load_all(&self.path, &mut |_| ())?.pop();
         loaded.ok_or_else(|| miette!("{} has no policy {}", self.path.display(), self.name))
     }
 }

@@ -60,8 +60,9 @@ pub async fn middlebox(
 
 pub fn library(bundle: &ProverBundle) -> miette::Result<Library> {
     // This process compiled the bundle itself.
-    let library = Library::new(Trust::default(), |_| Ok(())).with_screen(zkmbc_driver::screen);
-    tokio::task::block_in_place(|| library.add(bundle.clone())).into_diagnostic()?;
+    let library = Library::new(Trust::default());
+    tokio::task::block_in_place(|| library.dangerously_add_unchecked(bundle.clone()))
+        .into_diagnostic()?;
     Ok(library)
 }
 

@@ -1,5 +1,6 @@
 //! The bundles that a client proves with, and how it comes by new ones.
 
+mod checked;
 mod download;
 mod lineage;
 mod trust;
@@ -11,6 +12,7 @@ use tracing::{info, warn};
 use zkmbc_bundle::{CheckCache, Delta, ProverBundle, PublicKey};
 use zkmbc_wire::{Announcement, Offer};
 
+use self::checked::CheckedBundle;
 use self::download::Download;
 use self::lineage::Lineage;
 pub use self::trust::Trust;
@@ -23,19 +25,17 @@ const MAX_HELD: usize = 64;
 /// A client that is further behind fetches the whole bundle.
 const MAX_DELTAS: u64 = 32;
 
-type Vet = dyn Fn(&ProverBundle) -> Result<(), String> + Send + Sync;
-type MakeScreen = dyn Fn(&ProverBundle) -> Option<Screen> + Send + Sync;
 type Report = dyn Fn(&str, u64, u64) + Send + Sync;
 
 /// Holds checked bundles, and fetches those that a middlebox announces.
 #[derive(Clone)]
 pub struct Library {
-    held: Arc<Mutex<Vec<ProverBundle>>>,
+    held: Arc<Mutex<Vec<CheckedBundle>>>,
     /// Held while fetching, so that two connections do not fetch one file.
     trust: Arc<tokio::sync::Mutex<Trust>>,
     folder: Option<PathBuf>,
-    vet: Arc<Vet>,
-    screen: Arc<MakeScreen>,
+    /// The digests of `trust`, which a check reads while a fetch holds that lock.
+    pinned: Arc<[[u8; 32]]>,
     progress: Arc<Report>,
 }
 
@@ -49,19 +49,14 @@ pub(crate) struct Source<'a> {
 }
 
 impl Library {
-    /// A bundle comes from the party that the client hides from, and a circuit of its choosing
-    /// could reveal the plaintext. So `vet` must recompile the bundle's policy text, or compare its
-    /// policy digest with one that the user pinned.
-    pub fn new(
-        trust: Trust,
-        vet: impl Fn(&ProverBundle) -> Result<(), String> + Send + Sync + 'static,
-    ) -> Self {
+    /// Recompiles the policy text of every bundle and compares the circuits, unless `trust` pins
+    /// policy digests: then it takes only bundles that have one of those.
+    pub fn new(trust: Trust) -> Self {
         Self {
             held: Arc::default(),
+            pinned: trust.digests().into(),
             trust: Arc::new(trust.into()),
             folder: None,
-            vet: Arc::new(vet),
-            screen: Arc::new(|_| None),
             progress: Arc::new(|_, _, _| {}),
         }
     }
@@ -70,18 +65,6 @@ impl Library {
     pub fn stored_in(self, folder: impl Into<PathBuf>) -> Self {
         Self {
             folder: Some(folder.into()),
-            ..self
-        }
-    }
-
-    /// `make` gives a quick test of a request under a bundle. What passes it is not run through
-    /// the circuits until it is proved.
-    pub fn with_screen<S: Fn(&[u8]) -> bool + Send + Sync + 'static>(
-        self,
-        make: impl Fn(&ProverBundle) -> Option<S> + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            screen: Arc::new(move |bundle| Some(Box::new(make(bundle)?))),
             ..self
         }
     }
@@ -106,13 +89,22 @@ impl Library {
             .map(drop)
     }
 
+    /// Holds a bundle without checking its circuits. Whoever made it can then read what the client
+    /// sends, so this is only for a bundle that the caller compiled. Later bundles are checked.
+    /// Blocks, so call it outside the runtime.
+    pub fn dangerously_add_unchecked(&self, given: ProverBundle) -> Result<(), Error> {
+        (self.trust.blocking_lock()).adopt(&given.manifest().name, given.signer())?;
+        self.hold_after(given, |it| Ok(CheckedBundle::dangerously_unchecked(it)))
+            .map(drop)
+    }
+
     /// The terms, if every policy has a held bundle whose proofs are accepted.
     pub(crate) fn terms(&self, announcements: &[Announcement]) -> Option<Terms> {
         let hop = |it: &Announcement| {
             let bundles = it.policies.iter().map(|offer| self.usable(offer));
             let bundles: Vec<_> = bundles.collect::<Option<_>>()?;
             Some(Hop {
-                screens: bundles.iter().map(&*self.screen).collect(),
+                screens: bundles.iter().map(screen).collect(),
                 bundles,
                 pad_quota: it.pad_quota,
                 audit: it.audit,
@@ -163,13 +155,13 @@ impl Library {
 
     fn usable(&self, offer: &Offer) -> Option<ProverBundle> {
         let held = lock(&self.held);
-        let is_usable = |it: &&ProverBundle| {
+        let is_usable = |it: &&CheckedBundle| {
             offer.is_for(it.manifest()) && offer.accepts(it.manifest().list_version)
         };
         held.iter()
             .filter(is_usable)
             .max_by_key(|it| it.manifest().list_version)
-            .cloned()
+            .map(|it| ProverBundle::clone(it))
     }
 
     fn has(&self, offer: &Offer) -> bool {
@@ -292,31 +284,38 @@ impl Library {
         bundle.write(path).map_err(|cause| state_error(path, cause))
     }
 
-    fn hold(&self, mut bundle: ProverBundle) -> Result<ProverBundle, Error> {
+    fn hold(&self, bundle: ProverBundle) -> Result<CheckedBundle, Error> {
+        self.hold_after(bundle, |it| CheckedBundle::new(it, &self.pinned))
+    }
+
+    fn hold_after(
+        &self,
+        mut bundle: ProverBundle,
+        check: impl FnOnce(ProverBundle) -> Result<CheckedBundle, Error>,
+    ) -> Result<CheckedBundle, Error> {
         if let Some(cache) = CheckCache::of_user() {
             bundle = bundle.with_cache(cache);
         }
         let (manifest, lineage) = (bundle.manifest(), Lineage::of(&bundle));
-        let (name, step) = (
-            &manifest.name,
-            format!("checking the bundle of {}", manifest.name),
-        );
+        let name = &manifest.name;
+        let step = format!("checking the bundle of {name}");
         (self.progress)(&step, 0, 1);
-        let cheapest = manifest.channel.ciphers.iter().max();
-        let prepare = |()| {
-            let prepared = cheapest.map_or(Ok(()), |it| bundle.prepare_cipher(*it));
-            prepared.map_err(|cause| cause.to_string())
+        let prepare = |checked: CheckedBundle| {
+            let cheapest = manifest.channel.ciphers.iter().max();
+            let prepared = cheapest.map_or(Ok(()), |it| checked.prepare_cipher(*it));
+            prepared.map_err(|cause| bundle_error(name, cause))?;
+            Ok(checked)
         };
-        let checked = (self.vet)(&bundle).and_then(prepare);
+        let checked = check(bundle.clone()).and_then(prepare);
         (self.progress)(&step, 1, 1);
-        checked.map_err(|cause| bundle_error(name, cause))?;
+        let checked = checked?;
         let (version, digest) = (manifest.list_version, manifest.policy_digest());
         info!("proving {name}, list version {version}, policy digest {digest}");
         let mut held = lock(&self.held);
         held.retain(|it| Lineage::of(it) != lineage);
-        held.insert(0, bundle.clone());
+        held.insert(0, checked.clone());
         held.truncate(MAX_HELD);
-        Ok(bundle)
+        Ok(checked)
     }
 
     fn holds(&self, lineage: &Lineage) -> bool {
@@ -330,7 +329,7 @@ impl Library {
         let held = lock(&self.held)
             .iter()
             .find(|it| Lineage::of(it) == *lineage)
-            .cloned();
+            .map(|it| ProverBundle::clone(it));
         held.or_else(|| self.open_stored(lineage))
     }
 
@@ -339,6 +338,11 @@ impl Library {
         let stored = ProverBundle::open(path).inspect_err(|cause| warn!("{cause}"));
         stored.ok().filter(|it| Lineage::of(it) == *lineage)
     }
+}
+
+/// What passes this quick test is not run through the circuits until it is proved.
+fn screen(bundle: &ProverBundle) -> Option<Screen> {
+    Some(Box::new(zkmbc_driver::screen(bundle)?))
 }
 
 fn bundle_error(policy: &str, cause: impl ToString) -> Error {

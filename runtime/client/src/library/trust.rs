@@ -27,14 +27,18 @@ pub struct Trust {
 }
 
 impl Trust {
-    /// Unless empty, `keys` are the only signers to accept. A bundle with one of the policy
-    /// `digests` may be fetched unsigned.
+    /// Unless empty, `keys` are the only signers to accept, and `digests` the only policy digests.
+    /// A bundle with one of the `digests` is not recompiled, and may be fetched unsigned.
     pub fn new(keys: Vec<PublicKey>, digests: Vec<[u8; 32]>) -> Self {
         Self {
             keys,
             digests,
             adopted: Vec::new(),
         }
+    }
+
+    pub(super) fn digests(&self) -> &[[u8; 32]] {
+        &self.digests
     }
 
     pub(super) fn pins(&self, offer: &Offer) -> bool {

@@ -1,62 +1,50 @@
 //! One of the two things compared: a policy file or a bundle.
 
-use std::path::Path;
-
-use miette::{IntoDiagnostic, bail};
 use rayon::prelude::*;
 use zkmbc_backend::Backend;
-use zkmbc_bundle::{Kind, Manifest, ProverBundle};
-use zkmbc_driver::{TreeUse, tree_uses};
+use zkmbc_bundle::{Manifest, ProverBundle};
 use zkmbc_lang::{Policy, Sets};
 use zkmbc_r1cs::Digest;
 use zkmbc_sets::NameSet;
 use zkmbc_statement::CircuitId;
 
-use crate::commands::check::{LoadOptions, Loaded};
-use crate::commands::inspect::AnyFile;
+use crate::{Error, LoadedPolicy, TreeUse, circuit, circuit_ids, tree_uses};
 
 pub struct Side {
-    pub policy: Policy,
+    pub(super) policy: Policy,
     /// A verifier bundle holds no names, and nor does a private list.
-    pub sets: Option<Sets>,
-    pub manifest: Option<Manifest>,
+    pub(super) sets: Option<Sets>,
+    pub(super) manifest: Option<Manifest>,
 }
 
 impl Side {
-    pub fn load(path: &Path, options: &LoadOptions) -> miette::Result<Self> {
-        let has_ending = path
-            .extension()
-            .is_some_and(|it| it == "prover" || it == "verifier");
-        if !has_ending && Kind::of(path).is_err() {
-            let Loaded { policy, sets } = options.load(path)?;
-            return Ok(Self {
-                policy,
-                sets: Some(sets),
-                manifest: None,
-            });
+    pub fn of_policy(LoadedPolicy { policy, sets }: LoadedPolicy) -> Self {
+        Self {
+            policy,
+            sets: Some(sets),
+            manifest: None,
         }
-        let (manifest, prover) = match AnyFile::open(path).into_diagnostic()? {
-            AnyFile::Prover(bundle) => (bundle.manifest().clone(), Some(bundle)),
-            AnyFile::Verifier(bundle) => (bundle.manifest().clone(), None),
-            AnyFile::Delta(_) => bail!(
-                "{} is a delta; `zkmbc inspect` describes it",
-                path.display()
-            ),
-        };
-        let policy = zkmbc_driver::policy_of(&manifest)?;
+    }
+
+    /// `policy` is the manifest's own, from [`crate::policy_of`].
+    pub fn of_bundle(
+        policy: Policy,
+        manifest: &Manifest,
+        prover: Option<&ProverBundle>,
+    ) -> Result<Self, Error> {
         let sets = prover
             .filter(|_| manifest.list_key.is_none())
-            .map(|bundle| sets_of(&policy, &bundle))
+            .map(|bundle| sets_of(&policy, bundle))
             .transpose()?;
         Ok(Self {
             policy,
             sets,
-            manifest: Some(manifest),
+            manifest: Some(manifest.clone()),
         })
     }
 
     /// `None` for what a policy file does not fix.
-    pub fn settings(&self) -> [(&'static str, Option<String>); 13] {
+    pub(super) fn settings(&self) -> [(&'static str, Option<String>); 13] {
         let Policy {
             name,
             scope,
@@ -103,7 +91,7 @@ impl Side {
     }
 
     /// Of the names in each tree.
-    pub fn list_digests(&self) -> Vec<Digest> {
+    pub(super) fn list_digests(&self) -> Vec<Digest> {
         match (&self.manifest, &self.sets) {
             (None, Some(sets)) => (tree_uses(&self.policy).into_iter())
                 .map(|TreeUse { set, inside }| turned(sets.get(set), inside).digest())
@@ -117,7 +105,7 @@ impl Side {
     }
 
     /// The sets that some check names.
-    pub fn used_sets(&self) -> Vec<(&str, &NameSet)> {
+    pub(super) fn used_sets(&self) -> Vec<(&str, &NameSet)> {
         let uses = tree_uses(&self.policy);
         let sets = self
             .policy
@@ -132,14 +120,14 @@ impl Side {
     }
 
     /// The circuits for which `old` has no keys that fit.
-    pub fn circuits_unlike(&self, old: &Self) -> miette::Result<Vec<String>> {
+    pub(super) fn circuits_unlike(&self, old: &Self) -> Result<Vec<String>, Error> {
         let backend_of = |first: &Self, second: &Self| match first
             .manifest
             .iter()
             .chain(&second.manifest)
             .next()
         {
-            Some(manifest) => zkmbc_bundle::backend(&manifest.backend).into_diagnostic(),
+            Some(manifest) => zkmbc_bundle::backend(&manifest.backend),
             None => Ok(zkmbc_bundle::backends()[0]),
         };
         let (ours, theirs) = (backend_of(self, old)?, backend_of(old, self)?);
@@ -158,7 +146,7 @@ impl Side {
         &self,
         backend: &dyn Backend,
         with_openings: bool,
-    ) -> miette::Result<Vec<(CircuitId, Option<Digest>)>> {
+    ) -> Result<Vec<(CircuitId, Option<Digest>)>, Error> {
         if let Some(manifest) = &self.manifest {
             return Ok(manifest
                 .circuits
@@ -168,23 +156,18 @@ impl Side {
         }
         let (policy, cost) = (&self.policy, backend.cost_model());
         let digest = |id: CircuitId| match with_openings || !id.role.is_opening() {
-            true => {
-                zkmbc_driver::circuit(policy, id, cost).map(|it| (id, Some(it.r1cs().digest())))
-            }
+            true => circuit(policy, id, cost).map(|it| (id, Some(it.r1cs().digest()))),
             false => Ok((id, None)),
         };
-        let ids = zkmbc_driver::circuit_ids(policy, cost).into_diagnostic()?;
-        ids.into_par_iter()
-            .map(digest)
-            .collect::<Result<_, _>>()
-            .into_diagnostic()
+        let ids = circuit_ids(policy, cost)?;
+        ids.into_par_iter().map(digest).collect()
     }
 }
 
 /// A set that no check names is not in the bundle, and comes out empty.
-fn sets_of(policy: &Policy, bundle: &ProverBundle) -> miette::Result<Sets> {
+fn sets_of(policy: &Policy, bundle: &ProverBundle) -> Result<Sets, Error> {
     let mut sets = vec![NameSet::empty(); policy.sets.len()];
-    let trees = bundle.forest().into_diagnostic()?.trees();
+    let trees = bundle.forest()?.trees();
     for (TreeUse { set, inside }, tree) in tree_uses(policy).into_iter().zip(trees) {
         sets[set] = turned(tree.set(), inside);
     }

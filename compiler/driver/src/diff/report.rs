@@ -15,8 +15,8 @@ pub struct Report {
     pub names_known: bool,
     pub sets: Vec<SetChange>,
     pub relation: Relation,
-    pub only_old: Option<Request>,
-    pub only_new: Option<Request>,
+    pub only_old: Option<Counterexample>,
+    pub only_new: Option<Counterexample>,
     pub new_setup: bool,
     pub new_circuits: Vec<String>,
     pub keys_differ: bool,
@@ -51,8 +51,9 @@ struct Name {
     text: String,
 }
 
+/// Records that one side allows and the other denies.
 #[derive(Serialize)]
-pub struct Request {
+pub struct Counterexample {
     request: String,
     records: Vec<String>,
 }
@@ -88,7 +89,7 @@ impl Names {
     }
 }
 
-impl From<Vec<Specimen>> for Request {
+impl From<Vec<Specimen>> for Counterexample {
     fn from(records: Vec<Specimen>) -> Self {
         Self {
             request: Vec::from_iter(records.iter().map(|it| it.text.as_str())).join(", "),
@@ -129,7 +130,7 @@ impl fmt::Display for Report {
         };
         writeln!(f, "verdicts: {relation}")?;
         for (change, request) in [("denied", &self.only_old), ("allowed", &self.only_new)] {
-            if let Some(Request { request, .. }) = request {
+            if let Some(Counterexample { request, .. }) = request {
                 writeln!(f, "  now {change}: {request}")?;
             }
         }

@@ -1,53 +1,34 @@
 //! Small changes that bring a record circuit under the next power of two down.
 //! Each is found by compiling the changed policy, and keeps the policy's tests passing.
 
-use std::fmt;
-
 use serde::Serialize;
 use zkmbc_backend::Backend;
-use zkmbc_driver::Error;
 use zkmbc_lang::{Policy, evaluate};
 use zkmbc_sets::{capacity, depth_for};
 use zkmbc_statement::{Cipher, CircuitId, Role};
 
-use super::{Cost, grouped};
-use crate::commands::check::Loaded;
+use super::Cost;
+use crate::{Error, LoadedPolicy};
 
 #[derive(Serialize)]
 pub struct Hint {
-    policy: String,
-    circuit: String,
+    pub policy: String,
+    pub circuit: String,
     /// `max_record`, `capacity` or `cipher`.
-    setting: &'static str,
-    value: String,
+    pub setting: &'static str,
+    pub value: String,
     /// The set that a capacity is for.
-    set: Option<String>,
-    constraints: usize,
-    padded: usize,
-    caveat: &'static str,
+    pub set: Option<String>,
+    pub constraints: usize,
+    pub padded: usize,
+    pub caveat: &'static str,
 }
 
-impl fmt::Display for Hint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = self
-            .set
-            .as_ref()
-            .map(|set| format!(" on `{set}`"))
-            .unwrap_or_default();
-        write!(
-            f,
-            "hint: `{} {}`{place} would cut the proving time of {} by up to half:\n      {} constraints, padded to {}. {}",
-            self.setting,
-            self.value,
-            self.circuit,
-            grouped(self.constraints),
-            grouped(self.padded),
-            self.caveat,
-        )
-    }
-}
-
-pub fn find(loaded: &Loaded, costs: &[Cost], backend: &dyn Backend) -> Result<Vec<Hint>, Error> {
+pub fn hints(
+    loaded: &LoadedPolicy,
+    costs: &[Cost],
+    backend: &dyn Backend,
+) -> Result<Vec<Hint>, Error> {
     let mut hints = Vec::new();
     // A smaller size class already fills its power of two.
     let longest = (Role::Record, Some(loaded.policy.channel.max_record));
@@ -70,7 +51,7 @@ pub fn find(loaded: &Loaded, costs: &[Cost], backend: &dyn Backend) -> Result<Ve
 }
 
 struct Search<'a> {
-    loaded: &'a Loaded,
+    loaded: &'a LoadedPolicy,
     cost: &'a Cost,
     backend: &'a dyn Backend,
 }
@@ -87,7 +68,7 @@ const BLOCK: usize = 16;
 impl Search<'_> {
     /// The largest that fits, if it keeps two thirds of the bytes.
     fn shorter_record(&self) -> Result<Option<Hint>, Error> {
-        let Loaded { policy, sets } = self.loaded;
+        let LoadedPolicy { policy, sets } = self.loaded;
         let with = |blocks| {
             let mut variant = policy.clone();
             variant.channel.max_record = blocks * BLOCK - 1;
@@ -110,9 +91,9 @@ impl Search<'_> {
 
     /// The largest that fits, if it lets today's list double.
     fn smaller_set(&self, index: usize) -> Result<Option<Hint>, Error> {
-        let Loaded { policy, sets } = self.loaded;
+        let LoadedPolicy { policy, sets } = self.loaded;
         let set = &policy.sets[index];
-        let is_used = zkmbc_driver::tree_uses(policy)
+        let is_used = crate::tree_uses(policy)
             .iter()
             .any(|tree| tree.set == index);
         let checks = policy
@@ -184,7 +165,7 @@ impl Search<'_> {
 
     fn size(&self, variant: &Policy, cipher: Cipher) -> Result<Size, Error> {
         let id = CircuitId::record(cipher, variant.channel.max_record);
-        let circuit = zkmbc_driver::circuit(variant, id, self.backend.cost_model())?;
+        let circuit = crate::circuit(variant, id, self.backend.cost_model())?;
         Ok(Size {
             constraints: circuit.r1cs().constraints(),
             padded: self.backend.padded_size(circuit.r1cs()),

@@ -1,0 +1,36 @@
+//! The library's errors, with what to type next.
+
+use miette::{Report, miette};
+use zkmbc_sdk::Error;
+
+pub trait WithAdvice<T> {
+    fn with_advice(self) -> miette::Result<T>;
+}
+
+impl<T> WithAdvice<T> for zkmbc_sdk::Result<T> {
+    fn with_advice(self) -> miette::Result<T> {
+        self.map_err(report)
+    }
+}
+
+fn report(error: Error) -> Report {
+    let help = match error {
+        Error::Policy(mistakes) => return mistakes.into(),
+        Error::NoSystemCertificates => return miette!("{error}; give some with --ca FILE"),
+        Error::NothingToUpdate(_) => {
+            "-o names the directory into which `zkmbc compile` wrote the bundles"
+        }
+        Error::StaleBundles { .. } => {
+            "these bundles are older than what clients may hold: run `zkmbc compile`"
+        }
+        Error::PolicyChanged(_) => {
+            "more than the lists has changed: run `zkmbc compile`, which keeps the keys that \
+             still fit, and give clients the whole bundle"
+        }
+        Error::Unreachable(..) | Error::NoStatus(_) => {
+            "give the address that the program printed after `admin on`"
+        }
+        _ => return Report::from_err(error),
+    };
+    miette!(help = help, "{error}")
+}

@@ -1,0 +1,101 @@
+//! Finding policy files, and reading them with their lists.
+
+use std::path::{Path, PathBuf};
+
+use zkmbc_lang::{Diagnostic, Diagnostics, Document, Policy, Sets};
+use zkmbc_sets::ListOptions;
+use zkmbc_statement::Edition;
+
+/// A checked policy, with its lists read.
+pub struct LoadedPolicy {
+    /// What the text says.
+    pub policy: Policy,
+    /// The names in its lists.
+    pub sets: Sets,
+}
+
+impl LoadedPolicy {
+    /// The same policy, for the circuits of that edition. It is loaded for the newest.
+    pub fn in_edition(self, edition: Edition) -> Result<Self, Diagnostics> {
+        Ok(Self {
+            policy: self.policy.in_edition(edition)?,
+            ..self
+        })
+    }
+}
+
+/// Reads policy files. The path of a list starts at its policy's directory.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Loader {
+    /// Take only the policy of this name, from a file that holds several.
+    pub name: Option<String>,
+    /// Refuse a list that has lines which would be skipped.
+    pub strict: bool,
+}
+
+impl Loader {
+    /// Exactly one policy. `warn` is told of each warning.
+    pub fn load(
+        &self,
+        path: impl AsRef<Path>,
+        warn: &mut dyn FnMut(&Diagnostic),
+    ) -> Result<LoadedPolicy, Diagnostics> {
+        let document = Document::read(path.as_ref())?;
+        let policy = document.policy(self.name.as_deref())?;
+        self.with_lists(path.as_ref(), &document, policy, warn)
+    }
+
+    /// The named policy, or else all of the file's. `warn` is told of each warning.
+    pub fn load_all(
+        &self,
+        path: impl AsRef<Path>,
+        warn: &mut dyn FnMut(&Diagnostic),
+    ) -> Result<Vec<LoadedPolicy>, Diagnostics> {
+        let document = Document::read(path.as_ref())?;
+        let chosen = match &self.name {
+            Some(name) => std::slice::from_ref(document.policy(Some(name))?),
+            None => &document.policies,
+        };
+        let load = |policy| self.with_lists(path.as_ref(), &document, policy, warn);
+        Diagnostics::collect(chosen.iter().map(load))
+    }
+
+    fn with_lists(
+        &self,
+        path: &Path,
+        document: &Document,
+        policy: &Policy,
+        warn: &mut dyn FnMut(&Diagnostic),
+    ) -> Result<LoadedPolicy, Diagnostics> {
+        document.warnings_of(policy).for_each(&mut *warn);
+        let options = ListOptions {
+            strict: self.strict,
+            ..ListOptions::default()
+        };
+        let sets = policy.load_sets(path.parent().unwrap_or(Path::new("")), &options)?;
+        sets.warnings().iter().for_each(warn);
+        Ok(LoadedPolicy {
+            policy: policy.clone(),
+            sets,
+        })
+    }
+}
+
+/// The .zkmb files in and below a directory, in order. Does not follow links to directories, which
+/// may loop, nor enter hidden ones.
+pub fn policy_files_in(directory: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut entries = std::fs::read_dir(directory)?.collect::<Result<Vec<_>, _>>()?;
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    let mut files = Vec::new();
+    for entry in entries {
+        let path = entry.path();
+        if entry.file_type()?.is_dir() {
+            files.extend(policy_files_in(&path)?);
+        } else if path.extension().is_some_and(|it| it == "zkmb") {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}

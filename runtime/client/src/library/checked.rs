@@ -1,0 +1,43 @@
+//! The client's defence against a dishonest bundle.
+//!
+//! A bundle comes from the party that the client hides from, and a circuit of that party's
+//! choosing could make a proof reveal the plaintext.
+
+use std::ops::Deref;
+
+use zkmbc_bundle::ProverBundle;
+
+use super::bundle_error;
+use crate::Error;
+
+/// A bundle that is safe to prove with. A library holds no other kind.
+#[derive(Clone)]
+pub(super) struct CheckedBundle(ProverBundle);
+
+impl CheckedBundle {
+    /// Holds the bundle to the `pinned` policy digests. With none, its circuits must be what its
+    /// own policy text compiles to.
+    pub fn new(bundle: ProverBundle, pinned: &[[u8; 32]]) -> Result<Self, Error> {
+        let (name, digest) = (&bundle.manifest().name, bundle.manifest().policy_digest());
+        if pinned.is_empty() {
+            let recompiled = bundle.check_once(zkmbc_driver::check_bundle);
+            recompiled.map_err(|cause| bundle_error(name, cause))?;
+        } else if !pinned.contains(&digest.0) {
+            let cause = format!("its policy digest is {digest}, not the pinned one");
+            return Err(bundle_error(name, cause));
+        }
+        Ok(Self(bundle))
+    }
+
+    pub fn dangerously_unchecked(bundle: ProverBundle) -> Self {
+        Self(bundle)
+    }
+}
+
+impl Deref for CheckedBundle {
+    type Target = ProverBundle;
+
+    fn deref(&self) -> &ProverBundle {
+        &self.0
+    }
+}

@@ -1,0 +1,160 @@
+//! New lists under the same circuits and keys.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use zkmbc_bundle::{Bundles, Delta, ProverBundle};
+use zkmbc_lang::Policy;
+
+use super::{LoadedPolicy, Progress, WrittenFile};
+use crate::{Error, Manifest, PublicKey, Result, SigningKey};
+
+/// A policy's bundles under its present lists, not yet written.
+#[must_use = "nothing changes until it is written"]
+pub struct Update {
+    folder: PathBuf,
+    before: Bundles,
+    /// `None` if the lists and the text are the same.
+    change: Option<zkmbc_bundle::Update>,
+}
+
+/// What an update or some deltas changed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Updated {
+    /// The policy's name.
+    pub name: String,
+    /// The list version before.
+    pub from_version: u64,
+    /// The list version now.
+    pub to_version: u64,
+    /// How many entries differ between the trees of the two versions.
+    pub changes: usize,
+    /// Empty if everything was up to date.
+    pub files: Vec<WrittenFile>,
+    /// Who signed the bundles before. Clients that pinned that key take no other.
+    pub earlier_signer: Option<PublicKey>,
+}
+
+impl Update {
+    /// Builds the trees for the bundles in `folder`. Fails with [`Error::PolicyChanged`] if the
+    /// policy no longer compiles to their circuits.
+    pub fn prepare(
+        LoadedPolicy { policy, sets }: &LoadedPolicy,
+        folder: impl Into<PathBuf>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let folder = folder.into();
+        let before = Bundles::open(&folder, &policy.name).map_err(Error::NothingToUpdate)?;
+        let manifest = before.prover.manifest();
+        if let Some((newest, delta)) = Delta::paths(&folder, &policy.name).pop()
+            && newest > manifest.list_version
+        {
+            let version = manifest.list_version;
+            return Err(Error::StaleBundles { version, delta });
+        }
+        if policy.text() != manifest.text {
+            progress("comparing the circuits", 0, 1);
+            require_same_statement(&policy.in_edition(manifest.edition)?, manifest)?;
+        }
+        let sets = sets.clone().with_list_key(before.verifier.list_key());
+        let forest = zkmbc_driver::trees(policy, &sets, progress)?;
+        progress("packing the lists", 0, 1);
+        let change = before.update(policy.text(), forest)?;
+        Ok(Self {
+            folder,
+            before,
+            change,
+        })
+    }
+
+    /// Writes both bundles and `NAME.VERSION.delta`, all or none, signed with `key` if there is one.
+    /// Bundles that are up to date are written only if they lack that key's signature.
+    pub fn write(self, key: Option<&SigningKey>) -> Result<Updated> {
+        let mut report = Updated::unchanged(&self.before.prover);
+        let (after, paths, delta_size) = match (self.change, key) {
+            (Some(change), _) => {
+                let change = key.map(|key| change.signed(key)).unwrap_or(change);
+                report.add(&change.delta)?;
+                let paths = change.write(&self.folder)?.to_vec();
+                (change.bundles, paths, Some(change.delta.size()))
+            }
+            (None, Some(key)) if report.earlier_signer != Some(key.public_key()) => {
+                let signed = self.before.signed(key);
+                let paths = signed.write(&self.folder)?.to_vec();
+                (signed, paths, None)
+            }
+            (None, _) => return Ok(report),
+        };
+        let sizes = [after.prover.size(), after.verifier.size()];
+        let files = paths.into_iter().zip(sizes.into_iter().chain(delta_size));
+        report.files = Vec::from_iter(files.map(|(path, bytes)| WrittenFile { path, bytes }));
+        Ok(report)
+    }
+}
+
+fn require_same_statement(policy: &Policy, manifest: &Manifest) -> Result<()> {
+    let changed = |what: &dyn ToString| Error::PolicyChanged(what.to_string());
+    if (&policy.scope, &policy.channel) != (&manifest.scope, &manifest.channel) {
+        return Err(changed(&"the scope or the channel is not the bundle's"));
+    }
+    let backend = zkmbc_bundle::backend(&manifest.backend)?;
+    let compile = |id| zkmbc_driver::circuit(policy, id, backend.cost_model()).map(|it| (id, it));
+    let circuits = manifest.circuits.par_iter().map(|info| compile(info.id));
+    let circuits: Vec<_> = circuits
+        .collect::<Result<_, _>>()
+        .map_err(|it| changed(&it))?;
+    (manifest.check_circuits(&circuits)).map_err(|it| changed(&it))
+}
+
+/// Applies the files `deltas` to a prover bundle, in place and in the order of their versions.
+pub fn apply_deltas(
+    path: impl AsRef<Path>,
+    deltas: &[PathBuf],
+    progress: Progress,
+) -> Result<Updated> {
+    let path = path.as_ref();
+    let mut bundle = ProverBundle::open(path)?;
+    let deltas = deltas.iter().map(|file| Ok((file, Delta::open(file)?)));
+    let mut deltas = deltas.collect::<Result<Vec<_>>>()?;
+    // A shell puts version 10 before version 2.
+    deltas.sort_by_key(|(_, delta)| delta.header().from_version);
+
+    let mut report = Updated::unchanged(&bundle);
+    for (file, delta) in deltas {
+        let applied = delta.apply(&bundle, progress);
+        bundle = applied.map_err(|cause| Error::Delta {
+            delta: file.clone(),
+            bundle: path.into(),
+            source: cause.into(),
+        })?;
+        report.add(&delta)?;
+    }
+    progress("writing the bundle", 0, 1);
+    bundle.write(path)?;
+    let (path, bytes) = (path.into(), bundle.size());
+    report.files.push(WrittenFile { path, bytes });
+    Ok(report)
+}
+
+impl Updated {
+    fn unchanged(bundle: &ProverBundle) -> Self {
+        let manifest = bundle.manifest();
+        Self {
+            name: manifest.name.clone(),
+            from_version: manifest.list_version,
+            to_version: manifest.list_version,
+            changes: 0,
+            files: Vec::new(),
+            earlier_signer: bundle.signer(),
+        }
+    }
+
+    fn add(&mut self, delta: &Delta) -> Result<()> {
+        self.to_version = delta.header().to_version;
+        for tree in 0..delta.header().to_trees.len() {
+            self.changes += delta.change(tree)?.len();
+        }
+        Ok(())
+    }
+}
