@@ -1,28 +1,16 @@
 //! `zkmbc bench`: what compiling, proving and verifying cost on this machine.
 
-mod chart;
-mod delay;
-mod job;
-mod report;
-mod sample;
-pub(super) mod subject;
-mod tables;
-mod timed_backend;
-
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, WrapErr};
-use zkmbc_backend::Backend;
+use zkmbc_bench::{Benchmark, chart, perform_job, subject, tables, with_tables};
 
-use self::job::{Job, Target};
-use self::report::{CircuitReport, Compilation, Machine, PolicyReport, Report};
-use self::subject::Subject;
+use super::check::{policy_files, print_diagnostic};
 use super::compile::BackendArg;
-use crate::output::{Outcome, print, print_json};
+use crate::output::{Outcome, Progress, print, print_json};
 
 const LIST_SIZES: [usize; 2] = [200_000, 2_000_000];
-const MARKER: &str = "<!-- zkmbc bench -->";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,9 +50,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
     if let Some(job) = &args.job {
-        serde_json::from_str::<Job>(job)
-            .into_diagnostic()?
-            .perform()?;
+        print(perform_job(job, Progress::reporter)?)?;
         return Ok(Outcome::Success);
     }
     miette::ensure!(
@@ -89,7 +75,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let subjects = match (args.no_policies, args.paths.is_empty()) {
         (true, _) => Vec::new(),
         (false, true) => subject::examples(scratch.path(), args.compare)?,
-        (false, false) => subject::from_files(&args.paths)?,
+        (false, false) => subject::from_files(&policy_files(&args.paths)?, &mut print_diagnostic)?,
     };
     let backends = if args.compare {
         zkmbc_bundle::backends()
@@ -97,36 +83,18 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         &[args.backend.backend]
     };
 
-    let mut report = Report {
-        version: 1,
-        machine: Machine::this(),
-        runs: args.runs.get(),
-        policies: Vec::new(),
-        delays: Vec::new(),
-        lists: Vec::new(),
-    };
-    for subject in &subjects {
-        for backend in backends {
-            report
-                .policies
-                .push(measure(subject, *backend, scratch.path(), report.runs)?);
-        }
-    }
-    for (backend, queries) in backends.iter().zip(args.delay.iter().cycle()) {
-        let (backend, queries) = (backend.name().to_owned(), queries.get());
-        eprintln!("{backend}: timing queries through client and middlebox");
-        report
-            .delays
-            .extend(Job::Delay { backend, queries }.spawn::<Vec<_>>()?);
-    }
     let sizes = args
         .lists
         .as_deref()
         .map(|sizes| if sizes.is_empty() { &LIST_SIZES } else { sizes });
-    for &names in sizes.unwrap_or_default() {
-        eprintln!("building a list of {names} names");
-        report.lists.push(Job::List { names }.spawn()?);
-    }
+    let benchmark = Benchmark {
+        subjects: &subjects,
+        backends,
+        runs: args.runs,
+        delay_queries: args.delay,
+        list_sizes: sizes.unwrap_or_default(),
+    };
+    let report = benchmark.run(scratch.path(), &|step| eprintln!("{step}"))?;
 
     let tables = tables::render(&report);
     if args.json {
@@ -143,66 +111,4 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
             .into_diagnostic()?;
     }
     Ok(Outcome::Success)
-}
-
-fn measure(
-    subject: &Subject,
-    backend: &dyn Backend,
-    scratch: &Path,
-    runs: usize,
-) -> miette::Result<PolicyReport> {
-    let bundles = tempfile::tempdir_in(scratch).into_diagnostic()?;
-    let target = || Target {
-        subject: subject.clone(),
-        folder: bundles.path().to_owned(),
-    };
-    let announce = |step: &str| eprintln!("{}, {}: {step}", subject.name, backend.name());
-
-    announce("compiling");
-    let Compilation { compile, setups } = Job::Compile {
-        target: target(),
-        backend: backend.name().to_owned(),
-    }
-    .spawn()?;
-    let mut circuits = Vec::new();
-    for (circuit, setup) in setups.into_iter().enumerate() {
-        announce(&format!("proving and verifying {}", setup.name));
-        circuits.push(CircuitReport {
-            setup,
-            proving: Job::Prove {
-                target: target(),
-                circuit,
-                runs,
-            }
-            .spawn()?,
-            verifying: Job::Verify {
-                target: target(),
-                circuit,
-                runs,
-            }
-            .spawn()?,
-        });
-    }
-    announce("starting as a client");
-    let client = Job::Client { target: target() }.spawn()?;
-    Ok(PolicyReport {
-        name: subject.name.clone(),
-        backend: backend.name(),
-        compile,
-        client,
-        circuits,
-    })
-}
-
-fn with_tables(page: &Path, tables: &str) -> miette::Result<String> {
-    let text = std::fs::read_to_string(page)
-        .into_diagnostic()
-        .wrap_err_with(|| format!("cannot read {}", page.display()))?;
-    let [before, _, after] = text.split(MARKER).collect::<Vec<_>>()[..] else {
-        miette::bail!(
-            "{} must have the line {MARKER} exactly twice",
-            page.display()
-        );
-    };
-    Ok(format!("{before}{MARKER}\n\n{tables}\n\n{MARKER}{after}"))
 }

@@ -9,7 +9,9 @@ use zkmbc_driver::LoadedPolicy;
 use zkmbc_lang::Diagnostic;
 use zkmbc_statement::{Cipher, Coverage};
 
-pub(super) use self::load::{LoadOptions, PolicyArgs, counted, fail_with, policy_files};
+pub(super) use self::load::{
+    LoadOptions, PolicyArgs, counted, fail_with, policy_files, print_diagnostic,
+};
 use crate::output::{Outcome, print, print_json};
 
 #[derive(clap::Args)]
@@ -60,7 +62,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     for path in policy_files(&args.paths)? {
         let mut warn = |warning: &Diagnostic| {
             if !args.json {
-                load::print_diagnostic(warning);
+                print_diagnostic(warning);
             }
             report.diagnostics.push(warning.clone());
         };

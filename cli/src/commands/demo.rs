@@ -1,11 +1,6 @@
 //! `zkmbc demo`: a resolver, a middlebox, an honest client and a cheating one, on loopback.
 
-mod cheater;
-pub(super) mod network;
-mod resolver;
-mod server;
-pub(super) mod stories;
-mod tap;
+mod stories;
 
 use std::fmt::Display;
 use std::net::SocketAddr;
@@ -17,14 +12,14 @@ use indicatif::HumanCount;
 use miette::ensure;
 use zkmbc_bundle::Bundles;
 use zkmbc_client::Options;
+use zkmbc_loopback::network::{BLOCKED, LIST, Network, POLICY, compile, exchange, pads_proved};
+use zkmbc_loopback::tap::Tap;
+use zkmbc_loopback::{cheater, examples};
 
-use self::network::{LIST, Network, POLICY, compile_text, exchange, pads_proved};
-use self::tap::Tap;
 use super::compile::BackendArg;
-use crate::output::{Outcome, print};
+use crate::output::{Outcome, Progress, print};
 
 const ALLOWED: [&str; 2] = ["www.example.org.", "mail.example.org."];
-const BLOCKED: &str = "www.blocked.example.";
 
 #[derive(clap::Args)]
 // Spartan has no setup to wait for.
@@ -54,9 +49,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     heading("1. An administrator writes a policy")?;
     let policy = match args.story {
         Story::Blocklist => POLICY.to_owned(),
-        Story::Content => stories::anywhere(stories::CONTENT),
-        Story::Private => stories::anywhere(stories::PRIVATE),
-        Story::Attest => stories::anywhere(stories::ATTEST),
+        Story::Content => examples::anywhere(examples::CONTENT),
+        Story::Private => examples::anywhere(examples::PRIVATE),
+        Story::Attest => examples::anywhere(examples::ATTEST),
     };
     policy.lines().try_for_each(line)?;
     if policy.contains("blocked.txt") {
@@ -72,7 +67,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         backend.name()
     ))?;
     let start = Instant::now();
-    let bundles = compile_text(&policy, backend)?;
+    let bundles = compile(&policy, backend, Progress::reporter())?;
     let compile_time = start.elapsed();
     for circuit in &bundles.prover.manifest().circuits {
         let constraints = HumanCount(circuit.constraints as u64).to_string();

@@ -7,11 +7,10 @@ use std::time::Duration;
 use miette::IntoDiagnostic;
 use serde_json::json;
 use zkmbc_lang::Document;
+use zkmbc_loopback::examples::{ATTEST, CONTENT, POLICIES, PRIVATE};
 use zkmbc_smt::{Finding, Solver, Suite, Usage, Verdict};
 
-use super::bench::subject::POLICIES;
 use super::check::counted;
-use super::demo::stories;
 use crate::output::{Outcome, Progress, print, print_json};
 
 #[derive(clap::Args)]
@@ -96,9 +95,7 @@ fn suite(paths: &[PathBuf]) -> miette::Result<Suite> {
     let documents: Result<Vec<_>, _> = match paths {
         [] => POLICIES
             .into_iter()
-            .chain(
-                [stories::CONTENT, stories::PRIVATE, stories::ATTEST].map(|text| ("example", text)),
-            )
+            .chain([CONTENT, PRIVATE, ATTEST])
             .map(|(name, text)| Document::parse(name, text))
             .collect(),
         _ => paths.iter().map(|path| Document::read(path)).collect(),

@@ -1,42 +1,19 @@
 //! Content rules, a private list and an attestation, each with its example policy.
 
-use std::net::SocketAddr;
 use std::time::Instant;
 
 use hickory_proto::op::ResponseCode;
-use miette::{IntoDiagnostic, miette};
+use miette::IntoDiagnostic;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use zkmbc_bundle::{Attestation, Bundles, SigningKey};
-use zkmbc_client::{Client, Options, Page, Route};
+use zkmbc_client::{Client, Options, Page};
+use zkmbc_loopback::network::{BLOCKED, LOOPBACK, Network, library, middlebox, pads_proved, site};
+use zkmbc_loopback::server::ACCOUNT;
 
-use super::network::{LOOPBACK, Network, library, middlebox, pads_proved};
-use super::server::{ACCOUNT, Server, website};
-use super::{ALLOWED, BLOCKED, ask, heading, line, seconds};
+use super::{ALLOWED, ask, heading, line, seconds};
 use crate::commands::verify::describe;
 use crate::output::Outcome;
-
-pub const CONTENT: &str = include_str!("../../../data/examples/content-rules.zkmb");
-pub const PRIVATE: &str = include_str!("../../../data/examples/private-blocklist.zkmb");
-pub const ATTEST: &str = include_str!("../../../data/examples/attest-balance.zkmb");
-
-/// The servers here have whatever port is free.
-pub fn anywhere(policy: &str) -> String {
-    policy
-        .replace("scope port 443", "scope any")
-        .replace("scope port 853", "scope any")
-}
-
-/// A web server, its URL, and the way to it through a middlebox.
-fn site(via: SocketAddr) -> miette::Result<(Server, String, Route)> {
-    let server = Server::start(&LOOPBACK.ip().to_string(), website)
-        .map_err(|it| miette!("cannot start the server: {it}"))?;
-    let (url, route) = (
-        format!("https://{}", server.address),
-        Route::new(server.roots.clone()).via(via),
-    );
-    Ok((server, url, route))
-}
 
 pub async fn content(bundles: &Bundles) -> miette::Result<Outcome> {
     let (server, url, route) = site(middlebox(bundles, |_| ()).await?)?;

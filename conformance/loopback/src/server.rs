@@ -35,7 +35,7 @@ impl Server {
                 .with_no_client_auth()
                 .with_single_cert(vec![identity.cert.der().clone()], key.into())
                 .map(Arc::new)?;
-        let listener = TcpListener::bind(super::network::LOOPBACK)?;
+        let listener = TcpListener::bind(crate::network::LOOPBACK)?;
         let address = listener.local_addr()?;
         let (log, asked) = mpsc::channel();
         std::thread::spawn(move || {

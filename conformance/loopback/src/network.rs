@@ -1,4 +1,4 @@
-//! A resolver, a middlebox and clients on loopback, for the demo and for the benchmark.
+//! Starts the servers, the middlebox and the clients, and asks them as an application would.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
@@ -15,20 +15,21 @@ use zkmbc_client::{Client, Library, Monitor, Options, Route, Trust, Upstream};
 use zkmbc_lang::Document;
 use zkmbc_middlebox::{Audit, Config, Middlebox};
 
-use super::resolver::{self, HOST};
-use super::server::Server;
-use crate::output::Progress;
+use crate::resolver::{self, HOST};
+use crate::server::{Server, website};
 
 pub const POLICY: &str = include_str!("policy.zkmb");
 pub const LIST: &str = include_str!("blocked.txt");
+pub const BLOCKED: &str = "www.blocked.example.";
 pub const LOOPBACK: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const TIMEOUT: Duration = Duration::from_secs(90);
 
-pub fn compile(backend: &'static dyn Backend) -> miette::Result<Bundles> {
-    compile_text(POLICY, backend)
-}
-
-pub fn compile_text(text: &str, backend: &'static dyn Backend) -> miette::Result<Bundles> {
+/// With [`LIST`] as its `blocked.txt`.
+pub fn compile(
+    text: &str,
+    backend: &'static dyn Backend,
+    report: impl Fn(&str, u64, u64) + Sync,
+) -> miette::Result<Bundles> {
     let folder = tempfile::tempdir()
         .into_diagnostic()
         .wrap_err("cannot make a temporary directory")?;
@@ -36,8 +37,6 @@ pub fn compile_text(text: &str, backend: &'static dyn Backend) -> miette::Result
     let document = Document::parse("demo.zkmb", text)?;
     let policy = document.policy(None)?;
     let sets = policy.load_sets(folder.path(), &Default::default())?;
-    let progress = Progress::new();
-    let report = |step: &str, done, total| progress.report(step, done, total);
     let bundles = zkmbc_driver::compile(policy, &sets, backend, None, &report).into_diagnostic()?;
     report("checking the keys", 0, 1);
     bundles.prover.prepare().into_diagnostic()?;
@@ -64,6 +63,17 @@ pub fn library(bundle: &ProverBundle) -> miette::Result<Library> {
     tokio::task::block_in_place(|| library.dangerously_add_unchecked(bundle.clone()))
         .into_diagnostic()?;
     Ok(library)
+}
+
+/// A web server, its URL, and the way to it through a middlebox.
+pub fn site(via: SocketAddr) -> miette::Result<(Server, String, Route)> {
+    let server = Server::start(&LOOPBACK.ip().to_string(), website)
+        .map_err(|it| miette!("cannot start the server: {it}"))?;
+    let (url, route) = (
+        format!("https://{}", server.address),
+        Route::new(server.roots.clone()).via(via),
+    );
+    Ok((server, url, route))
 }
 
 pub struct Network {
@@ -122,7 +132,7 @@ pub async fn pads_proved(monitor: &Monitor, pads: usize) -> miette::Result<()> {
             sleep(Duration::from_millis(5)).await;
         }
     };
-    (timeout(PATIENCE, waiting).await).map_err(|_| miette!("the client opened no connection"))?
+    (timeout(TIMEOUT, waiting).await).map_err(|_| miette!("the client opened no connection"))?
 }
 
 /// Asks as any application would.
@@ -135,7 +145,7 @@ pub async fn exchange(client: SocketAddr, name: &str) -> miette::Result<Message>
         .send_to(&query(name)?, client)
         .await
         .into_diagnostic()?;
-    let received = timeout(PATIENCE, socket.recv(&mut bytes)).await;
+    let received = timeout(TIMEOUT, socket.recv(&mut bytes)).await;
     let length = received.map_err(|_| miette!("no answer for {name}"))?;
     Message::from_vec(&bytes[..length.into_diagnostic()?]).into_diagnostic()
 }

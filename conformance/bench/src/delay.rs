@@ -3,14 +3,15 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use miette::{IntoDiagnostic, ensure};
+use miette::{IntoDiagnostic, WrapErr, ensure};
+use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
 use zkmbc_bundle::Bundles;
 use zkmbc_client::Options;
+use zkmbc_loopback::network::{Network, POLICY, compile, exchange, pads_proved};
 use zkmbc_middlebox::Audit;
 
 use super::report::DelayReport;
-use crate::commands::demo::network::{Network, compile, exchange, pads_proved};
 
 /// Lets the middlebox finish verifying what the client proved while idle.
 const SETTLING: Duration = Duration::from_millis(100);
@@ -57,10 +58,20 @@ const MODES: [Mode; 4] = [
     },
 ];
 
-pub fn measure(backend: &str, queries: usize) -> miette::Result<Vec<DelayReport>> {
-    let bundles = compile(zkmbc_bundle::backend(backend).into_diagnostic()?)?;
+pub fn measure(
+    backend: &str,
+    queries: usize,
+    progress: impl Fn(&str, u64, u64) + Sync,
+) -> miette::Result<Vec<DelayReport>> {
+    let bundles = compile(
+        POLICY,
+        zkmbc_bundle::backend(backend).into_diagnostic()?,
+        progress,
+    )?;
     let report = |mode: Mode| {
-        let runtime = crate::commands::middlebox::runtime()?;
+        let runtime = Runtime::new()
+            .into_diagnostic()
+            .wrap_err("cannot start the I/O threads")?;
         let added = runtime.block_on(added_delays(&bundles, mode, queries.div_ceil(mode.divisor)));
         runtime.shutdown_background();
         let added = added?;

@@ -9,8 +9,7 @@ use zkmbc_client::{Error, Link};
 use zkmbc_statement::{Opening, Pad, RecordPublic};
 use zkmbc_wire::{Frame, Proof, Refusal};
 
-use super::BLOCKED;
-use super::network::{Network, PATIENCE, framed, query};
+use crate::network::{BLOCKED, Network, TIMEOUT, framed, query};
 
 /// One bit away from the blocked name, so the records have one length.
 const DECOY: &str = "www.clocked.example.";
@@ -65,7 +64,7 @@ pub async fn attempt(bundles: &Bundles, network: &Network) -> miette::Result<Att
         key.seal(0, &framed(&query(BLOCKED)?)).into_diagnostic()?,
     ];
     link.send(&bytes.concat()).await.into_diagnostic()?;
-    let refusal = match timeout(PATIENCE, link.receive()).await.into_diagnostic()? {
+    let refusal = match timeout(TIMEOUT, link.receive()).await.into_diagnostic()? {
         Ok(_) => None,
         Err(Error::Refused(refusal)) => Some(refusal),
         Err(error) => return Err(error).into_diagnostic(),

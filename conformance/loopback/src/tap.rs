@@ -17,7 +17,7 @@ pub struct Tap {
 impl Tap {
     /// Passes one connection on to `middlebox`.
     pub async fn start(middlebox: SocketAddr) -> miette::Result<Self> {
-        let listener = TcpListener::bind(super::network::LOOPBACK)
+        let listener = TcpListener::bind(crate::network::LOOPBACK)
             .await
             .into_diagnostic()?;
         let address = listener.local_addr().into_diagnostic()?;

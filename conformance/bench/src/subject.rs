@@ -4,26 +4,9 @@ use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, miette};
 use serde::{Deserialize, Serialize};
-use zkmbc_driver::LoadedPolicy;
-
-use crate::commands::check::{LoadOptions, policy_files};
-
-macro_rules! example {
-    ($file:literal) => {
-        (
-            $file,
-            include_str!(concat!("../../../data/examples/", $file)),
-        )
-    };
-}
-
-pub const LIST: (&str, &str) = example!("blocked.txt");
-pub const POLICIES: [(&str, &str); 4] = [
-    example!("dot-blocklist.zkmb"),
-    example!("doh-blocklist.zkmb"),
-    example!("odoh-allowlist.zkmb"),
-    example!("http-firewall.zkmb"),
-];
+use zkmbc_driver::{LoadedPolicy, Loader};
+use zkmbc_lang::Diagnostic;
+use zkmbc_loopback::examples::{LIST, POLICIES};
 
 /// Tried in turn on a policy that has no `test allow`.
 const STOCK_REQUESTS: [(&str, &[&str]); 4] = [
@@ -51,26 +34,16 @@ pub fn examples(folder: &Path, all: bool) -> miette::Result<Vec<Subject>> {
         std::fs::write(folder.join(file), text).into_diagnostic()?;
     }
     let paths: Vec<_> = policies.iter().map(|(file, _)| folder.join(file)).collect();
-    subjects(&paths, |path| {
-        Ok(LoadOptions::default()
-            .loader()
-            .load_all(path, &mut |_| ())?)
-    })
+    from_files(&paths, &mut |_| ())
 }
 
-pub fn from_files(paths: &[PathBuf]) -> miette::Result<Vec<Subject>> {
-    subjects(&policy_files(paths)?, |path| {
-        LoadOptions::default().load_all(path)
-    })
-}
-
-fn subjects(
+pub fn from_files(
     paths: &[PathBuf],
-    load: fn(&Path) -> miette::Result<Vec<LoadedPolicy>>,
+    warn: &mut dyn FnMut(&Diagnostic),
 ) -> miette::Result<Vec<Subject>> {
     let mut subjects = Vec::new();
     for path in paths {
-        for loaded in load(path)? {
+        for loaded in Loader::default().load_all(path, warn)? {
             let [record, response] = allowed_record(&loaded)?;
             subjects.push(Subject {
                 path: path.clone(),
@@ -119,11 +92,8 @@ fn allowed_record(LoadedPolicy { policy, sets }: &LoadedPolicy) -> miette::Resul
 impl Subject {
     /// Without warnings: they were shown when it was first read.
     pub fn load(&self) -> miette::Result<LoadedPolicy> {
-        let options = LoadOptions {
-            name: Some(self.name.clone()),
-            ..LoadOptions::default()
-        };
-        let loaded = options.loader().load_all(&self.path, &mut |_| ())?.pop();
-        loaded.ok_or_else(|| miette!("{} has no policy {}", self.path.display(), self.name))
+        let mut loader = Loader::default();
+        loader.name = Some(self.name.clone());
+        Ok(loader.load(&self.path, &mut |_| ())?)
     }
 }

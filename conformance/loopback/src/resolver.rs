@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use hickory_proto::op::{Message, MessageType};
 use hickory_proto::rr::{RData, Record};
 
-use super::server::Stream;
+use crate::server::Stream;
 
 pub const HOST: &str = "dns.example.net";
 const ANSWER: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
@@ -28,7 +28,7 @@ pub fn serve(tls: &mut Stream, log: &mpsc::Sender<String>) -> io::Result<()> {
             ));
         }
         let answer = message.set_message_type(MessageType::Response).to_vec()?;
-        tls.write_all(&super::network::framed(&answer))?;
+        tls.write_all(&crate::network::framed(&answer))?;
         tls.flush()?;
     }
 }

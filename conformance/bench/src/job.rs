@@ -17,7 +17,6 @@ use super::report::{Client, Compilation, Compile, Proving, Setup, Verifying, pea
 use super::sample::witness;
 use super::subject::Subject;
 use super::timed_backend::TimedBackend;
-use crate::output::print_json;
 
 const BATCH: usize = 64;
 /// Verifying is quick, so it takes more runs to settle.
@@ -59,6 +58,18 @@ pub enum Job {
     },
 }
 
+/// Does what follows `bench --job` on a command line, and gives what to print.
+pub fn perform_job<P: Fn(&str, u64, u64) + Sync>(
+    job: &str,
+    start_progress: impl FnOnce() -> P,
+) -> miette::Result<String> {
+    (serde_json::from_str::<Job>(job).into_diagnostic()?).perform(start_progress)
+}
+
+fn to_json(value: &impl Serialize) -> miette::Result<String> {
+    serde_json::to_string_pretty(value).into_diagnostic()
+}
+
 impl Job {
     pub fn spawn<T: DeserializeOwned>(&self) -> miette::Result<T> {
         let job = serde_json::to_string(self).into_diagnostic()?;
@@ -78,28 +89,31 @@ impl Job {
         serde_json::from_slice(&output.stdout).into_diagnostic()
     }
 
-    pub fn perform(self) -> miette::Result<()> {
+    fn perform<P: Fn(&str, u64, u64) + Sync>(
+        self,
+        start_progress: impl FnOnce() -> P,
+    ) -> miette::Result<String> {
         match self {
-            Self::Compile { target, backend } => print_json(&target.compile(&backend)?),
+            Self::Compile { target, backend } => to_json(&target.compile(&backend)?),
             Self::Prove {
                 target,
                 circuit,
                 runs,
-            } => print_json(&target.prove(circuit, runs)?),
+            } => to_json(&target.prove(circuit, runs)?),
             Self::Verify {
                 target,
                 circuit,
                 runs,
-            } => print_json(&target.verify(circuit, runs)?),
-            Self::Client { target } => print_json(&target.client()?),
+            } => to_json(&target.verify(circuit, runs)?),
+            Self::Client { target } => to_json(&target.client()?),
             Self::Delay { backend, queries } => {
-                print_json(&super::delay::measure(&backend, queries)?)
+                to_json(&super::delay::measure(&backend, queries, start_progress())?)
             }
             Self::List { names } => {
                 let measurement = zkmbc_sets::benchmark(names, &|_, _| ()).into_diagnostic()?;
                 let mut report = serde_json::to_value(measurement).into_diagnostic()?;
                 report["peak_bytes"] = peak_bytes().into();
-                print_json(&report)
+                to_json(&report)
             }
         }
     }

@@ -1,0 +1,20 @@
+//! The measurements behind `zkmbc bench`.
+//!
+//! In: policies and backends. Out: what compiling, proving and verifying cost on this machine, as
+//! a [`Report`], Markdown tables or a chart.
+
+mod benchmark;
+pub mod chart;
+mod delay;
+mod job;
+mod page;
+mod report;
+mod sample;
+pub mod subject;
+pub mod tables;
+mod timed_backend;
+
+pub use benchmark::Benchmark;
+pub use job::perform_job;
+pub use page::with_tables;
+pub use report::Report;
