@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use miette::IntoDiagnostic;
 use serde_json::json;
-use zkmbc_sets::{Entry, Extent, List, ListOptions, read_list};
+use zkmbc_lists::{List, ListOptions, read_list};
+use zkmbc_sets::{Entry, Extent};
 
 use super::check::counted;
 use crate::output::{Outcome, print, print_json};

@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use miette::{IntoDiagnostic, WrapErr, miette};
 use zkmbc_lang::Document;
-use zkmbc_sets::{CanonicalName, ListOptions, NameSet, parse_list, read_list};
+use zkmbc_lists::{ListOptions, parse_list, read_list};
+use zkmbc_sets::{CanonicalName, NameSet};
 
 use crate::output::{Outcome, print};
 

@@ -7,7 +7,7 @@ use crate::Sandbox;
 const POLICY: &str = "dot-blocklist.zkmb";
 
 fn query(name: &str) -> Vec<u8> {
-    zkmbc_protocols::example("dot", &[name.to_owned()]).unwrap()
+    zkmbc_parsers::example("dot", &[name.to_owned()]).unwrap()
 }
 
 #[test]

@@ -36,7 +36,7 @@ impl<'a> Asides<'a> {
             let evaluation = key.evaluate(&blinded.points()).ok_or(Error::Evaluation)?;
             blinded.finish(evaluation, &key.public())
         };
-        let lookup = zkmbc_protocols::private_key(self.channel, content, self.http2)
+        let lookup = zkmbc_parsers::private_key(self.channel, content, self.http2)
             .map(look_up)
             .transpose()?;
         self.http2 = self.http2.map(|_| false);
@@ -61,7 +61,7 @@ pub fn response_witness(
     );
     let (request, response) = records.split_first().ok_or(Error::ResponseRecords(0))?;
     let server = TrafficKey::from_traffic_secret(key.cipher(), key.key());
-    let revealed = zkmbc_protocols::revealed(channel, request, &response.concat());
+    let revealed = zkmbc_parsers::revealed(channel, request, &response.concat());
     let public = ResponsePublic {
         request: RecordPublic::sealing(key, 0, request)?,
         tickets: Vec::new(),

@@ -6,8 +6,9 @@ use zkmbc_gadgets::{
 };
 use zkmbc_ir::{Builder, Computation, Sort, Term};
 use zkmbc_lang::{Extract, Policy};
+use zkmbc_parsers::FieldRef;
 use zkmbc_patterns::Pattern;
-use zkmbc_protocols::{FieldRef, ValueTerms, http2};
+use zkmbc_protocols::{ValueTerms, http2};
 use zkmbc_r1cs::CostModel;
 use zkmbc_statement::{CircuitId, Coverage, Role, input};
 

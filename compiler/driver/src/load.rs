@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use zkmbc_lang::{Diagnostic, Diagnostics, Document, Policy, Sets};
-use zkmbc_sets::ListOptions;
+use zkmbc_lists::ListOptions;
 use zkmbc_statement::Edition;
 
 /// A checked policy, with its lists read.

@@ -6,7 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use zkmbc_driver::computation;
 use zkmbc_lang::{Document, Policy};
-use zkmbc_protocols::{Type, registry};
+use zkmbc_parsers::{Type, registry};
 use zkmbc_smt::{Usage, gaps};
 use zkmbc_statement::{CircuitId, Edition, Role};
 

@@ -1,6 +1,6 @@
 //! The reference evaluator: what a policy means. Every other engine is tested against it.
 
-use zkmbc_protocols::{Malformed, Plaintext, Value, http2, parse};
+use zkmbc_parsers::{Malformed, Plaintext, Value, http2, parse};
 use zkmbc_sets::CanonicalName;
 use zkmbc_statement::{Coverage, Error, RESPONSE_RECORDS, REVEALED_LEN};
 

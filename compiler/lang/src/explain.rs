@@ -1,7 +1,7 @@
 //! A verdict in words: which line of the policy decided, and which entry of which list.
 
 use serde::Serialize;
-use zkmbc_protocols::{Type, Value};
+use zkmbc_parsers::{Type, Value};
 use zkmbc_sets::{CanonicalName, Entry};
 use zkmbc_statement::Coverage;
 

@@ -1,8 +1,8 @@
 //! A checked policy: every name resolved, every comparison well typed.
 
+use zkmbc_parsers::{FieldRef, Value, http2, request_end};
 use zkmbc_patterns::Pattern;
-use zkmbc_protocols::{FieldRef, Value, http2, request_len};
-use zkmbc_statement::{Channel, Coverage, Edition, Reads, Scope};
+use zkmbc_statement::{Channel, Coverage, Edition, Protocol, Reads, Scope};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::sets::Set;
@@ -171,9 +171,9 @@ impl Policy {
 
     /// Where the first request in `backlog` ends, if all of it has come or it is already too long.
     pub fn request_end(&self, backlog: &[u8]) -> Option<usize> {
-        let too_long = self.channel.longest_request() + 1;
-        let end = request_len(&self.fields(), backlog).map_or(too_long, |it| it.min(too_long));
-        (1..=backlog.len()).contains(&end).then_some(end)
+        let mut fields = self.fields().into_iter();
+        let protocol = fields.find_map(|it| Protocol::of_fields(it.protocol.name));
+        request_end(protocol, self.channel.longest_request(), backlog)
     }
 
     /// The text of the whole file that holds this policy, with LF line ends.

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use zkmbc_sets::{CanonicalName, ListOptions, NameSet, read_list};
+use zkmbc_lists::{ListOptions, read_list};
+use zkmbc_sets::{CanonicalName, NameSet};
 
 use zkmbc_statement::private::{ListKey, SUFFIXES};
 

@@ -2,7 +2,7 @@
 
 use lsp_types::{CompletionItem, CompletionItemKind as Kind};
 use zkmbc_lang::DefinitionKind;
-use zkmbc_protocols::{EXAMPLES, registry};
+use zkmbc_parsers::{EXAMPLES, registry};
 
 use crate::text::{Text, is_word};
 use crate::vocabulary::{self as words, Words, describe_field};

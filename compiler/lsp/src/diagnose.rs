@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lsp_types::{Diagnostic, DiagnosticSeverity, Uri};
 use zkmbc_lang::{Document, Severity};
-use zkmbc_sets::ListOptions;
+use zkmbc_lists::ListOptions;
 
 use crate::text::Text;
 

@@ -1,7 +1,7 @@
 //! What the word under the cursor means.
 
 use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind};
-use zkmbc_protocols::{EXAMPLES, registry};
+use zkmbc_parsers::{EXAMPLES, registry};
 
 use crate::text::Text;
 use crate::vocabulary::{self, describe_field};

@@ -1,6 +1,6 @@
 //! The language's own words, each with a line about it. Fields come from the standard library.
 
-use zkmbc_protocols::{Field, Type};
+use zkmbc_parsers::{Field, Type};
 
 pub type Words = &'static [(&'static str, &'static str)];
 
@@ -193,7 +193,7 @@ pub fn describe_field(field: &Field) -> String {
 
 /// The names of numbers, such as `TXT`.
 pub fn symbols() -> Vec<(&'static str, u64)> {
-    let fields = zkmbc_protocols::registry()
+    let fields = zkmbc_parsers::registry()
         .iter()
         .flat_map(|protocol| protocol.fields);
     let mut symbols: Vec<_> = fields

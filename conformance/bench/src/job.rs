@@ -110,7 +110,7 @@ impl Job {
                 to_json(&super::delay::measure(&backend, queries, start_progress())?)
             }
             Self::List { names } => {
-                let measurement = zkmbc_sets::benchmark(names, &|_, _| ()).into_diagnostic()?;
+                let measurement = zkmbc_lists::benchmark(names, &|_, _| ()).into_diagnostic()?;
                 let mut report = serde_json::to_value(measurement).into_diagnostic()?;
                 report["peak_bytes"] = peak_bytes().into();
                 to_json(&report)

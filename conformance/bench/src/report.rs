@@ -104,7 +104,7 @@ pub struct DelayReport {
     pub p99_seconds: f64,
 }
 
-/// From a [`zkmbc_sets::Measurement`], with the peak.
+/// From a [`zkmbc_lists::Measurement`], with the peak.
 #[derive(Serialize, Deserialize)]
 pub struct ListReport {
     pub names: usize,

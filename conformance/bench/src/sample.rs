@@ -25,7 +25,7 @@ pub fn witness(
     let (context, roots, key) = (manifest.context(), manifest.roots(), &opening.key);
     let (channel, length) = (&manifest.channel, id.max_record.unwrap_or_default());
     let over_http2 =
-        zkmbc_protocols::example("doh_h2", &["example.org".to_owned()]).into_diagnostic()?;
+        zkmbc_parsers::example("doh_h2", &["example.org".to_owned()]).into_diagnostic()?;
     let content = if id.http2 { &over_http2 } else { content };
     let (record, pad) = (
         RecordPublic::sealing(key, 0, content).into_diagnostic()?,

@@ -66,7 +66,7 @@ fn allowed_record(LoadedPolicy { policy, sets }: &LoadedPolicy) -> miette::Resul
         ])
     });
     let stock = STOCK_REQUESTS.iter().filter_map(|(kind, arguments)| {
-        zkmbc_protocols::example(
+        zkmbc_parsers::example(
             kind,
             &arguments
                 .iter()

@@ -26,7 +26,7 @@ use crate::harness::{self, ALLOWED, HOST, Process, Turn, assert_contains, bundle
 pub const EVALUATIONS: u32 = 12;
 
 pub fn query(name: &str) -> Vec<u8> {
-    zkmbc_protocols::example("dot", &[name.to_owned()]).unwrap()
+    zkmbc_parsers::example("dot", &[name.to_owned()]).unwrap()
 }
 
 /// The frame of a proof for record 1 that claims `stage`'s list version, and whether its witness

@@ -1,7 +1,7 @@
 //! Cheating with HTTP/2's frames, and with the choice of version.
 
-use zkmbc_protocols::example;
-use zkmbc_protocols::http2::{Control, Post};
+use zkmbc_parsers::example;
+use zkmbc_parsers::http2::{Control, Post};
 use zkmbc_statement::{RecordPublic, TrafficKey};
 use zkmbc_wire::Frame;
 

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::LazyLock;
 
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
-use zkmbc_protocols::http2::{Control, Post};
+use zkmbc_parsers::http2::{Control, Post};
 use zkmbc_statement::Cipher;
 
 use crate::harness::HOST;
@@ -157,7 +157,7 @@ impl Program {
     /// A request whose answer repeats `mark`.
     pub fn request(self, mark: &str) -> Vec<u8> {
         let mut query =
-            zkmbc_protocols::example("dot", &[format!("{mark}.any.example.org")]).unwrap();
+            zkmbc_parsers::example("dot", &[format!("{mark}.any.example.org")]).unwrap();
         match self {
             Self::UnboundDot | Self::Dnsdist => query,
             Self::UnboundDoh => Post {

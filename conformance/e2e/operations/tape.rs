@@ -60,7 +60,7 @@ impl Tape {
         let proof = wrap(bundle.prove_opening(&public, &secret).unwrap());
         let mut other = public.clone();
         other.commitment += public.commitment;
-        let query = zkmbc_protocols::example("dot", &[ALLOWED.to_owned()]).unwrap();
+        let query = zkmbc_parsers::example("dot", &[ALLOWED.to_owned()]).unwrap();
         let prove = |sequence| {
             let public = RecordPublic::sealing(&key, sequence, &query).unwrap();
             Frame::Record(wrap(bundle.prove_record(&public, &key).unwrap())).encode(0)

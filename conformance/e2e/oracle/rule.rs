@@ -4,7 +4,7 @@ use std::path::Path;
 
 use zkmbc_driver::{Engine, EngineKind};
 use zkmbc_lang::{Document, Policy, Sets};
-use zkmbc_sets::ListOptions;
+use zkmbc_lists::ListOptions;
 use zkmbc_statement::Edition;
 
 /// `A` is what a server makes of one request.

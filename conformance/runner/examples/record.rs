@@ -18,7 +18,7 @@ fn request(kind: &str, arguments: &[&str]) -> Vec<u8> {
         .iter()
         .map(|&argument| argument.to_owned())
         .collect();
-    zkmbc_protocols::example(kind, &arguments).expect("a valid example")
+    zkmbc_parsers::example(kind, &arguments).expect("a valid example")
 }
 
 /// What is asked of both servers.

@@ -9,8 +9,9 @@ use zkmbc_backend::Backend;
 use zkmbc_bundle::{Bundles, Parts, write_atomically};
 use zkmbc_ir::{Builder, Sort};
 use zkmbc_lang::Document;
+use zkmbc_lists::ListOptions;
 use zkmbc_r1cs::{Circuit, Scalar, scalar};
-use zkmbc_sets::{CanonicalName, Forest, ListOptions, NameSet, Tree};
+use zkmbc_sets::{CanonicalName, Forest, NameSet, Tree};
 use zkmbc_statement::{
     Channel, Cipher, CircuitId, Coverage, Edition, Opening, Pad, Reads, RecordPublic, Scope,
     TrafficKey, input,
@@ -91,7 +92,7 @@ impl Release<'_> {
             "disclosure": public.disclosure.as_ref().map(|it| hex::encode(it.to_bytes())),
         });
 
-        let query = zkmbc_protocols::example("dot", &["example.org".into()])?;
+        let query = zkmbc_parsers::example("dot", &["example.org".into()])?;
         let (payload, proof) = self.prove(&bundles, &query)?;
         let proof = self.write("dot-record.proof", proof)?;
         let entry = |name, proof: &str| self.entry(name, &verifier, proof, &payload, SEQUENCE);

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use zkmbc_lang::{Document, Policy, Sets};
-use zkmbc_sets::{Forest, ListOptions};
+use zkmbc_lists::ListOptions;
+use zkmbc_sets::Forest;
 
 use crate::case::Case;
 use crate::{Error, Options, jsonl};

@@ -117,7 +117,7 @@ impl SmallPolicy {
         let length = self.0.policy.channel.max_record;
         let key = TrafficKey::from_traffic_secret(id.cipher, &[seed; 32]);
         let content =
-            zkmbc_protocols::example("dot", &[name.to_owned()]).expect("the names above are valid");
+            zkmbc_parsers::example("dot", &[name.to_owned()]).expect("the names above are valid");
         let (public, pad) = (
             RecordPublic::sealing(&key, 3, &content)?,
             Pad::new(&key, 3, length),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 pub(crate) const MAX_LABEL: usize = 63;
 /// Without the trailing dot; 255 bytes on the wire.
-pub(crate) const MAX_NAME: usize = 253;
+pub const MAX_NAME: usize = 253;
 
 /// Why some text or some labels are not a domain name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -90,8 +90,8 @@ pub async fn attest(
     let hop = duty.hop;
     let frame = blocking(move || {
         let [request, response] = &plaintext;
-        public.revealed = zkmbc_protocols::revealed(duty.channel(), request, response)
-            .map_err(Error::response)?;
+        public.revealed =
+            zkmbc_parsers::revealed(duty.channel(), request, response).map_err(Error::response)?;
         let proof = duty
             .bundle
             .prove_response(&public, [&opening.key, &opening.server_key]);

@@ -4,9 +4,10 @@
 //! Values of different types are never equal, and a number has no prefix or suffix.
 
 use zkmbc_ir::{Builder, Term, mask};
+use zkmbc_parsers::Value;
 
+use crate::ValueTerms;
 use crate::scan::{INDEX, Scan};
-use crate::{Value, ValueTerms};
 
 /// The twin of `==` on [`Value`].
 pub fn equals(b: &Builder, field: &ValueTerms, constant: &Value) -> Term {
@@ -89,38 +90,4 @@ fn begins(b: &Builder, bytes: &[Term], constant: &[u8]) -> Term {
     let scan = Scan::new(b, bytes);
     let equal = |(at, &byte)| b.eq(scan.byte(at), b.byte(byte));
     b.all(&(0..).zip(constant).map(equal).collect::<Vec<_>>())
-}
-
-impl Value {
-    pub fn starts_with(&self, prefix: &Value) -> bool {
-        self.texts(prefix)
-            .is_some_and(|(text, prefix)| text.starts_with(&prefix))
-    }
-
-    pub fn ends_with(&self, suffix: &Value) -> bool {
-        self.texts(suffix)
-            .is_some_and(|(text, suffix)| text.ends_with(&suffix))
-    }
-
-    fn texts(&self, other: &Value) -> Option<(&[u8], Vec<u8>)> {
-        Some((self.text()?, other.operand(matches!(self, Value::Name(_)))?))
-    }
-
-    /// The characters of a name or a text.
-    pub fn text(&self) -> Option<&[u8]> {
-        match self {
-            Value::Name(name) => Some(name.as_str().as_bytes()),
-            Value::Text(text) => Some(text),
-            Value::Number(_) => None,
-        }
-    }
-
-    fn operand(&self, fold_case: bool) -> Option<Vec<u8>> {
-        let text = self.text()?;
-        Some(if fold_case {
-            text.to_ascii_lowercase()
-        } else {
-            text.to_vec()
-        })
-    }
 }

@@ -1,63 +1,34 @@
-//! The protocols whose fields a policy can extract.
+//! Circuits for the protocols whose fields a policy can extract.
 //!
-//! In: a record's plaintext, as bytes ([`parse`]) or as IR terms ([`build`]), and the fields wanted.
-//! Out: their values, or a denial. Both forms accept exactly the same records, and only those that
-//! every real server reads in one way.
+//! In: a record's plaintext as IR terms, and the fields wanted ([`build`]). Out: terms for their
+//! values, and assertions that hold for exactly the records that [`zkmbc_parsers::parse`] accepts.
 
 pub mod compare;
 mod dns;
 mod doh;
 mod dot;
-mod error;
-mod example;
-mod guard;
 mod http;
 pub mod http2;
 mod odoh;
 #[doc(hidden)]
 pub mod parts;
-mod raw;
-mod registry;
 mod response;
 mod scan;
-mod shown;
-mod specimen;
-mod value;
 
-pub use error::{Error, Malformed};
-pub use example::{EXAMPLES, Example, example};
-pub use http::demand::Demand;
-pub use registry::{Field, FieldRef, Protocol, registry};
-pub use shown::{private_key, revealed};
-pub use specimen::{Specimen, specimens};
-pub use value::{Range, Type, Value, ValueTerms};
 use zkmbc_gadgets::RecordTerms;
-use zkmbc_ir::Builder;
+use zkmbc_ir::{Builder, Term};
+use zkmbc_parsers::{FieldKind, FieldRef};
 use zkmbc_statement::Coverage;
 
-/// What a record circuit opens of one record.
-#[derive(Clone, Copy)]
-pub struct Plaintext<'a> {
-    /// At most `max_record` bytes, without the content type.
-    pub bytes: &'a [u8],
-    /// The record goes on past `bytes`, which only `first_record` permits.
-    pub truncated: bool,
-    pub coverage: Coverage,
-}
-
-/// The values of `fields`, in their order.
-pub fn parse(fields: &[FieldRef], record: Plaintext) -> Result<Vec<Value>, Malformed> {
-    fields.iter().map(|field| field.parse(record)).collect()
-}
-
-/// The length of the request that `stream` starts with, once enough has come to tell. It may exceed the stream's.
-///
-/// It decides nothing: [`parse`] accepts only one whole request, and none starts with another.
-pub fn request_len(fields: &[FieldRef], stream: &[u8]) -> Option<usize> {
-    fields
-        .iter()
-        .find_map(|it| it.protocol.request_len)
-        .map_or(Some(stream.len()), |find| find(stream))
+/// The value of a field in the circuit.
+#[derive(Debug, Clone)]
+pub enum ValueTerms {
+    /// The bytes of the name's key in a set, then zeros.
+    Name { key: Vec<Term> },
+    /// `length` bytes, then zeros. The length has 16 bits.
+    Text { bytes: Vec<Term>, length: Term },
+    /// A bit-vector of the field's width.
+    Number(Term),
 }
 
 /// Asserts that the record parses, and gives the values of `fields`, in their order.
@@ -70,10 +41,10 @@ pub fn build(
     coverage: Coverage,
 ) -> Vec<ValueTerms> {
     let record = Record { b, terms, coverage };
-    fields.iter().map(|field| field.build(record)).collect()
+    fields.iter().map(|field| record.field(field)).collect()
 }
 
-/// The twin of [`Plaintext`] in the circuit.
+/// The twin of [`zkmbc_parsers::Plaintext`] in the circuit.
 #[derive(Clone, Copy)]
 struct Record<'a> {
     b: &'a Builder,
@@ -82,6 +53,25 @@ struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    fn field(self, field: &FieldRef) -> ValueTerms {
+        let value = match field.field.kind {
+            FieldKind::Dot(part) => dot::build(self).part(part),
+            FieldKind::Http(part) => http::build(self, part, field.text()),
+            FieldKind::Doh(part) => doh::build(self).part(part),
+            FieldKind::OdohTarget => odoh::build(self),
+            FieldKind::RecordBytes => ValueTerms::Text {
+                bytes: self.terms.bytes.clone(),
+                length: self.terms.length,
+            },
+            FieldKind::Response(part) => response::build(self, part, field),
+        };
+        http::authority::assert(self, field);
+        if let Some(demand) = field.demand() {
+            http::demand::assert(demand, self);
+        }
+        value
+    }
+
     fn scan(&self) -> scan::Scan<'a> {
         scan::Scan::new(self.b, &self.terms.bytes)
     }

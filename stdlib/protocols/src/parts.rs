@@ -9,16 +9,16 @@ use crate::{Record, ValueTerms, dns, doh, http, response};
 
 /// The name and the type.
 pub fn dns_question(b: &Builder, message: &[Term], length: Term) -> [ValueTerms; 2] {
-    let question = dns::circuit::question(Scan::new(b, message), length);
+    let question = dns::question(Scan::new(b, message), length);
     [question.name, question.qtype]
 }
 
 pub fn lower_case(b: &Builder, byte: Term) -> Term {
-    dns::circuit::lower_case(Scan::new(b, &[byte]), 0)
+    dns::lower_case(Scan::new(b, &[byte]), 0)
 }
 
 pub fn doh_message(b: &Builder, terms: &RecordTerms, coverage: Coverage) -> (Vec<Term>, Term) {
-    doh::circuit::message(Record { b, terms, coverage })
+    doh::message(Record { b, terms, coverage })
 }
 
 pub fn base64url_group(b: &Builder, characters: &[Term]) -> Term {
@@ -26,7 +26,7 @@ pub fn base64url_group(b: &Builder, characters: &[Term]) -> Term {
 }
 
 pub fn host_name(b: &Builder, text: &[Term], start: Term, end: Term) -> ValueTerms {
-    http::circuit::host_name(Scan::new(b, text), start, end)
+    http::host_name(Scan::new(b, text), start, end)
 }
 
 pub fn http2_message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<Term>, Term) {
@@ -35,7 +35,7 @@ pub fn http2_message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<T
 
 /// For each byte of a response, whether its body starts there.
 pub fn response_body_start(b: &Builder, terms: &RecordTerms, edition: Edition) -> Vec<Term> {
-    let start = response::circuit::Response::new(
+    let start = response::Response::new(
         Record {
             b,
             terms,
@@ -52,9 +52,9 @@ pub fn response_body_start(b: &Builder, terms: &RecordTerms, edition: Edition) -
 /// The value at `path` in a body.
 pub fn json_value(b: &Builder, body: &[Term], path: &str, edition: Edition) -> ValueTerms {
     let scan = Scan::new(b, body);
-    response::circuit::json::value(scan, &scan.flags(|at| b.bool(at == 0)), path, edition)
+    response::json::value(scan, &scan.flags(|at| b.bool(at == 0)), path, edition)
 }
 
 pub fn json_number(b: &Builder, text: &ValueTerms, places: isize) -> ValueTerms {
-    response::circuit::number(b, text, places)
+    response::number(b, text, places)
 }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use clap::{Arg, ArgAction, ArgGroup, ArgMatches, Command};
 use miette::{IntoDiagnostic, WrapErr};
-use zkmbc_protocols::example;
+use zkmbc_parsers::example;
 
 /// Far more than a TLS record holds, so that a long record is denied rather than refused.
 const FILE_BYTES: u64 = 1 << 20;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use zkmbc_protocols::Specimen;
+use zkmbc_parsers::Specimen;
 use zkmbc_sets::{Entry, Extent, NameSet};
 use zkmbc_smt::analysis::Relation;
 

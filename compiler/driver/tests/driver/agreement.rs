@@ -7,9 +7,10 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use zkmbc_driver::{Engine, EngineKind, circuit, forest_allows, trees};
 use zkmbc_lang::{Document, Policy, Sets};
-use zkmbc_protocols::example;
+use zkmbc_lists::ListOptions;
+use zkmbc_parsers::example;
 use zkmbc_r1cs::{Circuit, CostModel, Scalar};
-use zkmbc_sets::{Forest, ListOptions};
+use zkmbc_sets::Forest;
 use zkmbc_statement::{CircuitId, Coverage, Pad, RecordPublic, TrafficKey};
 
 const NAMES: [&str; 8] = [

@@ -1,6 +1,6 @@
 //! `reveal`, and what else an attestation shows.
 
-use zkmbc_protocols::{Demand, FieldRef, Type};
+use zkmbc_parsers::{Demand, FieldRef, Type};
 use zkmbc_statement::{Reveal, Spelling};
 
 use super::Checker;

@@ -1,6 +1,6 @@
 //! `check`: comparisons of fields with constants and sets.
 
-use zkmbc_protocols::{Type, Value};
+use zkmbc_parsers::{Type, Value};
 
 use super::set::Members;
 use super::{Checker, Meaning, field};

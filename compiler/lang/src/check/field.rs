@@ -1,6 +1,6 @@
 //! `extract`: fields of the standard library's protocols.
 
-use zkmbc_protocols::{FieldRef, registry};
+use zkmbc_parsers::{FieldRef, registry};
 use zkmbc_statement::{Channel, Coverage};
 
 use super::Checker;

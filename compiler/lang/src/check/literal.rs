@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use zkmbc_protocols::{Type, Value};
+use zkmbc_parsers::{Type, Value};
 use zkmbc_sets::CanonicalName;
 
 use super::Checker;

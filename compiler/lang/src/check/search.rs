@@ -1,7 +1,7 @@
 //! `matches` and `contains`.
 
+use zkmbc_parsers::Type;
 use zkmbc_patterns::{Error, Pattern};
-use zkmbc_protocols::Type;
 use zkmbc_statement::Coverage;
 
 use super::Checker;

@@ -1,6 +1,6 @@
 //! `set`: sets of names, which become Merkle trees, and of values, which become comparisons.
 
-use zkmbc_protocols::{Type, registry};
+use zkmbc_parsers::{Type, registry};
 use zkmbc_sets::{DEFAULT_DEPTH, MAX_DEPTH, capacity, depth_for};
 
 use super::{Checker, Meaning};

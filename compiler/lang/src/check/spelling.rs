@@ -1,7 +1,7 @@
 //! Servers decode and normalise a request before they act on it. This finds what a policy must
 //! demand of a request, so that no other spelling of it escapes a comparison.
 
-use zkmbc_protocols::{Demand, Plaintext, Type, Value, parse};
+use zkmbc_parsers::{Demand, Plaintext, Type, Value, parse};
 use zkmbc_statement::{Coverage, Protocol, Reads};
 
 use super::Checker;

@@ -1,6 +1,6 @@
 //! `test`: examples, turned into the records that a client would send.
 
-use zkmbc_protocols::{EXAMPLES, example};
+use zkmbc_parsers::{EXAMPLES, example};
 use zkmbc_statement::Channel;
 
 use super::Checker;
@@ -8,13 +8,13 @@ use crate::diagnostic::suggest;
 use crate::generated::parser as g;
 use crate::policy::Test;
 use crate::syntax::Token;
-use crate::syntax::ast::Request;
+use crate::syntax::ast::ExampleCall;
 
 impl Checker<'_> {
     pub(super) fn test(
         &mut self,
         expect: Token,
-        requests: &[Request],
+        requests: &[ExampleCall],
         line: usize,
     ) -> Option<Test> {
         let allow = match expect.text {
@@ -39,7 +39,7 @@ impl Checker<'_> {
         })
     }
 
-    fn request(&mut self, request: &Request) -> Option<Vec<u8>> {
+    fn request(&mut self, request: &ExampleCall) -> Option<Vec<u8>> {
         let kind = request.kind;
         let Some(known) = EXAMPLES.iter().find(|example| example.name == kind.text) else {
             let names: Vec<&str> = EXAMPLES.iter().map(|example| example.name).collect();

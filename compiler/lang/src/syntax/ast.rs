@@ -33,7 +33,7 @@ pub enum Body<'a> {
     Reveal(Vec<Token<'a>>),
     Test {
         expect: Token<'a>,
-        requests: Vec<Request<'a>>,
+        requests: Vec<ExampleCall<'a>>,
     },
 }
 
@@ -105,7 +105,8 @@ pub enum Subject<'a> {
     Field(Field<'a>),
 }
 
-pub struct Request<'a> {
+/// One request of a `test` line, such as `dot("example.org")`.
+pub struct ExampleCall<'a> {
     pub span: Span,
     pub kind: Token<'a>,
     pub arguments: Vec<Token<'a>>,

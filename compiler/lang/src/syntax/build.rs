@@ -4,7 +4,7 @@ use antlr4_runtime::{RuleNodeView as Rule, Token as _};
 
 use super::Token;
 use super::ast::{
-    Body, Condition, Field, Policy, Request, Scope, Set, SetForm, Setting, Statement, Subject,
+    Body, Condition, ExampleCall, Field, Policy, Scope, Set, SetForm, Setting, Statement, Subject,
 };
 use crate::diagnostic::Span;
 use crate::generated::parser as g;
@@ -195,9 +195,9 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn request(&self, rule: Rule) -> Option<Request<'a>> {
+    fn request(&self, rule: Rule) -> Option<ExampleCall<'a>> {
         let kind = self.token(rule, g::IDENTIFIER)?;
-        Some(Request {
+        Some(ExampleCall {
             span: span(rule)?,
             kind,
             arguments: self.literals(rule)?,

@@ -3,7 +3,7 @@
 
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use zkmbc_lang::{Document, Severity};
-use zkmbc_sets::ListOptions;
+use zkmbc_lists::ListOptions;
 
 use crate::with_body;
 

@@ -1,5 +1,5 @@
 use zkmbc_lang::evaluate;
-use zkmbc_protocols::example;
+use zkmbc_parsers::example;
 
 use crate::{load, repository, with_body};
 

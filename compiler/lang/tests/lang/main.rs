@@ -8,7 +8,7 @@ mod reading;
 use std::path::{Path, PathBuf};
 
 use zkmbc_lang::{Document, Policy, Sets};
-use zkmbc_sets::ListOptions;
+use zkmbc_lists::ListOptions;
 
 fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")

@@ -1,5 +1,5 @@
 use zkmbc_lang::{Condition, Document};
-use zkmbc_protocols::Value;
+use zkmbc_parsers::Value;
 use zkmbc_sets::{DEFAULT_DEPTH, Tree};
 use zkmbc_statement::Cipher;
 

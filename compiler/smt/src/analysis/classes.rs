@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use zkmbc_protocols::{FieldRef, Range, Type, Value};
+use zkmbc_parsers::{FieldRef, Range, Type, Value};
 use zkmbc_sets::{CanonicalName, NameSet};
 
 use super::names;

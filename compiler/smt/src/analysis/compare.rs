@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use zkmbc_lang::{Policy, Sets, evaluate};
-use zkmbc_protocols::{FieldRef, Specimen, Value, specimens};
+use zkmbc_parsers::{FieldRef, Specimen, Value, specimens};
 use zkmbc_statement::Coverage;
 
 use super::logic::{Classes, GaveUp, Logic};

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use zkmbc_protocols::{Range, Value};
+use zkmbc_parsers::{Range, Value};
 use zkmbc_sets::{CanonicalName, Extent};
 
 use super::classes::{Class, Constants, MOST_CLASSES, Memberships};

@@ -1,7 +1,7 @@
 //! The fields of one or two policies with their classes, and the checks as conditions on them.
 
 use zkmbc_lang::{Condition, Policy, Sets};
-use zkmbc_protocols::{FieldRef, Value};
+use zkmbc_parsers::{FieldRef, Value};
 use zkmbc_sets::NameSet;
 
 use super::classes::{self, Class, Constants, Test};

@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use zkmbc_lang::{Document, Policy, Sets, evaluate};
-use zkmbc_protocols::example;
+use zkmbc_parsers::example;
 
 use super::Relation::{self, *};
 use super::{Comparison, compare, warnings};

@@ -1,7 +1,8 @@
 //! `==`, `starts_with` and `ends_with`: every field of up to `ROOM` bytes, against sample constants.
 
 use zkmbc_ir::{Builder, Term};
-use zkmbc_protocols::{Value, ValueTerms, compare};
+use zkmbc_parsers::Value;
+use zkmbc_protocols::{ValueTerms, compare};
 use zkmbc_sets::CanonicalName;
 
 use super::{every, is, literal, number, octets, same};

@@ -1,7 +1,7 @@
 //! What edition 2 asks of a request whose path or target is read, or that is attested.
 
 use zkmbc_ir::Builder;
-use zkmbc_protocols::Demand;
+use zkmbc_parsers::Demand;
 use zkmbc_statement::Coverage;
 
 use super::grammar::{Grammar, alphanumeric_or, exactly, one_of, visible_but};

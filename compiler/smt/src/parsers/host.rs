@@ -1,7 +1,8 @@
 //! Host names (RFC 1123 section 2.1, with the underscore), and the Host header (RFC 9110 section 7.2).
 
 use zkmbc_ir::{Builder, Sort};
-use zkmbc_protocols::{Demand, parts};
+use zkmbc_parsers::Demand;
+use zkmbc_protocols::parts;
 use zkmbc_statement::Coverage;
 
 use super::grammar::{Grammar, alphanumeric_or, exactly, one_of};

@@ -20,7 +20,8 @@ mod text;
 
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Sort, Term};
-use zkmbc_protocols::{FieldRef, ValueTerms};
+use zkmbc_parsers::FieldRef;
+use zkmbc_protocols::ValueTerms;
 use zkmbc_statement::Coverage;
 
 use crate::contract::{Contract, Gadget};

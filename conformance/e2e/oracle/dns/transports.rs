@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use rand::Rng;
 use rand::rngs::StdRng;
-use zkmbc_protocols::http2::{Control, Post};
+use zkmbc_parsers::http2::{Control, Post};
 
 use super::message::Message;
 use crate::harness::HOST;

@@ -1,6 +1,4 @@
 mod algebra;
-mod encodings;
-mod formats;
 mod model;
 mod names;
 mod stored;

@@ -131,10 +131,3 @@ fn a_forest_answers_any_query_from_the_tree_that_is_asked() {
     assert_eq!(forest.answer(1, &[]).len(), 18 + 18);
     assert_eq!(forest.answer(2, &key_limbs(b"gro.")), []);
 }
-
-#[test]
-fn the_synthetic_list_takes_under_ten_bytes_a_name_in_a_bundle() {
-    let measured = zkmbc_sets::benchmark(20_000, &|_, _| ()).unwrap();
-    assert!(measured.leaves > 15_000, "{measured:?}");
-    assert!(measured.bundle_bytes < 10 * measured.leaves, "{measured:?}");
-}

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use zkmbc_protocols::http2::Post;
+use zkmbc_parsers::http2::Post;
 
 use super::message::Query;
 use super::oblivious::{self, Opener};

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use zkmbc_protocols::http2::{Control, Post};
+use zkmbc_parsers::http2::{Control, Post};
 
 use crate::Error;
 use crate::response::{Head, Piece};

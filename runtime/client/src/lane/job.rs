@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
-use zkmbc_protocols::http2::Post;
+use zkmbc_parsers::http2::Post;
 
 use crate::Error;
 use crate::proving::Terms;

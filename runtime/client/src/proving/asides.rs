@@ -79,7 +79,7 @@ async fn checked(
     memory: Option<[Memory; 2]>,
 ) -> Result<SideWitness, Error> {
     let mut answered = None;
-    if let Some(name) = zkmbc_protocols::private_key(duty.channel(), content, None) {
+    if let Some(name) = zkmbc_parsers::private_key(duty.channel(), content, None) {
         let blinded = Blinded::new(&name);
         link.send(
             &Frame::Evaluate {

@@ -1,85 +1,92 @@
-//! DNS over HTTPS (RFC 8484) on HTTP/1.1: the query is GET's `dns` parameter, or POST's body.
+//! The twin of [`zkmbc_parsers::doh`].
 
 pub mod base64url;
-pub mod circuit;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use zkmbc_gadgets::bytes;
+use zkmbc_ir::Term;
+use zkmbc_parsers::doh::{MEDIA_TYPE, is_plain};
+use zkmbc_parsers::guard;
 
-use crate::http::native::{Request, split};
-use crate::specimen::Wanted;
-use crate::{Field, Malformed, Plaintext, Protocol, Range, Type, dns, guard, http};
+use crate::Record;
+use crate::dns::{BYTES_READ, Question, question};
+use crate::http::{Extent, RequestTerms};
+use crate::scan::{Position, Scan};
 
-pub const MEDIA_TYPE: &str = "application/dns-message";
+const PARAMETER: &str = "?dns=";
 
-pub const PROTOCOL: Protocol = Protocol {
-    name: "doh",
-    doc: "DNS over HTTPS: a GET or POST request on HTTP/1.1, or a POST on HTTP/2.",
-    shortest: 46,
-    excludes: &["odoh"],
-    write,
-    request_len: Some(http::native::request_len),
-    fields: &[
-        Field {
-            name: "qname",
-            doc: "The name that is asked for.",
-            ty: Type::Name,
-            range: Range::Any,
-            selective: false,
-            argument: None,
-            parse: |record, _| Ok(parse(record)?.name),
-            build: |record, _| circuit::build(record).name,
-        },
-        Field {
-            name: "qtype",
-            doc: "The type that is asked for, such as AAAA or TXT.",
-            ty: dns::QTYPE,
-            range: Range::Any,
-            selective: false,
-            argument: None,
-            parse: |record, _| Ok(parse(record)?.qtype),
-            build: |record, _| circuit::build(record).qtype,
-        },
-    ],
-};
-
-/// What the target may hold besides `?dns=`. So no other text in it looks like a parameter.
-pub fn is_plain(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"-_./".contains(&byte)
+pub fn build(record: Record) -> Question {
+    let (message, length) = message(record);
+    question(Scan::new(record.b, &message), length)
 }
 
-fn parse(record: Plaintext) -> Result<dns::native::Question, Malformed> {
-    guard::TRUNCATED.unless(!record.truncated)?;
-    let request = Request::parse(record)?;
-    let head = request.whole()?;
-    guard::CONTENT_ENCODING.unless(!head.has("content-encoding"))?;
-    let (path, query) = split(request.target, b'?');
-    guard::DOH_TARGET.unless(path.iter().all(|&byte| is_plain(byte)))?;
-    match request.method {
-        b"GET" => {
-            let encoded = query.and_then(|query| query.strip_prefix(b"dns="));
-            let encoded = encoded.ok_or(guard::DOH_PARAMETERS)?;
-            guard::DOH_TARGET.unless(encoded.iter().all(|&byte| is_plain(byte)))?;
-            let message = URL_SAFE_NO_PAD.decode(encoded);
-            dns::native::question(&message.map_err(|_| guard::BASE64)?)
-        }
-        b"POST" => {
-            guard::DOH_PARAMETERS.unless(query.is_none())?;
-            let media_type = head.value("content-type")?;
-            // A body of another type could be read as a form, with parameters hidden in its padding.
-            guard::CONTENT_TYPE.unless(media_type == Some(MEDIA_TYPE.as_bytes()))?;
-            dns::native::question(head.body)
-        }
-        _ => Err(guard::DOH_METHOD),
-    }
+/// The first bytes of the DNS message in a request, and its length.
+pub fn message(record: Record) -> (Vec<Term>, Term) {
+    let request = RequestTerms::new(record, Extent::Whole);
+    record.b.stage("doh", || {
+        let (get, start) = locate(&request);
+        decode(&request, get, start, record.terms.length)
+    })
 }
 
-fn write(wanted: &Wanted) -> Vec<u8> {
-    let qtype = wanted.number("doh.qtype").unwrap_or(1) as u16;
-    let query = dns::write::query(&wanted.name("doh.qname"), qtype, 0);
-    if wanted.text("http.method") == Some("POST") {
-        return http::write::request(wanted, "POST", "", Some((MEDIA_TYPE, &query)));
-    }
-    let parameter = format!("?dns={}", URL_SAFE_NO_PAD.encode(query));
-    http::write::request(wanted, "GET", &parameter, None)
+/// Whether the method is GET, and where the message starts.
+fn locate(request: &RequestTerms) -> (Term, Term) {
+    let (scan, b) = (request.scan, request.scan.b);
+    let (get, post) = (request.method_is("GET"), request.method_is("POST"));
+    scan.assert(guard::DOH_METHOD, b.or(get, post));
+    request.forbid_header(guard::CONTENT_ENCODING, "content-encoding");
+    request.require_media_type(MEDIA_TYPE, post);
+
+    let (marks, in_path) = request.split_target();
+    scan.assert(guard::DOH_PARAMETERS, b.eq(marks.any(), get));
+    scan.require(guard::DOH_PARAMETERS, &marks, |at| scan.text(at, PARAMETER));
+    let skip = PARAMETER.len() as Position;
+    let in_target = &request.in_target;
+    let in_value = in_target.and(|at| vec![in_target.at(at - skip), in_path.off(at - skip)]);
+    // One class serves both parts, at half the cost of two.
+    let in_either = scan.flags(|at| b.or(in_path.at(at), in_value.at(at)));
+    scan.class(
+        guard::DOH_TARGET,
+        &in_either,
+        u8::is_ascii_graphic,
+        is_plain,
+    );
+    scan.class(
+        guard::BASE64,
+        &in_value,
+        |_| true,
+        |byte| !b"./".contains(&byte),
+    );
+
+    let value_start = scan.flags(|at| marks.at(at - skip)).position();
+    (get, b.ite(get, value_start, request.body_start()))
+}
+
+fn decode(
+    request: &RequestTerms,
+    get: Term,
+    start: Term,
+    record_length: Term,
+) -> (Vec<Term>, Term) {
+    let (scan, b) = (request.scan, request.scan.b);
+    let length = b.sub(
+        b.ite(get, request.target_end().position(), record_length),
+        start,
+    );
+
+    let last = [request.target_end().pick(b.byte(0), |at| scan.byte(at - 1))];
+    let canonical = base64url::is_canonical(Scan::new(b, &last), length);
+    scan.assert(guard::BASE64, b.implies(get, canonical));
+
+    let groups = scan.len().min(BYTES_READ).div_ceil(3);
+    let text = scan.slice(start, 4 * groups);
+    let text = Scan::new(b, &text);
+    let group = |index: Position| {
+        let decoded = base64url::group(text, 4 * index);
+        bytes::big_endian(b, b.ite(get, decoded, text.word(3 * index, 3)))
+    };
+    let message = (0..groups as Position).flat_map(group).collect();
+    (
+        message,
+        b.ite(get, base64url::decoded_length(b, length), length),
+    )
 }

@@ -1,94 +1,46 @@
-//! What a request must obey besides its grammar, for a policy's comparisons to mean what they say.
+//! The twin of [`zkmbc_parsers::http::demand`].
 
-use super::circuit::{self, Extent, printable};
-use super::native::{self, Request, split};
-use super::{RESERVED_IN_PATH, RESERVED_IN_QUERY};
-use crate::{Malformed, Plaintext, Record, guard};
+use zkmbc_parsers::http::RESERVED_IN_QUERY;
+use zkmbc_parsers::http::demand::{is_in_prefix, starts_high_byte};
+use zkmbc_parsers::{Demand, guard};
 
-/// More guards on a field. Of those on the target, the greater implies the less.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Demand {
-    /// Decoding and normalising change nothing in the path but escapes of a space or of a byte
-    /// over 127, neither of which can be written otherwise.
-    PlainPrefix,
-    /// They change nothing in the path or the query.
-    PlainTarget,
-    /// The method is GET, which has no body.
-    Get,
-    /// `http.host` parses.
-    Host,
-}
+use super::{Extent, RequestTerms, printable};
+use crate::Record;
 
-impl Demand {
-    pub(crate) fn check(self, record: Plaintext) -> Result<(), Malformed> {
-        let request = Request::parse(record)?;
-        let (path, query) = split(request.target, b'?');
-        match self {
-            Self::PlainPrefix => {
-                guard::PATH_BYTE.unless(path.iter().all(|&it| is_in_prefix(it)))?;
-                let is_harmless = |escape: &[u8]| match *escape {
-                    [b'2', b'0', ..] => true,
-                    [high, low, ..] => starts_high_byte(high) && low.is_ascii_hexdigit(),
-                    _ => false,
-                };
-                guard::PATH_ESCAPE.unless(path.split(|&it| it == b'%').skip(1).all(is_harmless))?;
-                native::plain_segments(path)
-            }
-            Self::PlainTarget => {
-                request.path()?;
-                let query = query.unwrap_or_default();
-                guard::QUERY_BYTE.unless(!query.iter().any(|it| RESERVED_IN_QUERY.contains(it)))
-            }
-            Self::Get => guard::NOT_GET.unless(request.method == b"GET"),
-            Self::Host => request.host().map(drop),
-        }
-    }
-
-    /// The twin of [`Self::check`].
-    pub(crate) fn assert(self, record: Record) {
-        let (scan, b) = (record.scan(), record.b);
-        let request = |extent| circuit::Request::new(record, extent);
-        match self {
-            Self::PlainPrefix => {
-                let request = request(Extent::Line);
-                b.stage("plain prefix", || {
-                    let (_, path) = request.split_target();
-                    scan.class(guard::PATH_BYTE, &path, printable, is_in_prefix);
-                    let escapes = path.and(|at| {
-                        [scan.text(at, "%"), vec![b.not(scan.is(at + 1, "20"))]].concat()
-                    });
-                    // A target ends with a space, so both digits are printable if the first passes.
-                    let digits = |place| scan.flags(|at| escapes.at(at - place));
-                    scan.class(guard::PATH_ESCAPE, &digits(1), printable, starts_high_byte);
-                    scan.class(guard::PATH_ESCAPE, &digits(2), printable, |it| {
-                        it.is_ascii_hexdigit()
-                    });
-                    request.plain_segments(&path);
+pub fn assert(demand: Demand, record: Record) {
+    let (scan, b) = (record.scan(), record.b);
+    let request = |extent| RequestTerms::new(record, extent);
+    match demand {
+        Demand::PlainPrefix => {
+            let request = request(Extent::Line);
+            b.stage("plain prefix", || {
+                let (_, path) = request.split_target();
+                scan.class(guard::PATH_BYTE, &path, printable, is_in_prefix);
+                let escapes = path
+                    .and(|at| [scan.text(at, "%"), vec![b.not(scan.is(at + 1, "20"))]].concat());
+                // A target ends with a space, so both digits are printable if the first passes.
+                let digits = |place| scan.flags(|at| escapes.at(at - place));
+                scan.class(guard::PATH_ESCAPE, &digits(1), printable, starts_high_byte);
+                scan.class(guard::PATH_ESCAPE, &digits(2), printable, |it| {
+                    it.is_ascii_hexdigit()
                 });
-            }
-            Self::PlainTarget => {
-                let request = request(Extent::Line);
-                request.path();
-                b.stage("plain query", || {
-                    let (_, path) = request.split_target();
-                    let query = request.in_target.and(|at| vec![path.off(at)]);
-                    scan.class(guard::QUERY_BYTE, &query, printable, |it| {
-                        !RESERVED_IN_QUERY.contains(&it)
-                    });
-                });
-            }
-            Self::Get => b.stage("only get", || {
-                scan.assert(guard::NOT_GET, scan.is(0, "GET "))
-            }),
-            Self::Host => drop(request(Extent::Head).host()),
+                request.plain_segments(&path);
+            });
         }
+        Demand::PlainTarget => {
+            let request = request(Extent::Line);
+            request.path();
+            b.stage("plain query", || {
+                let (_, path) = request.split_target();
+                let query = request.in_target.and(|at| vec![path.off(at)]);
+                scan.class(guard::QUERY_BYTE, &query, printable, |it| {
+                    !RESERVED_IN_QUERY.contains(&it)
+                });
+            });
+        }
+        Demand::Get => b.stage("only get", || {
+            scan.assert(guard::NOT_GET, scan.is(0, "GET "))
+        }),
+        Demand::Host => drop(request(Extent::Head).host()),
     }
-}
-
-fn is_in_prefix(byte: u8) -> bool {
-    byte == b'%' || !RESERVED_IN_PATH.contains(&byte)
-}
-
-fn starts_high_byte(digit: u8) -> bool {
-    digit.is_ascii_hexdigit() && digit >= b'8'
 }

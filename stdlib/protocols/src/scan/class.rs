@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
+use zkmbc_parsers::Malformed;
+
 use super::{Flags, Scan};
-use crate::Malformed;
 
 /// The bytes whose bits in `mask` are those of `value`.
 #[derive(Clone, Copy)]

@@ -10,8 +10,7 @@ use std::ops::Range;
 
 pub use flags::Flags;
 use zkmbc_ir::{Builder, Term};
-
-use crate::Malformed;
+use zkmbc_parsers::Malformed;
 
 /// Signed, so that a rule may look before the first byte. Bytes outside the string are zero.
 pub type Position = isize;

@@ -1,5 +1,5 @@
 use hickory_proto::rr::RecordType;
-use zkmbc_protocols::{Error, FieldRef, Plaintext, Type, example, parse};
+use zkmbc_parsers::{Error, FieldRef, Plaintext, Type, example, parse};
 use zkmbc_statement::Coverage::EveryRecord;
 
 use crate::parser::{field, show};
@@ -117,4 +117,21 @@ fn query_types_have_the_numbers_that_hickory_gives_them() {
     for (theirs, ours) in known {
         assert_eq!(u64::from(u16::from(theirs)), ours);
     }
+}
+
+#[test]
+fn a_request_ends_where_its_protocol_says_or_one_byte_past_the_limit() {
+    use zkmbc_parsers::request_end;
+    use zkmbc_statement::Protocol::{Doh, Dot, Http};
+
+    let post = b"POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\nabGET";
+    for protocol in [Http, Doh] {
+        assert_eq!(request_end(Some(protocol), 100, post), Some(40));
+        assert_eq!(request_end(Some(protocol), 100, &post[..39]), None);
+        assert_eq!(request_end(Some(protocol), 10, &post[..20]), Some(11));
+    }
+    assert_eq!(request_end(Some(Dot), 100, b"\0\x02abc"), Some(4));
+    assert_eq!(request_end(Some(Dot), 100, b"\0"), None);
+    assert_eq!(request_end(None, 100, b"abc"), Some(3));
+    assert_eq!(request_end(None, 100, b""), None);
 }

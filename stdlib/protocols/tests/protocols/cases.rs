@@ -1,6 +1,6 @@
 //! The conformance cases, with each example policy's check written out here.
 
-use zkmbc_protocols::Value;
+use zkmbc_parsers::Value;
 use zkmbc_statement::Coverage::{self, EveryRecord, FirstRecord};
 
 use crate::parser::{Parser, show};

@@ -2,7 +2,8 @@
 
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, NoOracle, Sort};
-use zkmbc_protocols::{Plaintext, Value, compare};
+use zkmbc_parsers::{Plaintext, Value};
+use zkmbc_protocols::compare;
 use zkmbc_sets::CanonicalName;
 use zkmbc_statement::Coverage::EveryRecord;
 
@@ -44,9 +45,7 @@ fn check(name: &str, max_record: usize, records: &[Vec<u8>], constants: &[Value]
             truncated: false,
             coverage: EveryRecord,
         };
-        let value = zkmbc_protocols::parse(&fields, plaintext)
-            .unwrap()
-            .remove(0);
+        let value = zkmbc_parsers::parse(&fields, plaintext).unwrap().remove(0);
         let all_three = |constant| {
             [
                 &value == constant,

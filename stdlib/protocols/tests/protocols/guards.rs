@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use zkmbc_ir::Op;
-use zkmbc_protocols::registry;
+use zkmbc_parsers::registry;
 use zkmbc_statement::Coverage::{self, EveryRecord, FirstRecord};
 
 use crate::parser::{CLAIM, DEMANDS, Parser, failing_guard, lower};

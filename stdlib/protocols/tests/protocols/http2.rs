@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use rand::{Rng, SeedableRng};
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Computation, NoOracle, Sort, Term};
-use zkmbc_protocols::http2::{self, Control, Post};
-use zkmbc_protocols::{Plaintext, Value, ValueTerms, example};
+use zkmbc_parsers::http2::{self, Control, Post};
+use zkmbc_parsers::{Plaintext, Value, example};
+use zkmbc_protocols::ValueTerms;
 use zkmbc_r1cs::Circuit;
 use zkmbc_statement::Coverage;
 
@@ -21,7 +22,9 @@ static PARSER: LazyLock<(Computation, Circuit, Vec<Term>)> = LazyLock::new(|| {
         RecordTerms::from_inputs(&b, MAX_RECORD, Coverage::EveryRecord),
         b.private("first", Sort::Bool, 1)[0],
     );
-    let ValueTerms::Name { key } = http2::build(&b, &field("doh.qname"), &record, is_first) else {
+    let ValueTerms::Name { key } =
+        zkmbc_protocols::http2::build(&b, &field("doh.qname"), &record, is_first)
+    else {
         unreachable!()
     };
     let computation = b.finish();
@@ -155,7 +158,7 @@ fn mutated_records_are_read_alike_and_none_is_a_query_in_both_versions() {
             accepted += 1;
             // Wherever an HTTP/1.1 server took up reading, it would find no query.
             let as_old = |start| {
-                zkmbc_protocols::parse(
+                zkmbc_parsers::parse(
                     &[field("doh.qname")],
                     Plaintext {
                         bytes: &record[start..],

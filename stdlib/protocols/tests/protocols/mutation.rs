@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use zkmbc_protocols::{FieldRef, Value, parse, registry};
+use zkmbc_parsers::{FieldRef, Value, parse, registry};
 use zkmbc_statement::Coverage::{self, EveryRecord, FirstRecord};
 
 use crate::oracle;

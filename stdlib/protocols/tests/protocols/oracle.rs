@@ -5,7 +5,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hickory_proto::op::{Header, MessageType, OpCode, Query};
 use hickory_proto::rr::{Name, RecordType};
 use hickory_proto::serialize::binary::{BinDecodable, BinDecoder};
-use zkmbc_protocols::FieldRef;
+use zkmbc_parsers::FieldRef;
 use zkmbc_statement::Coverage;
 
 /// Panics if they cannot read it.

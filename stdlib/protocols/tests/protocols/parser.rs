@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Computation, Evaluation, Inputs, NoOracle, Term};
-use zkmbc_protocols::{Demand, FieldRef, Malformed, Plaintext, Value, ValueTerms};
+use zkmbc_parsers::{Demand, FieldRef, Malformed, Plaintext, Value};
+use zkmbc_protocols::ValueTerms;
 use zkmbc_r1cs::{Circuit, CostModel};
 use zkmbc_statement::Coverage;
 
@@ -77,7 +78,7 @@ impl Parser {
     }
 
     pub fn native(&self, record: &[u8]) -> Result<Vec<Value>, Malformed> {
-        zkmbc_protocols::parse(&self.fields, self.opened(record))
+        zkmbc_parsers::parse(&self.fields, self.opened(record))
     }
 
     /// The fields, or the guards that fail. Panics unless all three forms agree.

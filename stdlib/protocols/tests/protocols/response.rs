@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value as Json, json};
-use zkmbc_protocols::FieldRef;
+use zkmbc_parsers::FieldRef;
 use zkmbc_statement::Coverage::EveryRecord;
 
 use crate::parser::{Parser, failing_guard, lower, show};

@@ -1,4 +1,4 @@
-use zkmbc_protocols::{FieldRef, Plaintext, Specimen, Type, Value, parse, specimens};
+use zkmbc_parsers::{FieldRef, Plaintext, Specimen, Type, Value, parse, specimens};
 use zkmbc_statement::Coverage::{EveryRecord, FirstRecord};
 
 use crate::parser::field;

@@ -1,0 +1,195 @@
+//! Each list in `samples/` is compared with the `.expected` file beside it.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use zkmbc_lists::{Error, List, ListOptions, Reason, parse_list, read_list};
+
+use crate::name;
+
+pub fn samples() -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/lists/samples");
+    let files = folder.read_dir().unwrap().map(|file| file.unwrap().path());
+    let mut lists: Vec<_> = (files.filter(|it| it.extension().unwrap() != "expected")).collect();
+    lists.sort();
+    assert!(lists.len() >= 8);
+    lists
+}
+
+pub fn parse(bytes: impl AsRef<[u8]>) -> Result<List, Error> {
+    parse_list("list", bytes.as_ref(), &ListOptions::default())
+}
+
+pub fn describe(list: &List) -> String {
+    let mut text = format!("formats: {:?}\n", list.report().formats);
+    for name in list.entries() {
+        writeln!(text, "{name}").unwrap();
+    }
+    for exception in list.exceptions() {
+        writeln!(text, "except {exception}").unwrap();
+    }
+    for skipped in &list.report().skipped {
+        writeln!(text, "line {}: {:?}", skipped.line, skipped.reason).unwrap();
+    }
+    text
+}
+
+fn entries(text: &str) -> String {
+    let names = parse(text).unwrap().entries();
+    let names: Vec<&str> = names.iter().map(|name| name.as_str()).collect();
+    names.join(" ")
+}
+
+#[test]
+fn every_format_is_detected_and_read() {
+    for path in samples() {
+        let list = read_list(&path, &ListOptions::default()).unwrap();
+        let expected = std::fs::read_to_string(path.with_extension("expected")).unwrap();
+        assert_eq!(describe(&list), expected, "{}", path.display());
+    }
+}
+
+#[test]
+fn tables_are_read_whatever_their_shape() {
+    for text in [
+        "domain\na.org\nb.org\n",
+        "My list\n\nDomain Name\n\"a.org\"\n\"b.org\"\n",
+        "Blocklist\ndomain\na.org\nb.org\n",
+        "1,a.org\n2,b.org\n",
+        "#N/A,a.org\n2,b.org\n",
+        "address=\"/a.org/b.org/\"\ndomain-needed\n",
+        "a.org;ads\nb.org;malware\n",
+        "a.org,\nb.org,\n",
+        "sep=;\nid;Domain\n1;a.org\n2;b.org\n",
+        "name\tsite\nAcme\ta.org\nBeta\tb.org\n",
+        "source|domain\nfeed.example|a.org\nfeed.example|b.org\n",
+        "host,domain\nx.a.org,a.org\nhost,domain\ny.b.org,b.org\n",
+        "ip,host\n10.0.0.1,a.org\n10.0.0.2,b.org\n",
+        "0.0.0.0\ta.org\n0.0.0.0\tb.org\n",
+        "a.org ; ads\nb.org ; see c.org\n",
+        "a.org # ads, see c.org\nb.org # ads, see c.org\n",
+        "a.org\t# ads\nb.org\t# more\n",
+    ] {
+        assert_eq!(entries(text), "a.org b.org", "{text:?}");
+    }
+}
+
+#[test]
+fn a_table_that_could_be_misread_is_refused() {
+    for (text, message) in [
+        ("a.org,feed.example\n", "list:1: columns 1 and 2 could both"),
+        ("domain,domain\na.org,b.org\n", "list:1: columns 1 and 2"),
+        ("domain,note\na.org,\"x\nb.org,y\n", "list:2: a quote"),
+        ("$TTL 1\n@ SOA a. b. (\nx.org CNAME .\n", "list:2: the SOA"),
+    ] {
+        let error = parse(text).unwrap_err().to_string();
+        assert!(error.starts_with(message), "{error}");
+    }
+}
+
+#[test]
+fn concatenated_lists_are_read_line_by_line() {
+    let text = "A.org.\n0.0.0.0 b.org\n||c.org^\naddress=/d.org/\nlocal-zone: \"e.org\" refuse\n\
+                f.org CNAME .\n\u{feff}*.g.org\n";
+    assert_eq!(entries(text), "a.org b.org c.org d.org e.org f.org g.org");
+}
+
+#[test]
+fn the_syntax_of_a_late_line_does_not_depend_on_those_before_it() {
+    let start = "a.org\n".repeat(500);
+    let list = parse(start + "||b.org^\n##.banner\nbanner.gif\nc.org CNAME .\n").unwrap();
+    assert_eq!(list.entries(), ["a.org", "b.org", "c.org"].map(name));
+    assert_eq!(list.report().skipped_count, 2);
+}
+
+#[test]
+fn an_adblock_exception_wins_at_any_depth_and_a_resolvers_only_if_innermost() {
+    let query = name("ads.ok.a.org");
+    let holds = |text: &str| parse(text).unwrap().set().contains(&query);
+    assert!(!holds("||a.org^\n@@||ok.a.org^\n||ads.ok.a.org^"));
+    assert!(holds("||a.org^\n@@||ok.a.org^\n||ads.ok.a.org^$important"));
+    assert!(!holds("||a.org^$important\n@@||ok.a.org^$important"));
+    assert!(!holds("local=/a.org/\nserver=/ok.a.org/#"));
+    assert!(holds("local=/a.org/ads.ok.a.org/\nserver=/ok.a.org/#"));
+    assert!(holds("a.org CNAME .\nok.a.org CNAME rpz-passthru."));
+    assert!(!holds("a.org CNAME .\n*.ok.a.org CNAME rpz-passthru."));
+}
+
+#[test]
+fn exact_lists_cover_nothing_below_and_report_wildcards() {
+    let options = ListOptions {
+        exact: true,
+        ..Default::default()
+    };
+    let list = parse_list("list", b"a.org\n*.b.org\n", &options).unwrap();
+    assert_eq!(list.set(), zkmbc_sets::NameSet::names([name("a.org")]));
+    assert_eq!(list.report().skipped[0].reason, Reason::Wildcard);
+}
+
+#[test]
+fn strict_mode_makes_skipped_lines_an_error() {
+    let options = ListOptions {
+        strict: true,
+        ..Default::default()
+    };
+    assert!(parse_list("list", b"# fine\n127.0.0.1 localhost\na.org\n", &options).is_ok());
+    let error = parse_list("list", b"a.org\nb.org/\x1b[2J\nc.org##.ad\n", &options).unwrap_err();
+    let message = error.to_string();
+    assert!(
+        message.starts_with("list:2: \"b.org/\\u{1b}[2J\": a URL"),
+        "{message}"
+    );
+    assert!(message.contains("has 2\n  line 3: "), "{message}");
+}
+
+#[test]
+fn a_list_without_entries_is_an_error_that_says_why() {
+    for (text, ending) in [
+        ("", "no entries"),
+        ("# nothing\n127.0.0.1 localhost\n", "no entries"),
+        ("@@||a.org^\n", "no entries"),
+        ("||a.org^\n@@||a.org^\n", "cancel them all"),
+        ("404: Not Found\n", "not in any known list format"),
+    ] {
+        let error = parse(text).unwrap_err();
+        assert!(matches!(error, Error::NoEntries { .. }));
+        assert!(error.to_string().ends_with(ending), "{error}");
+    }
+}
+
+#[test]
+fn every_skipped_line_is_counted() {
+    let list = parse("a.org\n".to_owned() + &"a/b\n".repeat(100_007)).unwrap();
+    let report = list.report();
+    assert_eq!(
+        (report.skipped_count, report.skipped.len()),
+        (100_007, 100_000)
+    );
+    assert!(report.summary().unwrap().contains("and 100002 more"));
+}
+
+#[test]
+fn mangled_lists_give_valid_names_or_an_error() {
+    let mut rng = ChaCha8Rng::seed_from_u64(7);
+    let texts: Vec<Vec<u8>> = samples()
+        .iter()
+        .map(|it| std::fs::read(it).unwrap())
+        .collect();
+    for _ in 0..3000 {
+        let mut bytes = texts.choose(&mut rng).unwrap().clone();
+        for _ in 0..rng.gen_range(1..20) {
+            let donor = texts.choose(&mut rng).unwrap();
+            let from = rng.gen_range(0..donor.len() - 8);
+            let piece = &donor[from..from + rng.gen_range(0..8)];
+            let at = rng.gen_range(0..bytes.len() - 3);
+            bytes.splice(at..at + rng.gen_range(0..3), piece.iter().copied());
+        }
+        let Ok(list) = parse(&bytes) else { continue };
+        for entry in list.entries() {
+            assert_eq!(name(entry.as_str()), entry);
+        }
+    }
+}
