@@ -1,6 +1,6 @@
 //! The hashes of TLS 1.3, with their states in view.
 
-use hmac::{Hmac, Mac};
+use ring::hmac;
 use sha2::digest::generic_array::GenericArray;
 use sha2::{Digest, Sha256, Sha384};
 use zeroize::Zeroizing;
@@ -80,14 +80,12 @@ impl Hash {
     }
 
     pub(crate) fn hmac(self, key: &[u8], message: &[u8]) -> Zeroizing<Vec<u8>> {
-        fn with<M: Mac + hmac::digest::KeyInit>(key: &[u8], message: &[u8]) -> Vec<u8> {
-            let mac = <M as Mac>::new_from_slice(key).expect("HMAC takes a key of any length");
-            mac.chain_update(message).finalize().into_bytes().to_vec()
-        }
-        Zeroizing::new(match self {
-            Hash::Sha256 => with::<Hmac<Sha256>>(key, message),
-            Hash::Sha384 => with::<Hmac<Sha384>>(key, message),
-        })
+        let algorithm = match self {
+            Hash::Sha256 => hmac::HMAC_SHA256,
+            Hash::Sha384 => hmac::HMAC_SHA384,
+        };
+        let tag = hmac::sign(&hmac::Key::new(algorithm, key), message);
+        Zeroizing::new(tag.as_ref().to_vec())
     }
 
     /// The state after the whole blocks of `message`, and the bytes that are left.

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use aes_gcm::aead::{AeadInPlace, KeyInit};
-use aes_gcm::{Aes128Gcm, Aes256Gcm};
-use chacha20poly1305::ChaCha20Poly1305;
+use ring::aead::{self, Aad, LessSafeKey, Nonce, UnboundKey};
 use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, ZeroizeOnDrop, Zeroizing};
 use zkmbc_r1cs::Scalar;
@@ -105,30 +103,13 @@ impl TrafficKey {
 
     /// Authenticates and decrypts a record without its header, giving its inner type and content.
     pub fn open(&self, sequence: u64, payload: &[u8]) -> Result<(u8, Vec<u8>), Error> {
-        let (ciphertext, tag) = split_tag(payload)?;
-        let (nonce, header) = (self.nonce(sequence).into(), header(payload.len()));
-        let mut inner = ciphertext.to_vec();
-        match self.cipher {
-            Cipher::Aes128 => Aes128Gcm::new(self.key().into()).decrypt_in_place_detached(
-                &nonce,
-                &header,
-                &mut inner,
-                tag.into(),
-            ),
-            Cipher::Aes256 => Aes256Gcm::new(self.key().into()).decrypt_in_place_detached(
-                &nonce,
-                &header,
-                &mut inner,
-                tag.into(),
-            ),
-            Cipher::ChaCha20 => ChaCha20Poly1305::new(self.key().into()).decrypt_in_place_detached(
-                &nonce,
-                &header,
-                &mut inner,
-                tag.into(),
-            ),
-        }
-        .map_err(|_| Error::Decryption { sequence })?;
+        let (ciphertext, _) = split_tag(payload)?;
+        let header = Aad::from(header(payload.len()));
+        let mut inner = payload.to_vec();
+        self.aead()
+            .open_in_place(self.nonce(sequence), header, &mut inner)
+            .map_err(|_| Error::Decryption { sequence })?;
+        inner.truncate(ciphertext.len());
         let type_index = inner.iter().rposition(|&byte| byte != 0);
         let type_index = type_index.ok_or(Error::Decryption { sequence })?;
         let content_type = inner[type_index];
@@ -138,30 +119,30 @@ impl TrafficKey {
 
     /// All three are stream ciphers, so this also decrypts.
     pub(crate) fn encrypt(&self, sequence: u64, header: &[u8], data: &mut [u8]) -> [u8; TAG_LEN] {
-        let nonce = self.nonce(sequence).into();
-        let key = self.key();
-        match self.cipher {
-            Cipher::Aes128 => {
-                Aes128Gcm::new(key.into()).encrypt_in_place_detached(&nonce, header, data)
-            }
-            Cipher::Aes256 => {
-                Aes256Gcm::new(key.into()).encrypt_in_place_detached(&nonce, header, data)
-            }
-            Cipher::ChaCha20 => {
-                ChaCha20Poly1305::new(key.into()).encrypt_in_place_detached(&nonce, header, data)
-            }
-        }
-        .expect("a record is far below any cipher's length limit")
-        .into()
+        let tag = self
+            .aead()
+            .seal_in_place_separate_tag(self.nonce(sequence), Aad::from(header), data)
+            .expect("a record is far below any cipher's length limit");
+        tag.as_ref().try_into().expect("every tag has 16 bytes")
+    }
+
+    fn aead(&self) -> LessSafeKey {
+        let algorithm = match self.cipher {
+            Cipher::Aes128 => &aead::AES_128_GCM,
+            Cipher::Aes256 => &aead::AES_256_GCM,
+            Cipher::ChaCha20 => &aead::CHACHA20_POLY1305,
+        };
+        let key = UnboundKey::new(algorithm, self.key());
+        LessSafeKey::new(key.expect("the key has its cipher's length"))
     }
 
     /// RFC 8446, section 5.3.
-    fn nonce(&self, sequence: u64) -> [u8; 12] {
+    fn nonce(&self, sequence: u64) -> Nonce {
         let mut nonce = self.iv;
         for (byte, mask) in nonce[4..].iter_mut().zip(sequence.to_be_bytes()) {
             *byte ^= mask;
         }
-        nonce
+        Nonce::assume_unique_for_key(nonce)
     }
 }
 

@@ -1,22 +1,19 @@
 //! The system calls that the standard library lacks.
-#![allow(unsafe_code)]
 
-/// Raises the limit on open files to the hard limit, and returns it.
+/// Raises the limit on open files to the hard limit, and returns it. `None` if there is no limit.
 #[cfg(unix)]
 pub fn raise_descriptor_limit() -> Option<u64> {
-    let mut limit = libc::rlimit {
-        rlim_cur: 0,
-        rlim_max: 0,
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let limit = getrlimit(Resource::Nofile);
+    let raised = Rlimit {
+        current: limit.maximum,
+        ..limit
     };
-    // SAFETY: the pointer is to a live `rlimit`.
-    if unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) } != 0 {
-        return None;
+    match setrlimit(Resource::Nofile, raised) {
+        Ok(()) => limit.maximum,
+        Err(_) => limit.current,
     }
-    let before = std::mem::replace(&mut limit.rlim_cur, limit.rlim_max);
-    // SAFETY: as above.
-    let raised = unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limit) } == 0;
-    #[allow(clippy::unnecessary_cast)] // It is narrower on some systems.
-    Some((if raised { limit.rlim_cur } else { before }) as u64)
 }
 
 #[cfg(not(unix))]
@@ -47,9 +44,9 @@ mod elsewhere {
 mod linux {
     use std::io;
     use std::net::SocketAddr;
-    use std::os::fd::{AsFd, AsRawFd};
-    use std::ptr::null_mut;
+    use std::os::fd::AsFd;
 
+    use rustix::pipe::{self, SpliceFlags};
     use socket2::SockRef;
     use tokio::net::TcpStream;
 
@@ -65,22 +62,12 @@ mod linux {
 
     /// Moves bytes between a socket and a pipe inside the kernel, without waiting.
     pub fn splice(from: impl AsFd, to: impl AsFd, most: usize) -> io::Result<usize> {
-        let (from, to) = (from.as_fd().as_raw_fd(), to.as_fd().as_raw_fd());
-        let flags = libc::SPLICE_F_MOVE | libc::SPLICE_F_NONBLOCK;
-        // SAFETY: both descriptors are borrowed for the call, and null offsets are allowed.
-        let moved = unsafe { libc::splice(from, null_mut(), to, null_mut(), most, flags) };
-        usize::try_from(moved).map_err(|_| io::Error::last_os_error())
+        let flags = SpliceFlags::MOVE | SpliceFlags::NONBLOCK;
+        Ok(pipe::splice(from, None, to, None, most, flags)?)
     }
 
     /// The kernel may refuse, which costs only speed.
     pub fn set_pipe_size(pipe: impl AsFd, bytes: usize) {
-        // SAFETY: the descriptor is borrowed for the call, and the command takes an integer.
-        unsafe {
-            libc::fcntl(
-                pipe.as_fd().as_raw_fd(),
-                libc::F_SETPIPE_SZ,
-                bytes as libc::c_int,
-            )
-        };
+        let _ = pipe::fcntl_setpipe_size(pipe, bytes);
     }
 }

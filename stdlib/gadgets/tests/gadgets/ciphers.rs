@@ -1,4 +1,4 @@
-use aes::cipher::{BlockEncrypt, KeyInit, KeyIvInit, StreamCipher};
+use aes::cipher::{BlockCipherEncrypt, KeyInit, KeyIvInit, StreamCipher};
 use rand::Rng;
 use zkmbc_gadgets::aes::RoundKeys;
 use zkmbc_gadgets::keystream::KeyTerms;
