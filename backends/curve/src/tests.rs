@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use ff::{Field, PrimeField};
 use group::{Curve, Group};
 use halo2curves::{
@@ -147,15 +149,35 @@ fn extreme<F: Field>(least: F, rng: &mut ChaCha8Rng) -> F {
     [F::ZERO, least, -least, F::random(&mut *rng)][rng.next_u32() as usize % 4]
 }
 
+/// Without the instructions, a test of the kernels would compare the portable code with itself.
+fn skips_vector_kernels() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if ifma::Ifma::detect().is_some() {
+        return false;
+    }
+    let test = std::thread::current();
+    let name = test.name().unwrap();
+    let note = format!("skipped {name}: this processor lacks AVX-512 IFMA\n");
+    // Written past the test runner's capture, so that it shows.
+    std::io::stderr().write_all(note.as_bytes()).unwrap();
+    true
+}
+
 #[test]
-fn the_fastest_sums_match_the_portable_ones() {
+fn vector_sums_match_the_portable_ones() {
+    if skips_vector_kernels() {
+        return;
+    }
     let part = |rng: &mut ChaCha8Rng| extreme(halo2curves::bn256::Fq([1, 0, 0, 0]), rng);
     sums_match_the_portable_ones::<Fq>(part);
     sums_match_the_portable_ones(|rng| Fq2::new(part(rng), part(rng)));
 }
 
 #[test]
-fn the_fastest_butterflies_match_the_portable_ones() {
+fn vector_butterflies_match_the_portable_ones() {
+    if skips_vector_kernels() {
+        return;
+    }
     let mut rng = ChaCha8Rng::seed_from_u64(5);
     let mut values = |count| {
         Vec::from_iter((0..count).map(|_| extreme(halo2curves::bn256::Fr([1, 0, 0, 0]), &mut rng)))

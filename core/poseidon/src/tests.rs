@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use ff::Field;
 use ff_ce::PrimeField as _;
 use rand_chacha::ChaCha8Rng;
@@ -50,15 +52,36 @@ fn derived_constants_are_those_of_poseidon_rs() {
 fn hashes_equal_poseidon_rs_at_every_width() {
     let theirs = poseidon_rs::Poseidon::new();
     for arity in 1..=MAX_INPUTS {
-        for inputs in samples(arity, 12).chunks(arity) {
+        let samples = samples(arity, 12);
+        let in_bulk = hash_chunks(&samples, arity);
+        assert_eq!(in_bulk.len(), 12);
+        for (inputs, in_bulk) in samples.chunks(arity).zip(in_bulk) {
             let expected = theirs.hash(all_foreign(inputs)).unwrap();
             assert_eq!(foreign(&hash(inputs)), expected, "{arity} inputs");
+            assert_eq!(foreign(&in_bulk), expected, "{arity} inputs, in bulk");
         }
     }
 }
 
+/// Without the instructions, a test of the kernels would compare the portable code with itself.
+fn skips_vector_kernels() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if crate::ifma::hash_chunks(&[], 1).is_some() {
+        return false;
+    }
+    let test = std::thread::current();
+    let name = test.name().unwrap();
+    let note = format!("skipped {name}: this processor lacks AVX-512 IFMA\n");
+    // Written past the test runner's capture, so that it shows.
+    std::io::stderr().write_all(note.as_bytes()).unwrap();
+    true
+}
+
 #[test]
-fn hashing_in_bulk_equals_hashing_one_at_a_time() {
+fn vector_hashes_match_the_portable_ones() {
+    if skips_vector_kernels() {
+        return;
+    }
     for arity in 1..=MAX_INPUTS {
         for count in [0, 1, 8, 203] {
             let inputs = samples(arity, count);
