@@ -150,15 +150,16 @@ impl Attestation {
                 "it is larger than 64 KiB".into(),
             ));
         }
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let text = (zkmbc_text::decode(bytes).strict())
+            .map_err(|cause| AttestationError::Unreadable(cause.to_string()))?;
         let unreadable = |cause: serde_json::Error| {
             AttestationError::Unreadable(cause.to_string().replace(char::is_control, " "))
         };
-        match serde_json::from_slice::<Versioned>(bytes)
+        match serde_json::from_str::<Versioned>(&text)
             .map_err(unreadable)?
             .version
         {
-            VERSION => serde_json::from_slice(bytes).map_err(unreadable),
+            VERSION => serde_json::from_str(&text).map_err(unreadable),
             other => Err(AttestationError::Version(other)),
         }
     }

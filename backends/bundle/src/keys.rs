@@ -11,6 +11,7 @@ use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zeroize::Zeroizing;
 
+use crate::pem::{self, PemKey};
 use crate::{Error, atomic};
 
 const ALGORITHM: &str = "ed25519:";
@@ -49,6 +50,20 @@ pub enum KeyFault {
     OtherListKey,
     #[error("it exists, and a key is never overwritten; choose another name")]
     Exists,
+    #[error(
+        "the key's algorithm is {0}, not Ed25519; `openssl genpkey -algorithm ed25519` makes one"
+    )]
+    Algorithm(String),
+    #[error(
+        "the key is encrypted; `openssl pkey -in FILE -out NEW` writes it without its passphrase"
+    )]
+    Encrypted,
+    #[error("this key is in OpenSSH's format; give one in PKCS#8, or one from `zkmbc keygen`")]
+    OpenSsh,
+    #[error("this PEM file starts with neither a PRIVATE KEY nor a PUBLIC KEY")]
+    NoKeyInPem,
+    #[error("this is a secret signing key; give what `openssl pkey -in FILE -pubout` writes")]
+    SecretPem,
 }
 
 impl KeyFault {
@@ -61,17 +76,23 @@ impl KeyFault {
 }
 
 impl PublicKey {
-    /// Reads a `.pub` file, or a file that holds just the text form.
+    /// Reads a `.pub` file, a file that holds just the text form, or a PUBLIC KEY in PEM.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let parse = |text: Zeroizing<String>| match words(&text)[..] {
-            [key] => key.parse().map_err(|_| KeyFault::Foreign),
-            ref words => match fields(words)? {
+        let path = path.as_ref();
+        (read_text(path).and_then(|text| Self::parse_file(&text))).map_err(|fault| fault.at(path))
+    }
+
+    fn parse_file(text: &str) -> Result<Self, KeyFault> {
+        match (pem::parse(text).transpose()?, &words(text)[..]) {
+            (Some(PemKey::Public(key)), _) => Ok(key),
+            (Some(PemKey::Secret { .. }), _) => Err(KeyFault::SecretPem),
+            (None, [key]) => key.parse().map_err(|_| KeyFault::Foreign),
+            (None, words) => match fields(words)? {
                 (false, [key]) => key.parse(),
                 (false, _) => Err(KeyFault::Damaged),
                 (true, _) => Err(KeyFault::Secret),
             },
-        };
-        (read_text(path.as_ref()).and_then(parse)).map_err(|fault| fault.at(path.as_ref()))
+        }
     }
 
     /// The text form, or the path of a file for [`Self::read`].
@@ -141,7 +162,7 @@ impl SigningKey {
         Ok(Self { seed })
     }
 
-    /// Refuses a file that other users can read.
+    /// Reads a file from [`Self::create`], or PKCS#8 in PEM. Refuses one that other users can read.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let key = read_text(path).and_then(|text| Self::parse(&text));
@@ -153,6 +174,16 @@ impl SigningKey {
     }
 
     fn parse(text: &str) -> Result<Self, KeyFault> {
+        match pem::parse(text).transpose()? {
+            Some(PemKey::Secret { seed, public }) => Some(Self { seed })
+                .filter(|key| public.is_none_or(|it| it == key.public_key()))
+                .ok_or(KeyFault::Damaged),
+            Some(PemKey::Public(_)) => Err(KeyFault::Public),
+            None => Self::parse_words(text),
+        }
+    }
+
+    fn parse_words(text: &str) -> Result<Self, KeyFault> {
         let words = words(text);
         let (public, secret) = match fields(&words)? {
             (true, [public, secret]) => (public, secret),
@@ -234,9 +265,10 @@ pub(crate) fn read_text(path: &Path) -> Result<Zeroizing<String>, KeyFault> {
     if bytes.len() > MAX_FILE {
         return Err(KeyFault::Foreign);
     }
-    // PowerShell saves UTF-16 and Notepad adds a byte order mark. A key file is all ASCII.
-    bytes.retain(|byte| (1..0x80).contains(byte));
-    Ok(Zeroizing::new(String::from_utf8_lossy(&bytes).into_owned()))
+    let mut text = Zeroizing::new(zkmbc_text::decode(&bytes).text.into_owned());
+    // A key is all ASCII, and one that was pasted may have brought invisible characters along.
+    text.retain(|it| it.is_ascii() && it != '\0');
+    Ok(text)
 }
 
 pub(crate) fn words(text: &str) -> Vec<&str> {

@@ -18,6 +18,7 @@ mod lazy;
 mod list_key;
 mod manifest;
 mod pair;
+mod pem;
 mod prove;
 mod prover;
 mod registry;

@@ -122,7 +122,7 @@ pub(crate) fn is_invisible(c: char) -> bool {
     matches!(c, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
-/// Reads a policy file as text, from UTF-8 or UTF-16, within the limit on its size.
+/// Reads a policy file as text, within the limit on its size.
 pub fn read_text(path: &Path) -> Result<String, Diagnostics> {
     let name = path.display().to_string();
     let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
@@ -139,47 +139,23 @@ pub fn read_text_from(name: &str, stream: impl Read) -> Result<String, Diagnosti
     if bytes.len() > limits::FILE_BYTES {
         return Err(too_large(name));
     }
-    match bytes[..] {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Err(not_text(name, "it is UTF-32")),
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, _, 0, ..] => from_utf16(name, &bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, _, ..] => from_utf16(name, &bytes, u16::from_be_bytes),
-        _ if bytes.contains(&0) && str::from_utf8(&bytes).is_err() => {
-            let help = "give a policy's text, such as a .zkmb file; `zkmbc inspect` reads bundles";
-            Err(Diagnostic::about_file(name, "this is a binary file, not a policy", help).into())
-        }
-        _ => from_utf8(name, bytes),
+    let decoded = zkmbc_text::decode(&bytes);
+    let Some(before) = decoded.before_invalid_bytes() else {
+        return Ok(decoded.text.into_owned());
+    };
+    if decoded.text.contains('\0') {
+        let help = "give a policy's text, such as a .zkmb file; `zkmbc inspect` reads bundles";
+        let message = "this is a binary file, not a policy";
+        return Err(Diagnostic::about_file(name, message, help).into());
     }
-}
-
-fn from_utf8(name: &str, bytes: Vec<u8>) -> Result<String, Diagnostics> {
-    String::from_utf8(bytes).map_err(|error| {
-        let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
-        let source = Source::unchecked(name, &String::from_utf8_lossy(valid));
-        let end = source.text().len();
-        let message = format!("byte 0x{:02x} is not UTF-8", rest[0]);
-        Diagnostic::error(&source, end..end, message, SAVE_AS_UTF8)
-            .without_snippet()
-            .into()
-    })
-}
-
-fn from_utf16(name: &str, bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Diagnostics> {
-    let (pairs, odd) = bytes.as_chunks::<2>();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-    text.ok()
-        .filter(|_| odd.is_empty())
-        .ok_or_else(|| not_text(name, "it is damaged UTF-16"))
-}
-
-const SAVE_AS_UTF8: &str = "save the file as UTF-8";
-
-fn not_text(name: &str, reason: &str) -> Diagnostics {
-    Diagnostic::about_file(
-        name,
-        format!("cannot read the policy: {reason}"),
-        SAVE_AS_UTF8,
-    )
-    .into()
+    let source = Source::unchecked(name, before);
+    let end = source.text().len();
+    let (message, help) = (
+        "the bytes here are not valid text",
+        "save the file as UTF-8",
+    );
+    let error = Diagnostic::error(&source, end..end, message, help);
+    Err(error.without_snippet().into())
 }
 
 fn unreadable(name: &str, error: &std::io::Error) -> Diagnostics {

@@ -56,9 +56,14 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, Error> {
             limit: MAX_FILE_MIB,
         });
     }
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let text = zkmbc_text::decode(&bytes).strict();
+    let text = text.map_err(|cause| Error::Line {
+        path: path.into(),
+        line: cause.line,
+        problem: "the line is not text; save the file as UTF-8".to_owned(),
+    })?;
     let parse = |(line, text)| {
-        serde_json::from_slice(text).map_err(|error| Error::Line {
+        serde_json::from_str(text).map_err(|error| Error::Line {
             path: path.into(),
             line,
             problem: error
@@ -67,7 +72,7 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, Error> {
                 .replace(char::is_control, " "),
         })
     };
-    let lines = (1..).zip(text.split(|&byte| byte == b'\n'));
+    let lines = (1..).zip(text.split('\n'));
     let items: Vec<T> = lines
         .filter(|(_, text)| !text.trim_ascii().is_empty())
         .map(parse)

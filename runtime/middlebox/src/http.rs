@@ -63,17 +63,13 @@ fn parse_request(bytes: &[u8]) -> Result<Option<Request>, &'static str> {
     }
 }
 
-pub fn response(status: &str, content_type: &str, body: &str) -> Vec<u8> {
-    let length = body.len();
+pub fn plain_response(status: &str, line: &str) -> Vec<u8> {
+    let length = line.len() + 1;
     format!(
-        "HTTP/1.1 {status}\r\nContent-Type: {content_type}\r\nContent-Length: {length}\r\n\
-         Connection: close\r\n\r\n{body}"
+        "HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nContent-Length: {length}\r\n\
+         Connection: close\r\n\r\n{line}\n"
     )
     .into_bytes()
-}
-
-pub fn plain_response(status: &str, line: &str) -> Vec<u8> {
-    response(status, "text/plain", &format!("{line}\n"))
 }
 
 /// Writes last words, and reads on for a moment: closing over unread bytes would discard them.

@@ -3,6 +3,7 @@ mod claims;
 mod files;
 mod fuzz;
 mod keys;
+mod openssl_keys;
 mod proofs;
 mod raw;
 mod signatures;

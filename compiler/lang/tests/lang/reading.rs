@@ -34,7 +34,7 @@ fn every_way_of_saving_a_policy_gives_the_same_text() {
 fn what_is_not_plain_text_is_refused_and_never_echoed() {
     let refusals = [
         b"# ok\n# B\xfccher\n".to_vec(),
-        b"\xff\xfe\0\0p\0\0\0".to_vec(),
+        b"\xff\xfe\0\0p\0\0".to_vec(),
         b"\xff\xfep\0o".to_vec(),
         b"\x1f\x8b\x08\0\0".to_vec(),
         with_body("# \x1b[2J").into_bytes(),

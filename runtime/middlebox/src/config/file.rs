@@ -18,13 +18,14 @@ impl Config {
         let unreadable = |cause: &dyn std::fmt::Display| {
             Error::Config(format!("cannot read {}: {cause}", path.display()))
         };
-        let mut text = String::new();
+        let mut bytes = Vec::new();
         File::open(path)
-            .and_then(|file| file.take(MAX_FILE + 1).read_to_string(&mut text))
+            .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes))
             .map_err(|cause| unreadable(&cause))?;
-        if text.len() as u64 > MAX_FILE {
+        if bytes.len() as u64 > MAX_FILE {
             return Err(unreadable(&"a configuration has at most 1 MiB"));
         }
+        let text = (zkmbc_text::decode(&bytes).strict()).map_err(|cause| unreadable(&cause))?;
         let source = Source { path, text: &text };
         let config = source.parse()?;
         for (index, bundle) in config.bundles.iter().enumerate() {

@@ -1,3 +1,4 @@
+use std::fs;
 use std::path::Path;
 
 use super::file::Source;
@@ -18,6 +19,22 @@ fn defaults_are_strict_and_local_and_paths_follow_the_file() {
     assert_eq!((config.uncovered, config.audit), (Uncovered::Deny, None));
     let from_windows = format!("\u{feff}{}", LEAST.replace('\n', "\r\n"));
     assert_eq!(parse(&from_windows).unwrap(), config);
+}
+
+#[test]
+fn a_file_is_read_as_powershell_saves_it_and_invalid_bytes_have_a_line() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.verifier"), "").unwrap();
+    let read = |bytes: Vec<u8>| {
+        let path = folder.path().join("m.toml");
+        fs::write(&path, bytes).unwrap();
+        Config::read(&path).map_err(|it| it.to_string())
+    };
+    let marked = format!("\u{feff}{LEAST}");
+    let wide = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(wide).unwrap(), read(LEAST.into()).unwrap());
+    let error = read([LEAST.as_bytes(), b"# caf\xe9"].concat()).unwrap_err();
+    assert!(error.contains("m.toml: line 4 holds bytes"), "{error}");
 }
 
 #[test]

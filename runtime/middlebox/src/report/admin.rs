@@ -1,19 +1,31 @@
 //! The admin port. It only tells; nothing can be changed through it.
 
+use std::convert::Infallible;
+use std::future::ready;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Method, Request, Response, StatusCode};
+use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::metrics;
+use super::prometheus;
 use crate::http;
 use crate::shared::{Shared, Stage};
 
-const MAX_VISITORS: usize = 32;
-const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_CONNECTIONS: usize = 32;
+/// For a request and its answer.
+const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(5);
+
+type Page = Response<Full<Bytes>>;
 
 /// Answers `GET /status` with the JSON object that `status` gives, for `zkmbc status`.
 /// `GET /health` fails if the object has `"healthy": false`.
@@ -26,43 +38,76 @@ pub async fn serve_status(
 
 pub(crate) async fn serve_middlebox(listener: TcpListener, shared: Arc<Shared>) {
     let page = move |path: &str| match path {
-        "/metrics" => {
-            let text = metrics::exposition(&shared);
-            http::response("200 OK", "text/plain; version=0.0.4", &text)
-        }
+        "/metrics" => match prometheus::page(&shared) {
+            Ok(text) => response(StatusCode::OK, prometheus::CONTENT_TYPE, text),
+            Err(_) => plain(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "cannot write the metrics",
+            ),
+        },
         _ => status_page(path, || status(&shared)),
     };
     serve(listener, page).await;
 }
 
-async fn serve(listener: TcpListener, page: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static) {
-    let (page, places) = (Arc::new(page), Arc::new(Semaphore::new(MAX_VISITORS)));
-    while let Ok(place) = places.clone().acquire_owned().await {
-        let ((mut stream, _), page) = (http::accept(&listener).await, page.clone());
+async fn serve(listener: TcpListener, page: impl Fn(&str) -> Page + Send + Sync + 'static) {
+    let (page, slots) = (Arc::new(page), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    while let Ok(slot) = slots.clone().acquire_owned().await {
+        let ((stream, _), page) = (http::accept(&listener).await, page.clone());
         tokio::spawn(async move {
-            let response = match timeout(PATIENCE, http::read_request(&mut stream)).await {
-                Ok(Ok(Some(request))) if request.method == "GET" => {
-                    page(request.target.split('?').next().unwrap_or_default())
-                }
-                _ => http::plain_response("400 Bad Request", "only GET is served"),
-            };
-            http::part_with(&mut stream, &response).await;
-            drop(place);
+            answer(stream, &*page).await;
+            drop(slot);
         });
     }
 }
 
-fn status_page(path: &str, status: impl Fn() -> Value) -> Vec<u8> {
+/// One request a connection, so that no scraper keeps a slot.
+async fn answer(mut stream: TcpStream, page: impl Fn(&str) -> Page) {
+    let service = service_fn(|request: Request<Incoming>| {
+        ready(Ok::<_, Infallible>(match *request.method() {
+            Method::GET => page(request.uri().path()),
+            _ => plain(StatusCode::BAD_REQUEST, "only GET is served"),
+        }))
+    });
+    let exchange = http1::Builder::new()
+        .keep_alive(false)
+        .half_close(true)
+        .title_case_headers(true)
+        .auto_date_header(false)
+        .max_headers(http::MAX_HEADERS)
+        .max_header_size(http::MAX_HEAD)
+        .max_buf_size(http::MAX_HEAD)
+        .serve_connection(TokioIo::new(&mut stream), service);
+    let _ = timeout(EXCHANGE_TIMEOUT, exchange).await;
+    http::part_with(&mut stream, &[]).await;
+}
+
+fn response(status: StatusCode, content_type: &'static str, body: String) -> Page {
+    let mut page = Page::new(body.into());
+    *page.status_mut() = status;
+    (page.headers_mut()).insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    page
+}
+
+fn plain(status: StatusCode, line: &str) -> Page {
+    response(status, "text/plain", format!("{line}\n"))
+}
+
+fn status_page(path: &str, status: impl Fn() -> Value) -> Page {
     match path {
-        "/status" => http::response("200 OK", "application/json", &format!("{}\n", status())),
+        "/status" => response(
+            StatusCode::OK,
+            "application/json",
+            format!("{}\n", status()),
+        ),
         "/health" => match status() {
             status if status["healthy"] == false => {
                 let state = status["state"].as_str().unwrap_or("unhealthy");
-                http::plain_response("503 Service Unavailable", state)
+                plain(StatusCode::SERVICE_UNAVAILABLE, state)
             }
-            _ => http::plain_response("200 OK", "ok"),
+            _ => plain(StatusCode::OK, "ok"),
         },
-        _ => http::plain_response("404 Not Found", "there is no such page"),
+        _ => plain(StatusCode::NOT_FOUND, "there is no such page"),
     }
 }
 
@@ -107,4 +152,69 @@ fn status(shared: &Shared) -> Value {
         "policies": Vec::from_iter(policies),
         "counters": counts,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::SocketAddr;
+
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    async fn start() -> SocketAddr {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let status = || json!({"healthy": false, "state": "stopping"});
+        tokio::spawn(serve_status(listener, status));
+        address
+    }
+
+    async fn ask(address: SocketAddr, request: &str) -> String {
+        let (mut stream, mut answer) = (TcpStream::connect(address).await.unwrap(), String::new());
+        stream.write_all(request.as_bytes()).await.unwrap();
+        stream.shutdown().await.unwrap();
+        stream.read_to_string(&mut answer).await.unwrap();
+        answer
+    }
+
+    #[tokio::test]
+    async fn each_request_gets_one_answer_within_the_limits() {
+        let address = start().await;
+        let get = |path: &str, headers: &str| format!("GET {path} HTTP/1.1\r\n{headers}\r\n");
+        let long = |length| format!("A: {}\r\n", "a".repeat(length));
+        let status = "{\"healthy\":false,\"state\":\"stopping\"}\n";
+        let post = format!(
+            "POST / HTTP/1.1\r\nContent-Length: 50000\r\n\r\n{}",
+            "a".repeat(50_000)
+        );
+        for (request, code, body) in [
+            (get("/status?x=1", ""), 200, status),
+            (get("/status", "").repeat(2), 200, status),
+            (get("/status", &long(8000)), 200, status),
+            (get("/status", &"A: a\r\n".repeat(64)), 200, status),
+            (get("/health", ""), 503, "stopping\n"),
+            (get("/metrics", ""), 404, "there is no such page\n"),
+            (post, 400, "only GET is served\n"),
+            ("\x16\x03\x01".to_owned(), 400, ""),
+            (get("/status", &long(8192)), 431, ""),
+            (get("/status", &"A: a\r\n".repeat(65)), 431, ""),
+        ] {
+            let answer = ask(address, &request).await;
+            assert!(answer.starts_with(&format!("HTTP/1.1 {code} ")), "{answer}");
+            assert_eq!(answer.split_once("\r\n\r\n").unwrap().1, body);
+        }
+    }
+
+    #[tokio::test]
+    async fn silent_connections_hold_the_port_only_until_their_deadline() {
+        let (address, started, mut silent) = (start().await, Instant::now(), Vec::new());
+        for _ in 0..MAX_CONNECTIONS {
+            silent.push(TcpStream::connect(address).await.unwrap());
+        }
+        let asking = ask(address, "GET /status HTTP/1.1\r\n\r\n");
+        let answer = timeout(6 * EXCHANGE_TIMEOUT, asking).await.unwrap();
+        assert!(answer.starts_with("HTTP/1.1 200 "));
+        assert!(started.elapsed() >= EXCHANGE_TIMEOUT);
+    }
 }

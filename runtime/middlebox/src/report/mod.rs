@@ -3,6 +3,7 @@
 pub mod admin;
 mod decisions;
 mod metrics;
+mod prometheus;
 
 pub use self::decisions::{DecisionLog, Event, Subject};
 pub use self::metrics::Metrics;
