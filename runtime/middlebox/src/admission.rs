@@ -11,9 +11,9 @@ use crate::lock;
 
 /// Who limits, quotas and bans apply to: an IPv4 address, or an IPv6 /64, which one host can fill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Client(IpAddr);
+pub(crate) struct ClientAddress(IpAddr);
 
-impl From<IpAddr> for Client {
+impl From<IpAddr> for ClientAddress {
     fn from(address: IpAddr) -> Self {
         Self(match address.to_canonical() {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
@@ -22,7 +22,7 @@ impl From<IpAddr> for Client {
     }
 }
 
-impl fmt::Display for Client {
+impl fmt::Display for ClientAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             IpAddr::V4(address) => write!(f, "{address}"),
@@ -32,28 +32,28 @@ impl fmt::Display for Client {
 }
 
 #[derive(Default)]
-struct Counts {
+struct OpenConnections {
     total: usize,
     /// Each of a client's connections holds one receiver.
-    by_client: HashMap<Client, watch::Sender<()>>,
+    by_client: HashMap<ClientAddress, watch::Sender<()>>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Admission(Arc<Mutex<Counts>>);
+pub(crate) struct Admission(Arc<Mutex<OpenConnections>>);
 
 /// A connection's place, given back on drop.
-pub(crate) struct Seat {
+pub(crate) struct Slot {
     admission: Admission,
-    holder: Option<(Client, watch::Receiver<()>)>,
+    holder: Option<(ClientAddress, watch::Receiver<()>)>,
 }
 
 impl Admission {
-    /// A seat with no name yet: behind a load balancer, the client is known only later.
-    pub fn admit(&self, limit: u32) -> Option<Seat> {
+    /// A slot with no name yet: behind a load balancer, the client is known only later.
+    pub fn admit(&self, limit: u32) -> Option<Slot> {
         let mut counts = lock(&self.0);
         (counts.total < limit as usize).then(|| {
             counts.total += 1;
-            Seat {
+            Slot {
                 admission: self.clone(),
                 holder: None,
             }
@@ -64,21 +64,21 @@ impl Admission {
         lock(&self.0).total
     }
 
-    /// Wakes [`Seat::evicted`] on each of the client's connections.
-    pub fn evict(&self, client: Client) {
-        if let Some(seats) = lock(&self.0).by_client.get(&client) {
-            seats.send_replace(());
+    /// Wakes [`Slot::evicted`] on each of the client's connections.
+    pub fn evict(&self, client: ClientAddress) {
+        if let Some(slots) = lock(&self.0).by_client.get(&client) {
+            slots.send_replace(());
         }
     }
 }
 
-impl Seat {
-    /// False if the client already holds `limit` seats.
-    pub fn assign(&mut self, client: Client, limit: u32) -> bool {
+impl Slot {
+    /// False if the client already holds `limit` slots.
+    pub fn assign(&mut self, client: ClientAddress, limit: u32) -> bool {
         let mut counts = lock(&self.admission.0);
-        let seats = counts.by_client.entry(client).or_default();
-        if seats.receiver_count() < limit.max(1) as usize {
-            self.holder = Some((client, seats.subscribe()));
+        let slots = counts.by_client.entry(client).or_default();
+        if slots.receiver_count() < limit.max(1) as usize {
+            self.holder = Some((client, slots.subscribe()));
         }
         self.holder.is_some()
     }
@@ -93,7 +93,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Slot {
     fn drop(&mut self) {
         let mut counts = lock(&self.admission.0);
         counts.total -= 1;
@@ -119,14 +119,14 @@ mod tests {
         let admission = Admission::default();
         let admit = |address: &str| {
             let client = address.parse::<IpAddr>().unwrap().into();
-            let mut seat = admission.admit(3)?;
-            seat.assign(client, 2).then_some(seat)
+            let mut slot = admission.admit(3)?;
+            slot.assign(client, 2).then_some(slot)
         };
-        let seats = [admit("2001:db8::1").unwrap(), admit("2001:db8::2").unwrap()];
+        let slots = [admit("2001:db8::1").unwrap(), admit("2001:db8::2").unwrap()];
         assert!(admit("2001:db8::3").is_none());
         let third = admit("192.0.2.1").unwrap();
         assert!(admit("192.0.2.2").is_none());
-        drop(seats);
+        drop(slots);
         assert!(admit("2001:db8::3").is_some());
         drop(third);
         assert!(lock(&admission.0).by_client.is_empty());

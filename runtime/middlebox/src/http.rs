@@ -1,4 +1,7 @@
-//! The little of HTTP/1.1 that the CONNECT port and the admin port need.
+//! Accepting and closing sockets, and the one HTTP/1.1 exchange of the CONNECT port.
+//!
+//! That port does not use hyper, which would answer a malformed request itself, without the reason
+//! that clients show, and would give each waiting connection a buffer of 8 KiB.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -10,13 +13,13 @@ use tracing::warn;
 
 pub const MAX_HEAD: usize = 8 * 1024;
 pub const MAX_HEADERS: usize = 64;
-pub const PARTING_TIMEOUT: Duration = Duration::from_secs(2);
+pub const LINGER_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub struct Request {
+pub struct RequestHead {
     pub method: String,
     pub target: String,
     /// What came after the head.
-    pub surplus: Vec<u8>,
+    pub after_head: Vec<u8>,
 }
 
 pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
@@ -34,7 +37,7 @@ pub async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
 }
 
 /// `None` if the peer leaves without a byte, as a health check does.
-pub async fn read_request(stream: &mut TcpStream) -> Result<Option<Request>, &'static str> {
+pub async fn read_request(stream: &mut TcpStream) -> Result<Option<RequestHead>, &'static str> {
     let mut bytes = Vec::with_capacity(256);
     loop {
         let room = (MAX_HEAD - bytes.len()) as u64;
@@ -49,14 +52,14 @@ pub async fn read_request(stream: &mut TcpStream) -> Result<Option<Request>, &'s
     }
 }
 
-fn parse_request(bytes: &[u8]) -> Result<Option<Request>, &'static str> {
+fn parse_request(bytes: &[u8]) -> Result<Option<RequestHead>, &'static str> {
     let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let mut request = httparse::Request::new(&mut headers);
     match request.parse(bytes) {
-        Ok(httparse::Status::Complete(length)) => Ok(Some(Request {
+        Ok(httparse::Status::Complete(length)) => Ok(Some(RequestHead {
             method: request.method.unwrap_or_default().to_owned(),
             target: request.path.unwrap_or_default().to_owned(),
-            surplus: bytes[length..].to_vec(),
+            after_head: bytes[length..].to_vec(),
         })),
         Ok(httparse::Status::Partial) => Ok(None),
         Err(_) => Err("this is not an HTTP request"),
@@ -72,12 +75,12 @@ pub fn plain_response(status: &str, line: &str) -> Vec<u8> {
     .into_bytes()
 }
 
-/// Writes last words, and reads on for a moment: closing over unread bytes would discard them.
-pub async fn part_with(stream: &mut TcpStream, last_words: &[u8]) {
-    let parting = async {
-        stream.write_all(last_words).await?;
+/// Writes the bytes, and reads on for a moment: closing over unread bytes would discard them.
+pub async fn send_and_close(stream: &mut TcpStream, final_bytes: &[u8]) {
+    let closing = async {
+        stream.write_all(final_bytes).await?;
         stream.shutdown().await?;
         tokio::io::copy(&mut stream.take(1 << 20), &mut tokio::io::sink()).await
     };
-    let _ = timeout(PARTING_TIMEOUT, parting).await;
+    let _ = timeout(LINGER_TIMEOUT, closing).await;
 }

@@ -16,7 +16,7 @@ use crate::report::{DecisionLog, Metrics};
 use crate::verifiers::Verifiers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stage {
+pub(crate) enum Lifecycle {
     Serving,
     /// No connection is taken, and clients are asked to leave.
     Draining,
@@ -27,7 +27,7 @@ pub(crate) enum Stage {
 pub(crate) struct InForce {
     pub config: Arc<Config>,
     pub catalogue: Arc<Catalogue>,
-    pub stage: Stage,
+    pub lifecycle: Lifecycle,
 }
 
 pub(crate) struct Shared {
@@ -55,8 +55,8 @@ impl Shared {
         self.in_force.borrow().catalogue.clone()
     }
 
-    pub fn stage(&self) -> Stage {
-        self.in_force.borrow().stage
+    pub fn lifecycle(&self) -> Lifecycle {
+        self.in_force.borrow().lifecycle
     }
 
     pub fn connection_limit(&self) -> u32 {

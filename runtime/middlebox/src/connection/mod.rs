@@ -1,20 +1,20 @@
 //! One connection, from its first byte to its last log line.
 
-mod errands;
+mod forwarder;
+mod pending;
 mod pipes;
-mod pump;
 mod relay;
 mod side;
-mod work;
+mod tasks;
 
 use std::time::Instant;
 
 use tokio::net::TcpStream;
 use zkmbc_wire::Refusal;
 
+use self::forwarder::Forwarder;
 pub use self::pipes::{MAX_PIPES, Pipes};
-use self::pump::Pump;
-use crate::entrance::Visitor;
+use crate::entrance::Inbound;
 use crate::report::Event;
 use crate::{http, seconds};
 
@@ -23,36 +23,36 @@ struct Ending {
     refusal: Option<Refusal>,
     records: u64,
     /// Forwarded records that no true proof covers.
-    debt: usize,
-    /// The middlebox hung up for reasons of its own, so the client had no time to pay.
-    is_excused: bool,
-    last_words: Vec<u8>,
+    unproved_records: usize,
+    /// The middlebox hung up for reasons of its own, so the client had no time to prove them.
+    was_cut_off_by_us: bool,
+    final_bytes: Vec<u8>,
 }
 
-pub async fn serve(mut stream: TcpStream, mut visitor: Visitor) {
+pub async fn serve(mut stream: TcpStream, mut inbound: Inbound) {
     let _ = stream.set_nodelay(true);
     // Boxed, so that an open connection does not carry the state of its start.
-    let last_words = match Box::pin(visitor.enter(&mut stream)).await {
+    let final_bytes = match Box::pin(inbound.enter(&mut stream)).await {
         Ok(None) => return,
         Ok(Some(tunnel)) => {
             let started = Instant::now();
-            let ending = Pump::new(&stream, &tunnel.server, tunnel.tracker, &mut visitor);
+            let ending = Forwarder::new(&stream, &tunnel.server, tunnel.tracker, &mut inbound);
             let ending = ending.run().await;
             drop(tunnel.server);
-            conclude(&visitor, &ending, started).await;
-            ending.last_words
+            conclude(&inbound, &ending, started).await;
+            ending.final_bytes
         }
         Err(rejection) => {
-            visitor.report(rejection.event());
-            rejection.last_words(visitor.door)
+            inbound.report(rejection.event());
+            rejection.final_bytes(inbound.ingress)
         }
     };
-    http::part_with(&mut stream, &last_words).await;
+    http::send_and_close(&mut stream, &final_bytes).await;
 }
 
-async fn conclude(visitor: &Visitor, ending: &Ending, started: Instant) {
-    let shared = &visitor.shared;
-    visitor.report(match &ending.refusal {
+async fn conclude(inbound: &Inbound, ending: &Ending, started: Instant) {
+    let shared = &inbound.shared;
+    inbound.report(match &ending.refusal {
         Some(refusal) => Event::Refused {
             reason: refusal.reason().name(),
             detail: refusal,
@@ -62,20 +62,24 @@ async fn conclude(visitor: &Visitor, ending: &Ending, started: Instant) {
             seconds: started.elapsed().as_millis() as f64 / 1000.0,
         },
     });
-    let Some(audit) = shared.config().audit.filter(|_| ending.debt > 0) else {
+    let Some(audit) = shared
+        .config()
+        .audit
+        .filter(|_| ending.unproved_records > 0)
+    else {
         return;
     };
-    let records = ending.debt;
-    if ending.is_excused {
-        return visitor.report(Event::Unproved { records });
+    let records = ending.unproved_records;
+    if ending.was_cut_off_by_us {
+        return inbound.report(Event::Unproved { records });
     }
     let seconds_banned = audit.ban_seconds;
     shared
         .ledger
-        .ban(visitor.client(), seconds(seconds_banned))
+        .ban(inbound.client(), seconds(seconds_banned))
         .await;
-    shared.admission.evict(visitor.client());
-    visitor.report(Event::Banned {
+    shared.admission.evict(inbound.client());
+    inbound.report(Event::Banned {
         records,
         seconds: seconds_banned,
     });

@@ -22,7 +22,7 @@ pub struct Relay<'a> {
 }
 
 /// Bytes on their way. An idle connection holds neither a pipe nor a buffer.
-enum Load<'a> {
+enum InTransit<'a> {
     Piped(Lease<'a>),
     Copied(Vec<u8>),
 }
@@ -51,7 +51,7 @@ impl<'a> Relay<'a> {
     }
 
     async fn carry(&self, from: &TcpStream, to: &TcpStream, waiting: Vec<u8>) -> io::Result<()> {
-        let mut load = Load::Copied(waiting);
+        let mut load = InTransit::Copied(waiting);
         loop {
             while load.len() > 0 {
                 let count = to.async_io(Interest::WRITABLE, || load.unload(to)).await?;
@@ -71,17 +71,17 @@ impl<'a> Relay<'a> {
         }
     }
 
-    fn load(&self, from: &TcpStream) -> io::Result<Load<'a>> {
+    fn load(&self, from: &TcpStream) -> io::Result<InTransit<'a>> {
         if let Some(mut pipe) = self.pipes.lease() {
-            return pipe.fill(from).map(|()| Load::Piped(pipe));
+            return pipe.fill(from).map(|()| InTransit::Piped(pipe));
         }
         let mut buffer = [0; COPY_SIZE];
         let count = io::Read::read(&mut &*SockRef::from(from), &mut buffer)?;
-        Ok(Load::Copied(buffer[..count].to_vec()))
+        Ok(InTransit::Copied(buffer[..count].to_vec()))
     }
 }
 
-impl Load<'_> {
+impl InTransit<'_> {
     fn len(&self) -> usize {
         match self {
             Self::Piped(pipe) => pipe.len(),

@@ -16,7 +16,7 @@ use crate::{Config, http, seconds};
 const MAX_ADDRESSES: usize = 4;
 
 /// A target as it was written, and its addresses.
-pub(super) struct Place {
+pub(super) struct Destination {
     name: String,
     pub addresses: Vec<SocketAddr>,
 }
@@ -26,25 +26,25 @@ pub(super) async fn locate(
     target: &Target,
     config: &Config,
     shared: &Shared,
-) -> Result<Place, Rejection> {
-    let patience = seconds(config.limits.connect_seconds);
+) -> Result<Destination, Rejection> {
+    let time_limit = seconds(config.limits.connect_seconds);
     let (name, addresses) = match target {
         Target::Address(address) => (address.to_string(), vec![*address]),
-        Target::Name(name) => match timeout(patience, resolve(name, shared)).await {
+        Target::Name(name) => match timeout(time_limit, resolve(name, shared)).await {
             Ok(Some(addresses)) => (name.clone(), addresses),
             _ => return Err(Rejection::unreachable(&format!("cannot resolve {name}"))),
         },
     };
     let addresses = addresses.into_iter().map(canonical).collect();
-    Ok(Place { name, addresses })
+    Ok(Destination { name, addresses })
 }
 
 pub(super) async fn open(
-    Place { name, addresses }: Place,
+    Destination { name, addresses }: Destination,
     config: &Config,
     shared: &Shared,
 ) -> Result<(SocketAddr, Tunnel), Rejection> {
-    let patience = seconds(config.limits.connect_seconds);
+    let time_limit = seconds(config.limits.connect_seconds);
     let mut rejection = Rejection::forbidden(&format!("{name} is not in an allowed network"));
     let candidates = addresses.into_iter().filter(|it| permits(config, it.ip()));
     for address in candidates.take(MAX_ADDRESSES) {
@@ -55,13 +55,13 @@ pub(super) async fn open(
                 )));
             }
             let tracker = Tracker::new(&shared.rules, address)?;
-            let cause = match timeout(patience, connect(address, config.next_hop)).await {
+            let cause = match timeout(time_limit, connect(address, config.next_hop)).await {
                 Ok(Ok(server)) => return Ok(Tunnel { server, tracker }),
                 Ok(Err(cause)) => cause.to_string(),
                 Err(_) => "no answer".to_owned(),
             };
-            let way = (config.next_hop).map_or(String::new(), |it| format!(" through {it}"));
-            let detail = format!("cannot reach the server {address}{way}: {cause}");
+            let route = (config.next_hop).map_or(String::new(), |it| format!(" through {it}"));
+            let detail = format!("cannot reach the server {address}{route}: {cause}");
             Err(Rejection::unreachable(&detail))
         };
         match attempt.await {

@@ -15,23 +15,23 @@ use zkmbc_wire::Tracker;
 
 use self::proxy_header::Header;
 pub use self::rejection::Rejection;
-use crate::admission::{Client, Seat};
+use crate::admission::{ClientAddress, Slot};
 use crate::report::{Event, Subject};
 use crate::shared::Shared;
 use crate::{Config, http, seconds, system};
 
 /// How a client says where it is going.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Door {
+pub enum Ingress {
     Connect,
     Transparent,
 }
 
 /// An admitted connection.
-pub struct Visitor {
+pub struct Inbound {
     pub shared: Arc<Shared>,
-    pub door: Door,
-    pub seat: Seat,
+    pub ingress: Ingress,
+    pub slot: Slot,
     pub subject: Subject,
     /// The name that the middlebox itself resolved to reach the server.
     pub resolved: Option<String>,
@@ -44,24 +44,28 @@ pub struct Tunnel {
 }
 
 /// Decides without waiting, so that a flood of connections holds no task.
-pub fn admit(shared: &Arc<Shared>, door: Door, peer: SocketAddr) -> Result<Visitor, Rejection> {
+pub fn admit(
+    shared: &Arc<Shared>,
+    ingress: Ingress,
+    peer: SocketAddr,
+) -> Result<Inbound, Rejection> {
     let config = shared.config();
     let subject = Subject::new(shared.metrics.count_connection(), canonical(peer));
     let is_balancer =
         (config.proxy_protocol_from.iter()).any(|it| it.contains(&subject.client.ip()));
     let limit = config.limits.connections_per_client;
-    let seat = shared.admission.admit(shared.connection_limit());
-    let seat =
-        seat.and_then(|mut it| (is_balancer || it.assign(peer.ip().into(), limit)).then_some(it));
-    let Some(seat) = seat else {
-        let rejection = Rejection::crowded();
+    let slot = shared.admission.admit(shared.connection_limit());
+    let slot =
+        slot.and_then(|mut it| (is_balancer || it.assign(peer.ip().into(), limit)).then_some(it));
+    let Some(slot) = slot else {
+        let rejection = Rejection::too_many_connections();
         shared.report(&subject, rejection.event());
         return Err(rejection);
     };
-    Ok(Visitor {
+    Ok(Inbound {
         shared: shared.clone(),
-        door,
-        seat,
+        ingress,
+        slot,
         subject,
         resolved: None,
         is_balancer,
@@ -72,8 +76,8 @@ fn canonical(address: SocketAddr) -> SocketAddr {
     SocketAddr::new(address.ip().to_canonical(), address.port())
 }
 
-impl Visitor {
-    pub fn client(&self) -> Client {
+impl Inbound {
+    pub fn client(&self) -> ClientAddress {
         self.subject.client.ip().into()
     }
 
@@ -84,9 +88,9 @@ impl Visitor {
     /// `None` for a connection that asks for nothing, such as a health check.
     pub async fn enter(&mut self, stream: &mut TcpStream) -> Result<Option<Tunnel>, Rejection> {
         let config = self.shared.config();
-        let patience = seconds(config.limits.connect_seconds);
-        let request = timeout(patience, self.read_request(stream, &config)).await;
-        let Some((target, surplus)) = request.map_err(|_| Rejection::late())?? else {
+        let time_limit = seconds(config.limits.connect_seconds);
+        let request = timeout(time_limit, self.read_request(stream, &config)).await;
+        let Some((target, after_head)) = request.map_err(|_| Rejection::late())?? else {
             return Ok(None);
         };
         match &target {
@@ -97,15 +101,15 @@ impl Visitor {
         }
         let quota = config.limits.proofs_per_minute;
         self.shared.ledger.charge(self.client(), 0, quota).await?;
-        let place = dial::locate(&target, &config, &self.shared).await?;
-        let (address, mut tunnel) = dial::open(place, &config, &self.shared).await?;
+        let destination = dial::locate(&target, &config, &self.shared).await?;
+        let (address, mut tunnel) = dial::open(destination, &config, &self.shared).await?;
         self.subject.server = Some(address);
-        if self.door == Door::Connect {
+        if self.ingress == Ingress::Connect {
             // A client that has gone is noticed at the next read.
             let _ = (stream.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")).await;
         }
-        (tunnel.tracker).client_bytes(&surplus, std::time::Instant::now());
-        self.follow_name(stream, surplus, (address, &mut tunnel), &config)
+        (tunnel.tracker).client_bytes(&after_head, std::time::Instant::now());
+        self.follow_name(stream, after_head, (address, &mut tunnel), &config)
             .await;
         Ok(Some(tunnel))
     }
@@ -132,11 +136,11 @@ impl Visitor {
                 return Ok(None);
             };
             (self.subject.client, proxied_to) = (canonical(source), Some(destination));
-            if !(self.seat).assign(source.ip().into(), config.limits.connections_per_client) {
-                return Err(Rejection::crowded());
+            if !(self.slot).assign(source.ip().into(), config.limits.connections_per_client) {
+                return Err(Rejection::too_many_connections());
             }
         }
-        if self.door == Door::Transparent {
+        if self.ingress == Ingress::Transparent {
             let destination = proxied_to.or_else(|| system::original_destination(stream).ok());
             let destination = destination.ok_or(Rejection::malformed(
                 "the firewall did not redirect this connection",
@@ -150,7 +154,7 @@ impl Visitor {
             None => Ok(None),
             Some(request) if request.method != "CONNECT" => Err(Rejection::not_connect()),
             Some(request) => match Target::parse(&request.target) {
-                Some(target) => Ok(Some((target, request.surplus))),
+                Some(target) => Ok(Some((target, request.after_head))),
                 None => Err(Rejection::malformed("the CONNECT target must be HOST:PORT")),
             },
         }

@@ -8,10 +8,10 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use zkmbc_wire::{Reason, Refusal, Tracker};
 
-use super::{Door, Rejection, Target, Tunnel, Visitor, dial};
+use super::{Inbound, Ingress, Rejection, Target, Tunnel, dial};
 use crate::{Config, seconds};
 
-impl Visitor {
+impl Inbound {
     /// The name that the tracker's proofs are about, unless that is what the middlebox resolved.
     pub fn unresolved_name<'a>(&self, tracker: &'a Tracker) -> Option<&'a str> {
         let resolved = self.resolved.as_deref().unwrap_or_default();
@@ -19,25 +19,27 @@ impl Visitor {
     }
 
     /// Waits for the ClientHello if a policy may bind its name, and then leads the tunnel to that
-    /// name. `heard` is all that the tracker has had from the client.
+    /// name. `received` is all that the tracker has had from the client.
     pub(super) async fn follow_name(
         &mut self,
         client: &mut TcpStream,
-        mut heard: Vec<u8>,
+        mut received: Vec<u8>,
         (address, tunnel): (SocketAddr, &mut Tunnel),
         config: &Config,
     ) {
-        let hearing = async {
+        let receiving = async {
             // The tracker bounds a hello.
             while tunnel.tracker.awaits_bound_name() {
-                let start = heard.len();
-                if !matches!(client.read_buf(&mut heard).await, Ok(1..)) {
+                let start = received.len();
+                if !matches!(client.read_buf(&mut received).await, Ok(1..)) {
                     break;
                 }
-                tunnel.tracker.client_bytes(&heard[start..], Instant::now());
+                tunnel
+                    .tracker
+                    .client_bytes(&received[start..], Instant::now());
             }
         };
-        if timeout(seconds(config.limits.opening_seconds), hearing)
+        if timeout(seconds(config.limits.opening_seconds), receiving)
             .await
             .is_err()
         {
@@ -47,7 +49,7 @@ impl Visitor {
         let Some(name) = self.unresolved_name(&tunnel.tracker).map(str::to_owned) else {
             return;
         };
-        match self.reach(&name, address, &heard, config).await {
+        match self.reach(&name, address, &received, config).await {
             Ok(None) => {}
             Ok(Some((address, other))) => (self.subject.server, *tunnel) = (Some(address), other),
             Err(rejection) => return tunnel.tracker.refuse_server(rejection.into()),
@@ -60,12 +62,12 @@ impl Visitor {
         &self,
         name: &str,
         address: SocketAddr,
-        heard: &[u8],
+        received: &[u8],
         config: &Config,
     ) -> Result<Option<(SocketAddr, Tunnel)>, Rejection> {
         let target = Target::Name(format!("{name}:{}", address.port()));
-        let place = dial::locate(&target, config, &self.shared).await?;
-        if place.addresses.contains(&address) {
+        let destination = dial::locate(&target, config, &self.shared).await?;
+        if destination.addresses.contains(&address) {
             return Ok(None);
         }
         let refusal = || {
@@ -75,11 +77,11 @@ impl Visitor {
         };
         // A large site gives each who asks other addresses, and a redirected client cannot ask for
         // a name. CONNECT can, and may come from a middlebox that has judged this very address.
-        if self.door == Door::Connect || !config.redial {
+        if self.ingress == Ingress::Connect || !config.redial {
             return Err(refusal());
         }
-        let (address, mut tunnel) = dial::open(place, config, &self.shared).await?;
-        tunnel.tracker.client_bytes(heard, Instant::now());
+        let (address, mut tunnel) = dial::open(destination, config, &self.shared).await?;
+        tunnel.tracker.client_bytes(received, Instant::now());
         // Otherwise a name would lead out of the scope, to where the firewall sends nobody.
         tunnel.tracker.bound_name().ok_or_else(refusal)?;
         Ok(Some((address, tunnel)))

@@ -5,9 +5,9 @@ use std::io::Write;
 use tokio::net::TcpStream;
 use zkmbc_wire::{Reason, Refusal};
 
-use super::Door;
+use super::Ingress;
 use crate::http;
-use crate::ledger::Objection;
+use crate::ledger::LedgerRefusal;
 use crate::report::Event;
 
 const FORBIDDEN: &str = "403 Forbidden";
@@ -30,7 +30,7 @@ impl Rejection {
         }
     }
 
-    pub(super) fn crowded() -> Self {
+    pub(super) fn too_many_connections() -> Self {
         Self::new(UNAVAILABLE, Reason::Limit, "too many connections")
     }
 
@@ -75,16 +75,16 @@ impl Rejection {
         }
     }
 
-    pub fn last_words(&self, door: Door) -> Vec<u8> {
-        match door {
-            Door::Connect => http::plain_response(self.status, &self.refusal.to_string()),
-            Door::Transparent => self.refusal.alert().to_vec(),
+    pub fn final_bytes(&self, ingress: Ingress) -> Vec<u8> {
+        match ingress {
+            Ingress::Connect => http::plain_response(self.status, &self.refusal.to_string()),
+            Ingress::Transparent => self.refusal.alert().to_vec(),
         }
     }
 
     /// Answers without waiting.
-    pub fn turn_away(self, stream: TcpStream, door: Door) {
-        let _ = (stream.into_std()).and_then(|mut stream| stream.write(&self.last_words(door)));
+    pub fn send_at_once(self, stream: TcpStream, ingress: Ingress) {
+        let _ = (stream.into_std()).and_then(|mut stream| stream.write(&self.final_bytes(ingress)));
     }
 }
 
@@ -104,16 +104,16 @@ impl From<Rejection> for Refusal {
     }
 }
 
-impl From<Objection> for Rejection {
-    fn from(objection: Objection) -> Self {
-        let status = match objection {
-            Objection::Banned => FORBIDDEN,
-            Objection::OverQuota | Objection::OutOfEvaluations => "429 Too Many Requests",
-            Objection::StoreDown | Objection::Full => UNAVAILABLE,
+impl From<LedgerRefusal> for Rejection {
+    fn from(refused: LedgerRefusal) -> Self {
+        let status = match refused {
+            LedgerRefusal::Banned => FORBIDDEN,
+            LedgerRefusal::OverQuota | LedgerRefusal::OutOfEvaluations => "429 Too Many Requests",
+            LedgerRefusal::StoreDown | LedgerRefusal::Full => UNAVAILABLE,
         };
         Self {
             status,
-            ..objection.refusal().into()
+            ..refused.refusal().into()
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::{QUOTA_WINDOW, Standing};
-use crate::admission::Client;
+use super::{QUOTA_WINDOW, Usage};
+use crate::admission::ClientAddress;
 
 /// With this many, about 40 MB, new clients are refused until some are forgotten.
 const MAX_ACCOUNTS: usize = 200_000;
@@ -18,17 +18,17 @@ struct Account {
 }
 
 #[derive(Default)]
-pub struct Memory(HashMap<Client, Account>);
+pub struct Memory(HashMap<ClientAddress, Account>);
 
 impl Memory {
     /// `None` if there is no room for the client.
-    pub fn charge(&mut self, client: Client, proofs: u32, now: Instant) -> Option<Standing> {
+    pub fn charge(&mut self, client: ClientAddress, proofs: u32, now: Instant) -> Option<Usage> {
         if !self.0.contains_key(&client) {
             if self.0.len() >= MAX_ACCOUNTS {
                 return None;
             }
             if proofs == 0 {
-                return Some(Standing::default());
+                return Some(Usage::default());
             }
         }
         let account = self.account(client, now);
@@ -36,30 +36,30 @@ impl Memory {
             (account.proofs, account.window_ends) = (0, now + QUOTA_WINDOW);
         }
         account.proofs += u64::from(proofs);
-        Some(Standing {
+        Some(Usage {
             banned: account.banned_until > now,
             proofs: account.proofs,
         })
     }
 
-    pub fn ban(&mut self, client: Client, time: Duration, now: Instant) {
+    pub fn ban(&mut self, client: ClientAddress, time: Duration, now: Instant) {
         self.account(client, now).banned_until = now + time;
     }
 
-    pub fn suspect(&mut self, client: Client, now: Instant) {
+    pub fn suspect(&mut self, client: ClientAddress, now: Instant) {
         self.account(client, now).suspect_until = now + SUSPICION;
     }
 
-    pub fn is_suspect(&self, client: Client, now: Instant) -> bool {
+    pub fn is_suspect(&self, client: ClientAddress, now: Instant) -> bool {
         self.0.get(&client).is_some_and(|it| it.suspect_until > now)
     }
 
-    pub fn forget_the_past(&mut self, now: Instant) {
+    pub fn drop_expired(&mut self, now: Instant) {
         let last = |it: &Account| it.window_ends.max(it.banned_until).max(it.suspect_until);
         self.0.retain(|_, account| last(account) > now);
     }
 
-    fn account(&mut self, client: Client, now: Instant) -> &mut Account {
+    fn account(&mut self, client: ClientAddress, now: Instant) -> &mut Account {
         self.0.entry(client).or_insert(Account {
             proofs: 0,
             window_ends: now,
@@ -75,7 +75,7 @@ mod tests {
 
     use super::*;
 
-    fn client(number: usize) -> Client {
+    fn client(number: usize) -> ClientAddress {
         IpAddr::from(Ipv4Addr::from_bits(number as u32)).into()
     }
 
@@ -85,9 +85,9 @@ mod tests {
         memory.ban(client(1), Duration::from_secs(100), start);
         let mut charge = |number, second| {
             let now = start + Duration::from_secs(second);
-            memory.forget_the_past(now);
-            let standing = memory.charge(client(number), 2, now).unwrap();
-            (standing.banned, standing.proofs)
+            memory.drop_expired(now);
+            let usage = memory.charge(client(number), 2, now).unwrap();
+            (usage.banned, usage.proofs)
         };
         assert_eq!(charge(1, 0), (true, 2));
         assert_eq!(charge(2, 0), (false, 2));
@@ -102,7 +102,7 @@ mod tests {
         memory.ban(client(0), QUOTA_WINDOW * 2, now);
         assert!((1..MAX_ACCOUNTS).all(|it| memory.charge(client(it), 1, now).is_some()));
         assert!(memory.charge(client(MAX_ACCOUNTS), 0, now).is_none());
-        memory.forget_the_past(now + QUOTA_WINDOW);
+        memory.drop_expired(now + QUOTA_WINDOW);
         assert!(memory.charge(client(MAX_ACCOUNTS), 1, now).is_some());
         assert!(memory.charge(client(0), 0, now).unwrap().banned);
     }

@@ -10,14 +10,14 @@ use zkmbc_wire::{Reason, Refusal};
 
 use self::memory::Memory;
 use self::store::Store;
-use crate::admission::Client;
+use crate::admission::ClientAddress;
 use crate::config::{self, WhenDown};
 use crate::{Error, lock};
 
 const QUOTA_WINDOW: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Default)]
-struct Standing {
+struct Usage {
     banned: bool,
     /// In the present window.
     proofs: u64,
@@ -25,7 +25,7 @@ struct Standing {
 
 /// Why a client is not served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Objection {
+pub(crate) enum LedgerRefusal {
     Banned,
     OverQuota,
     OutOfEvaluations,
@@ -33,7 +33,7 @@ pub(crate) enum Objection {
     Full,
 }
 
-impl Objection {
+impl LedgerRefusal {
     pub fn refusal(self) -> Refusal {
         let (reason, detail) = match self {
             Self::Banned => (
@@ -76,18 +76,27 @@ impl Ledger {
     }
 
     /// Counts proofs against the client's quota. With none, it only asks.
-    pub async fn charge(&self, client: Client, proofs: u32, quota: u32) -> Result<(), Objection> {
+    pub async fn charge(
+        &self,
+        client: ClientAddress,
+        proofs: u32,
+        quota: u32,
+    ) -> Result<(), LedgerRefusal> {
         self.count(&self.memory, "proofs", client, proofs, quota)
             .await
     }
 
-    pub async fn charge_evaluation(&self, client: Client, quota: u32) -> Result<(), Objection> {
+    pub async fn charge_evaluation(
+        &self,
+        client: ClientAddress,
+        quota: u32,
+    ) -> Result<(), LedgerRefusal> {
         let outcome = self
             .count(&self.evaluations, "evaluations", client, 1, quota)
             .await;
         outcome.map_err(|it| {
-            if it == Objection::OverQuota {
-                Objection::OutOfEvaluations
+            if it == LedgerRefusal::OverQuota {
+                LedgerRefusal::OutOfEvaluations
             } else {
                 it
             }
@@ -99,28 +108,28 @@ impl Ledger {
         &self,
         memory: &Mutex<Memory>,
         counter: &'static str,
-        client: Client,
+        client: ClientAddress,
         proofs: u32,
         quota: u32,
-    ) -> Result<(), Objection> {
+    ) -> Result<(), LedgerRefusal> {
         let local = lock(memory).charge(client, proofs, Instant::now());
-        let mut standing = local.ok_or(Objection::Full)?;
+        let mut usage = local.ok_or(LedgerRefusal::Full)?;
         if let Some((store, when_down)) = &self.store {
             // The store has the last word, so that deleting a ban there lifts it everywhere.
             match (store.charge(counter, client, proofs).await, when_down) {
-                (Some(shared), _) => standing = shared,
+                (Some(shared), _) => usage = shared,
                 (None, WhenDown::Local) => {}
-                (None, WhenDown::Refuse) => return Err(Objection::StoreDown),
+                (None, WhenDown::Refuse) => return Err(LedgerRefusal::StoreDown),
             }
         }
-        match standing {
-            Standing { banned: true, .. } => Err(Objection::Banned),
-            Standing { proofs, .. } if proofs > quota.into() => Err(Objection::OverQuota),
+        match usage {
+            Usage { banned: true, .. } => Err(LedgerRefusal::Banned),
+            Usage { proofs, .. } if proofs > quota.into() => Err(LedgerRefusal::OverQuota),
             _ => Ok(()),
         }
     }
 
-    pub async fn ban(&self, client: Client, time: Duration) {
+    pub async fn ban(&self, client: ClientAddress, time: Duration) {
         let now = Instant::now();
         lock(&self.memory).ban(client, time, now);
         if let Some((store, _)) = &self.store {
@@ -128,17 +137,17 @@ impl Ledger {
         }
     }
 
-    pub fn suspect(&self, client: Client) {
+    pub fn suspect(&self, client: ClientAddress) {
         lock(&self.memory).suspect(client, Instant::now());
     }
 
-    pub fn is_suspect(&self, client: Client) -> bool {
+    pub fn is_suspect(&self, client: ClientAddress) -> bool {
         lock(&self.memory).is_suspect(client, Instant::now())
     }
 
-    pub fn forget_the_past(&self) {
-        lock(&self.memory).forget_the_past(Instant::now());
-        lock(&self.evaluations).forget_the_past(Instant::now());
+    pub fn drop_expired(&self) {
+        lock(&self.memory).drop_expired(Instant::now());
+        lock(&self.evaluations).drop_expired(Instant::now());
     }
 
     /// `None` without a store.

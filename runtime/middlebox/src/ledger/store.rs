@@ -10,8 +10,8 @@ use redis::{Connection, RedisResult};
 use tokio::sync::oneshot;
 use tracing::{info, warn};
 
-use super::{QUOTA_WINDOW, Standing};
-use crate::admission::Client;
+use super::{QUOTA_WINDOW, Usage};
+use crate::admission::ClientAddress;
 use crate::{Error, lock};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -22,16 +22,16 @@ const MAX_PIPELINE: usize = 256;
 
 struct Charge {
     counter: &'static str,
-    client: Client,
+    client: ClientAddress,
     proofs: u32,
-    reply: oneshot::Sender<Standing>,
+    reply: oneshot::Sender<Usage>,
 }
 
 #[derive(Default)]
 struct State {
     is_up: AtomicBool,
     /// Bans, with their ends, that the store has not confirmed. They go before any question.
-    unsent: Mutex<HashMap<Client, Instant>>,
+    unsent: Mutex<HashMap<ClientAddress, Instant>>,
 }
 
 pub struct Store {
@@ -48,14 +48,14 @@ impl Store {
         let state = Arc::new(State::default());
         // So that a first failure is logged as a change.
         state.is_up.store(true, Ordering::Relaxed);
-        let mut link = Link {
+        let mut worker = StoreThread {
             server,
             connection: None,
             state: state.clone(),
         };
-        link.serve(Vec::new());
+        worker.serve(Vec::new());
         let thread = std::thread::Builder::new().name("store".to_owned());
-        (thread.spawn(move || link.run(&waiting))).map_err(Error::Thread)?;
+        (thread.spawn(move || worker.run(&waiting))).map_err(Error::Thread)?;
         Ok(Self { charges, state })
     }
 
@@ -67,9 +67,9 @@ impl Store {
     pub async fn charge(
         &self,
         counter: &'static str,
-        client: Client,
+        client: ClientAddress,
         proofs: u32,
-    ) -> Option<Standing> {
+    ) -> Option<Usage> {
         if !self.is_up() {
             return None;
         }
@@ -85,19 +85,19 @@ impl Store {
     }
 
     /// Kept, and tried again, until the store has it.
-    pub async fn ban(&self, client: Client, until: Instant) {
+    pub async fn ban(&self, client: ClientAddress, until: Instant) {
         lock(&self.state.unsent).insert(client, until);
         self.charge("proofs", client, 0).await;
     }
 }
 
-struct Link {
+struct StoreThread {
     server: redis::Client,
     connection: Option<Connection>,
     state: Arc<State>,
 }
 
-impl Link {
+impl StoreThread {
     fn run(&mut self, waiting: &Receiver<Charge>) {
         loop {
             let first = match waiting.recv_timeout(HEARTBEAT) {
@@ -113,12 +113,12 @@ impl Link {
         let outcome = self.exchange(&charges);
         let was_up = self.state.is_up.swap(outcome.is_ok(), Ordering::Relaxed);
         match outcome {
-            Ok(standings) => {
+            Ok(usages) => {
                 if !was_up {
                     info!("the store answers again");
                 }
-                for (charge, standing) in charges.into_iter().zip(standings) {
-                    let _ = charge.reply.send(standing);
+                for (charge, usage) in charges.into_iter().zip(usages) {
+                    let _ = charge.reply.send(usage);
                 }
             }
             Err(cause) if was_up => {
@@ -132,7 +132,7 @@ impl Link {
         }
     }
 
-    fn exchange(&mut self, charges: &[Charge]) -> RedisResult<Vec<Standing>> {
+    fn exchange(&mut self, charges: &[Charge]) -> RedisResult<Vec<Usage>> {
         // After an error it is dropped, so a late answer is never taken for the next one.
         let mut connection = match self.connection.take() {
             Some(connection) => connection,
@@ -161,11 +161,11 @@ impl Link {
         let answers: Vec<u64> = pipeline.query(&mut connection)?;
         lock(&self.state.unsent).retain(|client, until| bans.get(client) != Some(until));
         self.connection = Some(connection);
-        let standing = |&[bans, proofs]: &[u64; 2]| Standing {
+        let usage = |&[bans, proofs]: &[u64; 2]| Usage {
             banned: bans > 0,
             proofs,
         };
-        Ok(answers.as_chunks().0.iter().map(standing).collect())
+        Ok(answers.as_chunks().0.iter().map(usage).collect())
     }
 
     fn connect(&self) -> RedisResult<Connection> {
@@ -176,6 +176,6 @@ impl Link {
     }
 }
 
-fn key(kind: &str, client: Client) -> String {
+fn key(kind: &str, client: ClientAddress) -> String {
     format!("zkmbc:1:{kind}:{client}")
 }

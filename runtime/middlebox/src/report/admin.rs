@@ -19,7 +19,7 @@ use tokio::time::timeout;
 
 use super::prometheus;
 use crate::http;
-use crate::shared::{Shared, Stage};
+use crate::shared::{Lifecycle, Shared};
 
 const MAX_CONNECTIONS: usize = 32;
 /// For a request and its answer.
@@ -79,7 +79,7 @@ async fn answer(mut stream: TcpStream, page: impl Fn(&str) -> Page) {
         .max_buf_size(http::MAX_HEAD)
         .serve_connection(TokioIo::new(&mut stream), service);
     let _ = timeout(EXCHANGE_TIMEOUT, exchange).await;
-    http::part_with(&mut stream, &[]).await;
+    http::send_and_close(&mut stream, &[]).await;
 }
 
 fn response(status: StatusCode, content_type: &'static str, body: String) -> Page {
@@ -112,10 +112,10 @@ fn status_page(path: &str, status: impl Fn() -> Value) -> Page {
 }
 
 fn status(shared: &Shared) -> Value {
-    let state = match shared.stage() {
-        Stage::Serving if shared.ledger.refuses_everyone() => "the store is down",
-        Stage::Serving => "serving",
-        Stage::Draining | Stage::Stopping => "stopping",
+    let problem = match shared.lifecycle() {
+        Lifecycle::Serving if shared.ledger.refuses_everyone() => Some("the store is down"),
+        Lifecycle::Serving => None,
+        Lifecycle::Draining | Lifecycle::Stopping => Some("stopping"),
     };
     let (offers, catalogue) = (shared.rules.offers(Instant::now()), shared.catalogue());
     let policies = catalogue.entries.iter().map(|entry| {
@@ -140,8 +140,8 @@ fn status(shared: &Shared) -> Value {
         "version": 1,
         "role": "middlebox",
         "release": env!("CARGO_PKG_VERSION"),
-        "healthy": state == "serving",
-        "state": state,
+        "healthy": problem.is_none(),
+        "state": problem.unwrap_or("serving"),
         "mode": if shared.config().audit.is_some() { "audit" } else { "enforce" },
         "uptime_seconds": shared.started.elapsed().as_secs(),
         "connections": shared.admission.connections(),

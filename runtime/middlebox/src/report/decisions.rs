@@ -94,7 +94,11 @@ impl Event<'_> {
                 Decisions::Refusals
             }
             Self::Proved { .. } => Decisions::Proofs,
-            _ => Decisions::Connections,
+            Self::Opened
+            | Self::Relayed
+            | Self::Fetching
+            | Self::Attested
+            | Self::Closed { .. } => Decisions::Connections,
         }
     }
 }
@@ -111,14 +115,14 @@ struct Line<'a> {
 
 type Sink = Box<dyn Write + Send>;
 
-enum Order {
+enum Command {
     Write(Vec<u8>),
     Switch(Sink),
     Confirm(oneshot::Sender<()>),
 }
 
 pub struct DecisionLog {
-    orders: mpsc::Sender<Order>,
+    commands: mpsc::Sender<Command>,
     waiting: Arc<AtomicUsize>,
     metrics: Arc<Metrics>,
 }
@@ -139,25 +143,25 @@ impl DecisionLog {
     }
 
     pub fn start(mut sink: Sink, metrics: &Arc<Metrics>) -> Result<Self, Error> {
-        let (orders, received) = mpsc::channel();
+        let (commands, received) = mpsc::channel();
         let log = Self {
-            orders,
+            commands,
             waiting: Arc::default(),
             metrics: metrics.clone(),
         };
         let (waiting, metrics) = (log.waiting.clone(), metrics.clone());
-        let obey = move |order| match order {
-            Order::Write(line) => {
+        let execute = move |command| match command {
+            Command::Write(line) => {
                 if sink.write_all(&line).is_err() {
                     metrics.count_lost_line();
                 }
                 waiting.fetch_sub(1, Ordering::Relaxed);
             }
-            Order::Switch(new) => sink = new,
-            Order::Confirm(done) => drop(done),
+            Command::Switch(new) => sink = new,
+            Command::Confirm(done) => drop(done),
         };
         let thread = std::thread::Builder::new().name("decisions".to_owned());
-        (thread.spawn(move || received.into_iter().for_each(obey))).map_err(Error::Thread)?;
+        (thread.spawn(move || received.into_iter().for_each(execute))).map_err(Error::Thread)?;
         Ok(log)
     }
 
@@ -178,18 +182,18 @@ impl DecisionLog {
         if let Ok(mut line) = serde_json::to_vec(&line) {
             line.push(b'\n');
             self.waiting.fetch_add(1, Ordering::Relaxed);
-            let _ = self.orders.send(Order::Write(line));
+            let _ = self.commands.send(Command::Write(line));
         }
     }
 
     pub fn switch_to(&self, sink: Sink) {
-        let _ = self.orders.send(Order::Switch(sink));
+        let _ = self.commands.send(Command::Switch(sink));
     }
 
     /// Waits until the lines so far are written.
     pub async fn flush(&self) {
         let (done, confirmed) = oneshot::channel();
-        let _ = self.orders.send(Order::Confirm(done));
+        let _ = self.commands.send(Command::Confirm(done));
         let _ = confirmed.await;
     }
 }

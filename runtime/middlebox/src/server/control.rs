@@ -1,4 +1,4 @@
-//! Orders to a running middlebox.
+//! Reloading and stopping a running middlebox.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,7 +9,7 @@ use zkmbc_wire::Settings;
 
 use crate::catalogue::Catalogue;
 use crate::report::DecisionLog;
-use crate::shared::{Shared, Stage};
+use crate::shared::{Lifecycle, Shared};
 use crate::{Config, Error, Uncovered, seconds};
 
 /// A handle on a [`Middlebox`](crate::Middlebox).
@@ -28,7 +28,7 @@ impl Control {
         match &outcome {
             Ok(()) => info!("reloaded"),
             Err(cause) => {
-                // The order may have come from a log's rotation.
+                // The signal may have come from a log's rotation.
                 if let Ok(sink) = DecisionLog::open(&shared.config().log) {
                     shared.log.switch_to(sink);
                 }
@@ -65,9 +65,9 @@ impl Control {
     /// A second call ends them at once.
     pub fn shut_down(&self) {
         self.0.in_force.send_modify(|it| {
-            it.stage = match it.stage {
-                Stage::Serving => Stage::Draining,
-                Stage::Draining | Stage::Stopping => Stage::Stopping,
+            it.lifecycle = match it.lifecycle {
+                Lifecycle::Serving => Lifecycle::Draining,
+                Lifecycle::Draining | Lifecycle::Stopping => Lifecycle::Stopping,
             }
         });
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use socket2::{Domain, Socket, Type};
 use tokio::net::TcpListener;
 
-use crate::entrance::{self, Door};
+use crate::entrance::{self, Ingress};
 use crate::shared::Shared;
 use crate::{Error, connection, http};
 
@@ -38,12 +38,12 @@ impl Listener {
         bind().map_err(|cause| Error::Listen(address, cause))
     }
 
-    pub async fn accept_clients(self, door: Door, shared: Arc<Shared>) {
+    pub async fn accept_clients(self, ingress: Ingress, shared: Arc<Shared>) {
         loop {
             let (stream, peer) = http::accept(&self.socket).await;
-            match entrance::admit(&shared, door, peer) {
-                Ok(visitor) => drop(tokio::spawn(connection::serve(stream, visitor))),
-                Err(rejection) => rejection.turn_away(stream, door),
+            match entrance::admit(&shared, ingress, peer) {
+                Ok(inbound) => drop(tokio::spawn(connection::serve(stream, inbound))),
+                Err(rejection) => rejection.send_at_once(stream, ingress),
             }
         }
     }

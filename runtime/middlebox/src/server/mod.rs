@@ -19,24 +19,24 @@ use self::control::{describe, settings};
 use self::listener::Listener;
 use crate::catalogue::Catalogue;
 use crate::connection::{MAX_PIPES, Pipes};
-use crate::entrance::Door;
+use crate::entrance::Ingress;
 use crate::ledger::Ledger;
 use crate::report::{DecisionLog, Metrics, admin};
-use crate::shared::{InForce, Shared, Stage};
+use crate::shared::{InForce, Lifecycle, Shared};
 use crate::verifiers::Verifiers;
 use crate::{Config, Error, seconds, system};
 
 /// Each blocks a thread.
 const MAX_LOOKUPS: usize = 64;
-/// Pipes, and room for listeners, bundles, the store and the admin port's visitors.
+/// Pipes, and room for listeners, bundles, the store and the admin port's connections.
 const OTHER_DESCRIPTORS: u64 = 2 * MAX_PIPES as u64 + 256;
 /// For connections that were told to end to say why, and to settle their audits.
-const LAST_WORDS: Duration = Duration::from_secs(5);
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(5);
 const LEDGER_SWEEP: Duration = Duration::from_secs(5);
 
 /// Bound sockets, and what to enforce on them.
 pub struct Middlebox {
-    doors: Vec<(Door, Listener)>,
+    entrances: Vec<(Ingress, Listener)>,
     admin: Option<Listener>,
     shared: Arc<Shared>,
 }
@@ -67,13 +67,16 @@ impl Middlebox {
     fn new(config: Config, catalogue: Catalogue) -> Result<Self, Error> {
         let rules = Rules::new(catalogue.verifiers(), settings(&config)?)?;
         let all = [&config.listen[..], &config.transparent].concat();
-        let connect = config.listen.iter().map(|it| (Door::Connect, it));
-        let transparent = config.transparent.iter().map(|it| (Door::Transparent, it));
-        let doors = (connect.chain(transparent))
-            .map(|(door, address)| Ok((door, Listener::bind(*address, &all)?)))
+        let connect = config.listen.iter().map(|it| (Ingress::Connect, it));
+        let transparent = config
+            .transparent
+            .iter()
+            .map(|it| (Ingress::Transparent, it));
+        let entrances = (connect.chain(transparent))
+            .map(|(ingress, address)| Ok((ingress, Listener::bind(*address, &all)?)))
             .collect::<Result<Vec<_>, Error>>()?;
         let admin = config.admin.map(|it| Listener::bind(it, &[])).transpose()?;
-        let listeners = doors.iter().map(|(_, it)| it).chain(&admin);
+        let listeners = entrances.iter().map(|(_, it)| it).chain(&admin);
         let metrics = Arc::new(Metrics::default());
         describe(&config, &catalogue);
         let shared = Shared {
@@ -91,11 +94,11 @@ impl Middlebox {
             in_force: watch::Sender::new(InForce {
                 config: Arc::new(config),
                 catalogue: Arc::new(catalogue),
-                stage: Stage::Serving,
+                lifecycle: Lifecycle::Serving,
             }),
         };
         Ok(Self {
-            doors,
+            entrances,
             admin,
             shared: Arc::new(shared),
         })
@@ -103,12 +106,12 @@ impl Middlebox {
 
     /// The first bound address, which tells the port if 0 was asked for.
     pub fn address(&self) -> SocketAddr {
-        self.doors[0].1.address
+        self.entrances[0].1.address
     }
 
     /// The bound addresses of `listen`, then those of `transparent`.
     pub fn addresses(&self) -> impl Iterator<Item = SocketAddr> {
-        self.doors.iter().map(|(_, listener)| listener.address)
+        self.entrances.iter().map(|(_, listener)| listener.address)
     }
 
     /// Where metrics, health and status are served.
@@ -124,16 +127,16 @@ impl Middlebox {
     /// Serves until [`Control::shut_down`], and then until its connections have ended.
     pub async fn serve(self) {
         let shared = self.shared;
-        let (mut accepting, mut chores) = (JoinSet::new(), JoinSet::new());
-        for (door, listener) in self.doors {
-            accepting.spawn(listener.accept_clients(door, shared.clone()));
+        let (mut accepting, mut background) = (JoinSet::new(), JoinSet::new());
+        for (ingress, listener) in self.entrances {
+            accepting.spawn(listener.accept_clients(ingress, shared.clone()));
         }
         if let Some(listener) = self.admin {
-            chores.spawn(admin::serve_middlebox(listener.socket, shared.clone()));
+            background.spawn(admin::serve_middlebox(listener.socket, shared.clone()));
         }
-        chores.spawn(sweep(shared.clone()));
+        background.spawn(sweep(shared.clone()));
 
-        reached(&shared, Stage::Draining).await;
+        reached(&shared, Lifecycle::Draining).await;
         accepting.shutdown().await;
         info!(
             "stopping; {} connections are open",
@@ -142,11 +145,13 @@ impl Middlebox {
         tokio::select! {
             () = emptied(&shared) => {}
             () = sleep(seconds(shared.config().shutdown_seconds)) => {}
-            () = reached(&shared, Stage::Stopping) => {}
+            () = reached(&shared, Lifecycle::Stopping) => {}
         }
-        shared.in_force.send_modify(|it| it.stage = Stage::Stopping);
-        let _ = timeout(LAST_WORDS, emptied(&shared)).await;
-        let _ = timeout(LAST_WORDS, shared.log.flush()).await;
+        shared
+            .in_force
+            .send_modify(|it| it.lifecycle = Lifecycle::Stopping);
+        let _ = timeout(CLOSING_TIMEOUT, emptied(&shared)).await;
+        let _ = timeout(CLOSING_TIMEOUT, shared.log.flush()).await;
     }
 }
 
@@ -162,9 +167,9 @@ fn possible_connections(config: &Config) -> u32 {
     possible
 }
 
-async fn reached(shared: &Shared, stage: Stage) {
+async fn reached(shared: &Shared, lifecycle: Lifecycle) {
     let mut changes = shared.in_force.subscribe();
-    let _ = changes.wait_for(|it| it.stage >= stage).await;
+    let _ = changes.wait_for(|it| it.lifecycle >= lifecycle).await;
 }
 
 async fn emptied(shared: &Shared) {
@@ -176,6 +181,6 @@ async fn emptied(shared: &Shared) {
 async fn sweep(shared: Arc<Shared>) {
     loop {
         sleep(LEDGER_SWEEP).await;
-        shared.ledger.forget_the_past();
+        shared.ledger.drop_expired();
     }
 }

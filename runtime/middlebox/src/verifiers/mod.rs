@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use zkmbc_wire::{Verification, Verified};
 
 use self::queue::Queue;
-use crate::admission::Client;
+use crate::admission::ClientAddress;
 use crate::report::Metrics;
 use crate::{Error, lock};
 
@@ -19,24 +19,24 @@ struct Job {
     reply: oneshot::Sender<Verified>,
 }
 
-struct Work {
+struct SharedQueue {
     /// `None` once the threads should end.
     queue: Mutex<Option<Queue<Job>>>,
     arrived: Condvar,
 }
 
-pub(crate) struct Verifiers(Arc<Work>);
+pub(crate) struct Verifiers(Arc<SharedQueue>);
 
 impl Verifiers {
     pub fn start(threads: u32, metrics: &Arc<Metrics>) -> Result<Self, Error> {
-        let verifiers = Self(Arc::new(Work {
+        let verifiers = Self(Arc::new(SharedQueue {
             queue: Mutex::new(Some(Queue::new())),
             arrived: Condvar::new(),
         }));
         for _ in 0..threads.max(1) {
-            let (work, metrics) = (verifiers.0.clone(), metrics.clone());
+            let (queue, metrics) = (verifiers.0.clone(), metrics.clone());
             let thread = std::thread::Builder::new().name("verifier".to_owned());
-            (thread.spawn(move || work.serve(&metrics))).map_err(Error::Thread)?;
+            (thread.spawn(move || queue.serve(&metrics))).map_err(Error::Thread)?;
         }
         Ok(verifiers)
     }
@@ -44,7 +44,7 @@ impl Verifiers {
     /// `None` if the verifier failed. Dropping the future withdraws the job.
     pub async fn verify(
         &self,
-        client: Client,
+        client: ClientAddress,
         is_suspect: bool,
         verification: Verification,
     ) -> Option<Verified> {
@@ -62,14 +62,14 @@ impl Verifiers {
     }
 
     /// Puts the client's waiting proofs behind everyone else's.
-    pub fn demote(&self, client: Client) {
+    pub fn demote(&self, client: ClientAddress) {
         if let Some(queue) = lock(&self.0.queue).as_mut() {
             queue.demote(client);
         }
     }
 
     /// Frees the jobs of the client's connections that have ended.
-    pub fn purge(&self, client: Client) {
+    pub fn purge(&self, client: ClientAddress) {
         if let Some(queue) = lock(&self.0.queue).as_mut() {
             queue.retain(client, |job| !job.reply.is_closed());
         }
@@ -87,7 +87,7 @@ impl Drop for Verifiers {
     }
 }
 
-impl Work {
+impl SharedQueue {
     fn serve(&self, metrics: &Metrics) {
         while let Some(batch) = self.next_batch() {
             let wanted = batch.into_iter().filter(|job| !job.reply.is_closed());

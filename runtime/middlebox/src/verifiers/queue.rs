@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::admission::Client;
+use crate::admission::ClientAddress;
 
 const MAX_BATCH: usize = 64;
 /// While others wait, suspects together get one turn in this many.
@@ -10,9 +10,9 @@ const SUSPECT_SHARE: usize = 8;
 
 /// Serves its clients in turn, one job each, however many each has waiting.
 struct Ring<T> {
-    turns: VecDeque<Client>,
+    turns: VecDeque<ClientAddress>,
     /// Each with whether it gains from a batch. No list is empty.
-    jobs: HashMap<Client, VecDeque<(bool, T)>>,
+    jobs: HashMap<ClientAddress, VecDeque<(bool, T)>>,
 }
 
 impl<T> Ring<T> {
@@ -23,7 +23,7 @@ impl<T> Ring<T> {
         }
     }
 
-    fn push(&mut self, client: Client, batches: bool, job: T) {
+    fn push(&mut self, client: ClientAddress, batches: bool, job: T) {
         if !self.jobs.contains_key(&client) {
             self.turns.push_back(client);
         }
@@ -33,7 +33,7 @@ impl<T> Ring<T> {
             .push_back((batches, job));
     }
 
-    fn remove(&mut self, client: Client) -> VecDeque<(bool, T)> {
+    fn remove(&mut self, client: ClientAddress) -> VecDeque<(bool, T)> {
         let jobs = self.jobs.remove(&client).unwrap_or_default();
         if !jobs.is_empty() {
             self.turns.retain(|other| *other != client);
@@ -42,7 +42,7 @@ impl<T> Ring<T> {
     }
 
     /// Returns how many it dropped.
-    fn retain(&mut self, client: Client, keep: &impl Fn(&T) -> bool) -> usize {
+    fn retain(&mut self, client: ClientAddress, keep: &impl Fn(&T) -> bool) -> usize {
         let Some(jobs) = self.jobs.get_mut(&client) else {
             return 0;
         };
@@ -90,7 +90,7 @@ impl<T> Queue<T> {
         self.waiting
     }
 
-    pub fn push(&mut self, client: Client, is_suspect: bool, batches: bool, job: T) {
+    pub fn push(&mut self, client: ClientAddress, is_suspect: bool, batches: bool, job: T) {
         self.waiting += 1;
         match is_suspect {
             true => self.suspects.push(client, batches, job),
@@ -99,13 +99,13 @@ impl<T> Queue<T> {
     }
 
     /// Moves the jobs that the client already has waiting.
-    pub fn demote(&mut self, client: Client) {
+    pub fn demote(&mut self, client: ClientAddress) {
         for (batches, job) in self.trusted.remove(client) {
             self.suspects.push(client, batches, job);
         }
     }
 
-    pub fn retain(&mut self, client: Client, keep: impl Fn(&T) -> bool) {
+    pub fn retain(&mut self, client: ClientAddress, keep: impl Fn(&T) -> bool) {
         self.waiting -= self.trusted.retain(client, &keep) + self.suspects.retain(client, &keep);
     }
 
@@ -139,7 +139,7 @@ mod tests {
     const GROTH16: bool = true;
     const SPARTAN: bool = false;
 
-    fn client(number: u8) -> Client {
+    fn client(number: u8) -> ClientAddress {
         IpAddr::from([192, 0, 2, number]).into()
     }
 

@@ -1,4 +1,4 @@
-//! What a connection waits for besides its sockets: verifications, errands, and reads from the disk.
+//! What a connection waits for besides its sockets: verifications, tasks, and reads from the disk.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -6,17 +6,17 @@ use std::time::Instant;
 use tokio::task::JoinSet;
 use zkmbc_wire::{BundleRequest, Chunk, Frame, Reason, Refusal, Tracker, Verification, Verified};
 
-use crate::admission::Client;
-use crate::entrance::Visitor;
-use crate::ledger::Objection;
+use crate::admission::ClientAddress;
+use crate::entrance::Inbound;
+use crate::ledger::LedgerRefusal;
 use crate::report::Event;
 use crate::shared::Shared;
 
-pub enum Done {
+pub enum Finished {
     Verification {
         policy: String,
         role: &'static str,
-        objection: Option<Objection>,
+        refused: Option<LedgerRefusal>,
         result: Option<Verified>,
     },
     Read(Chunk),
@@ -25,53 +25,53 @@ pub enum Done {
 }
 
 #[derive(Default)]
-pub struct Work {
-    tasks: JoinSet<Done>,
+pub struct Pending {
+    tasks: JoinSet<Finished>,
     pub found_false_proof: bool,
 }
 
-impl Work {
-    pub fn verify(&mut self, job: Verification, visitor: &Visitor) {
+impl Pending {
+    pub fn verify(&mut self, job: Verification, inbound: &Inbound) {
         self.tasks
-            .spawn(verify(job, visitor.client(), visitor.shared.clone()));
+            .spawn(verify(job, inbound.client(), inbound.shared.clone()));
     }
 
-    pub fn errand(
+    pub fn run_task(
         &mut self,
-        errand: impl Future<Output = Result<Frame, Refusal>> + Send + 'static,
+        task: impl Future<Output = Result<Frame, Refusal>> + Send + 'static,
     ) {
-        self.tasks.spawn(async { Done::CallerTask(errand.await) });
+        self.tasks.spawn(async { Finished::CallerTask(task.await) });
     }
 
     pub fn read(&mut self, request: BundleRequest, shared: &Shared) {
         let catalogue = shared.catalogue();
         self.tasks
-            .spawn_blocking(move || Done::Read(catalogue.chunk(&request)));
+            .spawn_blocking(move || Finished::Read(catalogue.chunk(&request)));
     }
 
-    pub async fn next(&mut self) -> Option<Done> {
-        let done = self.tasks.join_next().await?.unwrap_or(Done::Failed);
+    pub async fn next(&mut self) -> Option<Finished> {
+        let done = self.tasks.join_next().await?.unwrap_or(Finished::Failed);
         self.found_false_proof |= done.is_false_proof();
         Some(done)
     }
 
     /// Without this, a client could queue proofs without bound by connecting and leaving.
-    pub async fn withdraw(&mut self, visitor: &Visitor) {
+    pub async fn withdraw(&mut self, inbound: &Inbound) {
         if !self.tasks.is_empty() {
             self.tasks.shutdown().await;
-            visitor.shared.verifiers.purge(visitor.client());
+            inbound.shared.verifiers.purge(inbound.client());
         }
     }
 }
 
-async fn verify(job: Verification, client: Client, shared: Arc<Shared>) -> Done {
+async fn verify(job: Verification, client: ClientAddress, shared: Arc<Shared>) -> Finished {
     let (policy, role) = (job.policy().to_owned(), job.role().name());
     let (config, started) = (shared.config(), Instant::now());
     let quota = config.limits.proofs_per_minute;
-    let objection = shared.ledger.charge(client, 1, quota).await.err();
+    let refused = shared.ledger.charge(client, 1, quota).await.err();
     let mut result = None;
     // In audit mode the record may have gone out, and its proof decides on a ban.
-    if objection.is_none() || config.audit.is_some() {
+    if refused.is_none() || config.audit.is_some() {
         let is_suspect = shared.ledger.is_suspect(client);
         result = shared.verifiers.verify(client, is_suspect, job).await;
     }
@@ -82,20 +82,20 @@ async fn verify(job: Verification, client: Client, shared: Arc<Shared>) -> Done 
             shared.verifiers.demote(client);
         }
     }
-    Done::Verification {
+    Finished::Verification {
         policy,
         role,
-        objection,
+        refused,
         result,
     }
 }
 
-impl Done {
+impl Finished {
     fn is_false_proof(&self) -> bool {
         matches!(self, Self::Verification { result: Some(it), .. } if !it.is_valid())
     }
 
-    pub fn tell(self, tracker: &mut Tracker, visitor: &Visitor) {
+    pub fn apply(self, tracker: &mut Tracker, inbound: &Inbound) {
         let (now, failure) = (
             Instant::now(),
             Refusal::new(Reason::Other, "the verifier failed"),
@@ -105,29 +105,29 @@ impl Done {
             Self::Verification {
                 policy,
                 role,
-                objection,
+                refused,
                 result,
             } => {
                 // First, so that the result releases no record. A false proof is the graver reason.
-                if let Some(objection) = objection.filter(|_| !is_false) {
-                    tracker.refuse(objection.refusal());
+                if let Some(refused) = refused.filter(|_| !is_false) {
+                    tracker.refuse(refused.refusal());
                 }
                 let Some(result) = result else {
                     return tracker.refuse(failure);
                 };
                 if !is_false {
                     let policy = &policy;
-                    visitor.report(Event::Proved { policy, role });
+                    inbound.report(Event::Proved { policy, role });
                 }
                 tracker.resume(result, now);
             }
             Self::Read(chunk) => {
-                visitor.shared.metrics.count_served(chunk.bytes.len());
+                inbound.shared.metrics.count_served(chunk.bytes.len());
                 tracker.serve(chunk, now);
             }
             Self::CallerTask(outcome) => {
                 if let Ok(Frame::Attestation(_)) = outcome {
-                    visitor.report(Event::Attested);
+                    inbound.report(Event::Attested);
                 }
                 tracker.reply(outcome, now);
             }

@@ -7,27 +7,27 @@ use tokio::sync::watch;
 use tokio::time::{sleep_until, timeout};
 use zkmbc_wire::{Action, BundleRequest, Phase, Reason, Refusal, Tracker};
 
+use super::pending::Pending;
 use super::relay::Relay;
 use super::side::Side;
-use super::work::Work;
-use super::{Ending, errands};
-use crate::entrance::Visitor;
-use crate::http::PARTING_TIMEOUT;
-use crate::ledger::Objection;
+use super::{Ending, tasks};
+use crate::entrance::Inbound;
+use crate::http::LINGER_TIMEOUT;
+use crate::ledger::LedgerRefusal;
 use crate::report::Event;
-use crate::shared::{InForce, Stage};
+use crate::shared::{InForce, Lifecycle};
 use crate::{Limits, seconds};
 
 const IDLE: &str = "the connection was idle too long";
 
-pub struct Pump<'a> {
+pub struct Forwarder<'a> {
     client: Side<'a>,
     server: Side<'a>,
     tracker: Tracker,
-    visitor: &'a mut Visitor,
+    inbound: &'a mut Inbound,
     changes: watch::Receiver<InForce>,
     limits: Limits,
-    work: Work,
+    pending: Pending,
     /// Answered once the client has taken the last answer.
     fetch: Option<BundleRequest>,
     phase: Phase,
@@ -38,24 +38,24 @@ pub struct Pump<'a> {
     unfinished_since: Option<Instant>,
 }
 
-impl<'a> Pump<'a> {
+impl<'a> Forwarder<'a> {
     pub fn new(
         client: &'a TcpStream,
         server: &'a TcpStream,
         tracker: Tracker,
-        visitor: &'a mut Visitor,
+        inbound: &'a mut Inbound,
     ) -> Self {
-        let mut changes = visitor.shared.in_force.subscribe();
+        let mut changes = inbound.shared.in_force.subscribe();
         // A shutdown may have begun while the server was being dialled.
         changes.mark_changed();
         Self {
             client: Side::new(client),
             server: Side::new(server),
             tracker,
-            limits: visitor.shared.config().limits,
-            visitor,
+            limits: inbound.shared.config().limits,
+            inbound,
             changes,
-            work: Work::default(),
+            pending: Pending::default(),
             fetch: None,
             phase: Phase::Opening,
             refusal: None,
@@ -79,14 +79,14 @@ impl<'a> Pump<'a> {
         }
         self.settle().await;
         // What was allowed before the end still goes out.
-        let _ = timeout(PARTING_TIMEOUT, self.server.flush()).await;
+        let _ = timeout(LINGER_TIMEOUT, self.server.flush()).await;
         let reason = self.refusal.as_ref().map(Refusal::reason);
         Ending {
-            is_excused: reason == Some(Reason::Closing) && !self.work.found_false_proof,
+            was_cut_off_by_us: reason == Some(Reason::Closing) && !self.pending.found_false_proof,
             refusal: self.refusal,
             records: self.tracker.records(),
-            debt: self.tracker.debt(),
-            last_words: self.client.unsent,
+            unproved_records: self.tracker.debt(),
+            final_bytes: self.client.unsent,
         }
     }
 
@@ -94,10 +94,10 @@ impl<'a> Pump<'a> {
         let (client, server) = (&self.client, &self.server);
         let is_lost = client.is_broken || server.is_broken && client.is_shut;
         // Proofs that are owed may still come, or lie unread in the socket.
-        let may_pay = self.tracker.debt() > 0 && !client.has_ended;
+        let awaits_proofs = self.tracker.debt() > 0 && !client.has_ended;
         let has_left = self.phase == Phase::Fetching && client.has_ended;
         self.refusal.is_some()
-            || (client.is_shut && server.is_shut || is_lost || has_left) && !may_pay
+            || (client.is_shut && server.is_shut || is_lost || has_left) && !awaits_proofs
     }
 
     async fn step(&mut self) {
@@ -120,16 +120,16 @@ impl<'a> Pump<'a> {
             }
             _ = client.writable(), if !self.client.unsent.is_empty() => {}
             _ = server.writable(), if !self.server.unsent.is_empty() => {}
-            Some(done) = self.work.next() => done.tell(&mut self.tracker, self.visitor),
+            Some(done) = self.pending.next() => done.apply(&mut self.tracker, self.inbound),
             _ = self.changes.changed() => self.follow_change(),
-            () = self.visitor.seat.evicted() => self.tracker.refuse(Objection::Banned.refusal()),
+            () = self.inbound.slot.evicted() => self.tracker.refuse(LedgerRefusal::Banned.refusal()),
             () = sleep_until(wake.into()) => self.wake(deadline, lateness),
         }
     }
 
     /// The tracker is kept, since a reload may bring the connection into a scope.
     async fn relay(&mut self) {
-        let shared = self.visitor.shared.clone();
+        let shared = self.inbound.shared.clone();
         let relay = Relay::new(&shared.pipes, &shared.metrics);
         let sides = [&mut self.client, &mut self.server];
         let mut relaying =
@@ -158,13 +158,13 @@ impl<'a> Pump<'a> {
             self.take_actions();
         }
         while self.tracker.debt() > 0
-            && !self.work.found_false_proof
-            && let Some(done) = self.work.next().await
+            && !self.pending.found_false_proof
+            && let Some(done) = self.pending.next().await
         {
-            done.tell(&mut self.tracker, self.visitor);
+            done.apply(&mut self.tracker, self.inbound);
             self.take_actions();
         }
-        self.work.withdraw(self.visitor).await;
+        self.pending.withdraw(self.inbound).await;
     }
 
     fn read_client(&mut self) {
@@ -204,12 +204,12 @@ impl<'a> Pump<'a> {
     }
 
     fn follow_change(&mut self) {
-        let shared = &self.visitor.shared;
+        let shared = &self.inbound.shared;
         self.limits = shared.config().limits;
-        match shared.stage() {
-            Stage::Serving => self.tracker.tick(Instant::now()),
-            Stage::Draining => self.tracker.announce_closing(Instant::now()),
-            Stage::Stopping => {
+        match shared.lifecycle() {
+            Lifecycle::Serving => self.tracker.tick(Instant::now()),
+            Lifecycle::Draining => self.tracker.announce_closing(Instant::now()),
+            Lifecycle::Stopping => {
                 (self.tracker).refuse(Refusal::new(Reason::Closing, "the middlebox is stopping"));
             }
         }
@@ -217,7 +217,7 @@ impl<'a> Pump<'a> {
 
     fn take_actions(&mut self) {
         // A reload may have brought such a policy while the ClientHello was on its way.
-        if self.visitor.unresolved_name(&self.tracker).is_some() {
+        if self.inbound.unresolved_name(&self.tracker).is_some() {
             let text = "the middlebox has new rules; connect again";
             self.tracker
                 .refuse_server(Refusal::new(Reason::Closing, text));
@@ -229,26 +229,23 @@ impl<'a> Pump<'a> {
             match action {
                 Action::ToServer(bytes) => self.server.queue(bytes),
                 Action::ToClient(bytes) => self.client.queue(bytes),
-                Action::Verify(job) => self.work.verify(job, self.visitor),
+                Action::Verify(job) => self.pending.verify(job, self.inbound),
                 Action::Serve(request) => self.fetch = Some(request),
                 Action::CloseServer => self.server.hang_up(),
                 Action::Close(refusal) => self.refusal = Some(refusal),
             }
         }
-        while let Some(errand) = self.tracker.next_errand() {
+        while let Some(task) = self.tracker.next_errand() {
             self.unfinished_since = None;
-            self.work.errand(errands::run(
-                errand,
-                self.visitor,
-                self.tracker.server_name(),
-            ));
+            self.pending
+                .run_task(tasks::run(task, self.inbound, self.tracker.server_name()));
         }
         self.note_phase();
         if self.server.write() | self.client.write() {
             self.last_forwarded = Instant::now();
         }
         if let Some(request) = self.fetch.take_if(|_| self.client.has_room()) {
-            self.work.read(request, &self.visitor.shared);
+            self.pending.read(request, &self.inbound.shared);
         }
         if self.client.has_ended && !self.tracker.is_verifying() {
             self.server.shut_if_drained();
@@ -260,13 +257,13 @@ impl<'a> Pump<'a> {
     }
 
     fn note_phase(&mut self) {
-        self.visitor.subject.learn_from(&self.tracker);
+        self.inbound.subject.learn_from(&self.tracker);
         let phase = self.tracker.phase();
         if std::mem::replace(&mut self.phase, phase) != phase {
             match phase {
-                Phase::Open => self.visitor.report(Event::Opened),
-                Phase::Relay => self.visitor.report(Event::Relayed),
-                Phase::Fetching => self.visitor.report(Event::Fetching),
+                Phase::Open => self.inbound.report(Event::Opened),
+                Phase::Relay => self.inbound.report(Event::Relayed),
+                Phase::Fetching => self.inbound.report(Event::Fetching),
                 _ => {}
             }
         }

@@ -6,27 +6,27 @@ use std::time::SystemTime;
 use zkmbc_bundle::Facts;
 use zkmbc_wire::{CallerTask, Frame, Reason, Refusal};
 
-use crate::entrance::Visitor;
-use crate::ledger::Objection;
+use crate::entrance::Inbound;
+use crate::ledger::LedgerRefusal;
 
 /// `server_name` is the one in the ClientHello.
 pub fn run(
-    errand: CallerTask,
-    visitor: &Visitor,
+    task: CallerTask,
+    inbound: &Inbound,
     server_name: Option<&str>,
 ) -> impl Future<Output = Result<Frame, Refusal>> + use<> {
-    let (shared, client) = (visitor.shared.clone(), visitor.client());
-    let names = [visitor.resolved.clone(), server_name.map(str::to_owned)];
+    let (shared, client) = (inbound.shared.clone(), inbound.client());
+    let names = [inbound.resolved.clone(), server_name.map(str::to_owned)];
     let failed = || Refusal::new(Reason::Other, "the middlebox cannot answer");
     async move {
-        match errand {
+        match task {
             CallerTask::Evaluate(question) => {
                 let quota = shared.config().limits.evaluations_per_minute;
                 shared
                     .ledger
                     .charge_evaluation(client, quota)
                     .await
-                    .map_err(Objection::refusal)?;
+                    .map_err(LedgerRefusal::refusal)?;
                 tokio::task::spawn_blocking(|| question.answer())
                     .await
                     .map_err(|_| failed())?
