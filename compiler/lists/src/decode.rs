@@ -69,32 +69,11 @@ fn unicode(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
             "the file is {kind}; give the list as text or CSV, plain or in gzip"
         )));
     }
-    Ok(match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest),
-        [0xff, 0xfe, 0, 0, rest @ ..] => utf32(rest, u32::from_le_bytes).into(),
-        [0, 0, 0xfe, 0xff, rest @ ..] => utf32(rest, u32::from_be_bytes).into(),
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?.into(),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?.into(),
-        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?.into(),
-        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?.into(),
-        _ => String::from_utf8_lossy(bytes),
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Problem> {
-    let (units, []) = bytes.as_chunks() else {
+    let decoded = zkmbc_text::decode(bytes);
+    if decoded.is_cut_short {
         return Err(Problem::File("the UTF-16 text is cut short".to_owned()));
-    };
-    Ok(char::decode_utf16(units.iter().copied().map(unit))
-        .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .collect())
-}
-
-fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> String {
-    (bytes.chunks(4))
-        .map(|chunk| char::from_u32(unit(chunk.try_into().ok()?)))
-        .map(|character| character.unwrap_or(char::REPLACEMENT_CHARACTER))
-        .collect()
+    }
+    Ok(decoded.text)
 }
 
 fn check_text(text: &str) -> Result<(), Problem> {

@@ -81,12 +81,13 @@ impl Trust {
 }
 
 fn read(path: &Path) -> Result<Vec<PublicKey>, Error> {
-    let mut text = String::new();
-    match fs::File::open(path).and_then(|it| it.take(MAX_FILE).read_to_string(&mut text)) {
+    let mut bytes = Vec::new();
+    match fs::File::open(path).and_then(|it| it.take(MAX_FILE).read_to_end(&mut bytes)) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         result => result.map_err(|cause| state_error(path, cause))?,
     };
-    let mut lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+    let text = (zkmbc_text::decode(&bytes).strict()).map_err(|cause| state_error(path, cause))?;
+    let mut lines = (1..).zip(text.lines().map(str::trim));
     if lines.next() != Some((1, HEADER)) {
         return Err(state_error(path, format!("line 1 is not \"{HEADER}\"")));
     }
