@@ -74,12 +74,12 @@ pub trait Backend: Send + Sync {
     /// What lowering should minimise for this proof system.
     fn cost_model(&self) -> CostModel;
 
-    /// The power of two that proving time follows. By default it holds the wires, and the rows
-    /// with one more for each public input and the constant.
-    fn padded_size(&self, r1cs: &R1cs) -> usize {
-        let rows = r1cs.constraints() + r1cs.public_inputs() + 1;
-        rows.max(r1cs.wires()).next_power_of_two()
-    }
+    /// The power of two that proving time follows.
+    fn padded_size(&self, r1cs: &R1cs) -> usize;
+
+    /// The size, before padding, that the compiler fits into a power of two when it chooses size
+    /// classes. It decides which circuits a bundle has, so only a new edition may change it.
+    fn class_size(&self, r1cs: &R1cs) -> usize;
 
     /// Whether [`Verifier::verify_batch`] is faster than one proof at a time.
     fn has_batches(&self) -> bool {

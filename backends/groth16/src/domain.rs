@@ -28,10 +28,12 @@ pub(crate) struct Domain<F> {
 }
 
 /// One row for each constraint and, as in bellman, for each public input and the constant.
+pub(crate) fn rows(r1cs: &R1cs) -> usize {
+    r1cs.constraints() + 1 + r1cs.public_inputs()
+}
+
 pub(crate) fn domain_size(r1cs: &R1cs) -> usize {
-    (r1cs.constraints() + 1 + r1cs.public_inputs())
-        .next_power_of_two()
-        .max(2)
+    rows(r1cs).next_power_of_two().max(2)
 }
 
 impl<F: PrimeField> Domain<F> {

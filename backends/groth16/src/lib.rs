@@ -38,6 +38,15 @@ impl Backend for Groth16 {
         CostModel::CONSTRAINTS
     }
 
+    fn padded_size(&self, r1cs: &R1cs) -> usize {
+        self.class_size(r1cs).next_power_of_two()
+    }
+
+    /// The transforms follow the rows, and the sums of points follow the wires.
+    fn class_size(&self, r1cs: &R1cs) -> usize {
+        domain::rows(r1cs).max(r1cs.wires())
+    }
+
     fn has_batches(&self) -> bool {
         true
     }

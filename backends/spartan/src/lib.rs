@@ -39,6 +39,12 @@ impl Backend for Spartan {
         r1cs.constraints().max(private_wires).next_power_of_two()
     }
 
+    /// Spartan does not pad the public inputs and the constant. Editions 1 and 2 count them all
+    /// the same, and a client refuses a bundle whose classes are not those that it computes.
+    fn class_size(&self, r1cs: &R1cs) -> usize {
+        (r1cs.constraints() + 1 + r1cs.public_inputs()).max(r1cs.wires())
+    }
+
     fn setup(&self, r1cs: &R1cs, progress: Progress) -> Result<Keys, Error> {
         progress(0, 1);
         let label = verifier::LibraryVerifier::new(r1cs)?.key_digest()?;

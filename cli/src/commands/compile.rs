@@ -184,7 +184,7 @@ fn emit(args: &Args, policy: &Policy, format: Format) -> miette::Result<Vec<Writ
         zkmbc_bundle::write_atomically(&path, &bytes).into_diagnostic()?;
         Ok(written(&path, bytes.len() as u64))
     };
-    zkmbc_driver::circuit_ids(policy, cost)
+    zkmbc_driver::circuit_ids(policy, args.backend.backend)
         .into_diagnostic()?
         .into_iter()
         .map(write)

@@ -1,9 +1,9 @@
-//! Which circuits a bundle has. Both backends pay for the next power of two, so the
+//! Which circuits a bundle has. A backend pays for the next power of two, so the
 //! small size class is made as long as it can be at no further cost.
 
 use rayon::prelude::*;
+use zkmbc_backend::Backend;
 use zkmbc_lang::Policy;
-use zkmbc_r1cs::CostModel;
 use zkmbc_statement::{Cipher, CircuitId, Coverage, Role};
 
 use crate::{Error, circuit};
@@ -13,13 +13,13 @@ const SHORTEST_CLASS: usize = 130;
 
 /// For each cipher: those that the channel requires, a smaller record circuit if that is cheaper,
 /// and, where every record is proved, the pad and online circuits. Then their twins for HTTP/2.
-pub fn circuit_ids(policy: &Policy, cost: CostModel) -> Result<Vec<CircuitId>, Error> {
+pub fn circuit_ids(policy: &Policy, backend: &dyn Backend) -> Result<Vec<CircuitId>, Error> {
     let mut ids = Vec::new();
     for &cipher in &policy.channel.ciphers {
         let sizes = Sizes {
             policy,
             cipher,
-            cost,
+            backend,
         };
         let (longest, small) = (policy.channel.max_record, sizes.small_length()?);
         let records = [longest, small].map(|length| CircuitId::record(cipher, length));
@@ -47,7 +47,7 @@ pub fn circuit_ids(policy: &Policy, cost: CostModel) -> Result<Vec<CircuitId>, E
 struct Sizes<'a> {
     policy: &'a Policy,
     cipher: Cipher,
-    cost: CostModel,
+    backend: &'a dyn Backend,
 }
 
 impl Sizes<'_> {
@@ -62,14 +62,10 @@ impl Sizes<'_> {
         }
     }
 
-    /// What a backend rounds up: the rows with one for each public input, or the wires.
     fn of(&self, ids: &[CircuitId]) -> Result<Vec<usize>, Error> {
         let size = |&id| {
-            let circuit = circuit(self.policy, id, self.cost)?;
-            let r1cs = circuit.r1cs();
-            Ok(r1cs
-                .wires()
-                .max(r1cs.constraints() + r1cs.public_inputs() + 1))
+            let circuit = circuit(self.policy, id, self.backend.cost_model())?;
+            Ok(self.backend.class_size(circuit.r1cs()))
         };
         ids.par_iter().map(size).collect()
     }

@@ -31,8 +31,11 @@ pub fn circuit(policy: &Policy, id: CircuitId, cost: CostModel) -> Result<Circui
     Ok(lower(policy, id, cost)?.1.circuit)
 }
 
-pub fn circuits(policy: &Policy, cost: CostModel) -> Result<Vec<(CircuitId, Circuit)>, Error> {
-    lower_all(policy, circuit_ids(policy, cost)?, cost)
+pub fn circuits(
+    policy: &Policy,
+    backend: &dyn Backend,
+) -> Result<Vec<(CircuitId, Circuit)>, Error> {
+    lower_all(policy, circuit_ids(policy, backend)?, backend.cost_model())
 }
 
 fn lower_all(
@@ -49,7 +52,7 @@ fn lower_all(
 pub fn usage(policy: &Policy) -> Result<Usage, Error> {
     let mut ids = BTreeSet::new();
     for backend in zkmbc_bundle::backends() {
-        ids.extend(circuit_ids(policy, backend.cost_model())?);
+        ids.extend(circuit_ids(policy, *backend)?);
     }
     let of = |id| {
         lower(policy, id, CostModel::default()).map(|(ir, lowered)| usage_of(&ir, &lowered.rules))
@@ -99,7 +102,7 @@ pub fn compile(
     let (early, late) = rayon::join(
         || all(openings.clone()),
         || {
-            let ids = circuit_ids(policy, backend.cost_model())?;
+            let ids = circuit_ids(policy, backend)?;
             let others = ids.iter().copied().filter(|id| !openings.contains(id));
             Ok::<_, Error>((all(others.collect())?, ids))
         },

@@ -1,5 +1,6 @@
 //! From a checked policy to IR. It reads the policy's text alone, never its lists.
 
+use zkmbc_backend::Backend;
 use zkmbc_gadgets::{
     RecordTerms, backlog, baseline_opening, bytes, early_opening, opening, pad, record, response,
     search, server_name,
@@ -9,14 +10,16 @@ use zkmbc_lang::{Extract, Policy};
 use zkmbc_parsers::FieldRef;
 use zkmbc_patterns::Pattern;
 use zkmbc_protocols::{ValueTerms, http2};
-use zkmbc_r1cs::CostModel;
 use zkmbc_statement::{CircuitId, Coverage, Role, input};
 
 use crate::checks::Checks;
 use crate::{Error, circuit_ids, tree_uses};
 
-pub fn elaborate(policy: &Policy, cost: CostModel) -> Result<Vec<(CircuitId, Computation)>, Error> {
-    let ids = circuit_ids(policy, cost)?.into_iter();
+pub fn elaborate(
+    policy: &Policy,
+    backend: &dyn Backend,
+) -> Result<Vec<(CircuitId, Computation)>, Error> {
+    let ids = circuit_ids(policy, backend)?.into_iter();
     ids.map(|id| Ok((id, computation(policy, id)?))).collect()
 }
 

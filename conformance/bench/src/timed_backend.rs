@@ -28,6 +28,14 @@ impl Backend for TimedBackend {
         self.backend.cost_model()
     }
 
+    fn padded_size(&self, r1cs: &R1cs) -> usize {
+        self.backend.padded_size(r1cs)
+    }
+
+    fn class_size(&self, r1cs: &R1cs) -> usize {
+        self.backend.class_size(r1cs)
+    }
+
     fn setup(&self, r1cs: &R1cs, progress: Progress) -> Result<Keys, Error> {
         let start = Instant::now();
         let keys = self.backend.setup(r1cs, progress)?;

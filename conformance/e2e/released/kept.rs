@@ -34,7 +34,7 @@ fn edition_1_of_every_example_has_the_released_digests() {
         let (cost, mut shared) = (backend.cost_model(), HashMap::new());
         for (_, name, _) in EXAMPLES {
             let policy = policy(name);
-            let ids = zkmbc_driver::circuit_ids(&policy, cost).unwrap();
+            let ids = zkmbc_driver::circuit_ids(&policy, *backend).unwrap();
             let build = |&id| zkmbc_driver::circuit(&policy, id, cost).unwrap().digest();
             let digests: Vec<_> = (ids.par_iter())
                 .map(|id| shared.get(id).copied().unwrap_or_else(|| build(id)))

@@ -67,11 +67,11 @@ impl Judges {
     /// The circuits that the policy's bundle would have.
     pub(crate) fn ids(&mut self, policy: &Policy) -> Result<Vec<CircuitId>, Error> {
         if self.ids.is_empty() {
-            let cost = match self.engine {
-                Engine::Backend(backend) => backend.cost_model(),
-                _ => CostModel::default(),
+            let backend = match self.engine {
+                Engine::Backend(backend) => backend,
+                _ => zkmbc_bundle::backends()[0],
             };
-            self.ids = zkmbc_driver::circuit_ids(policy, cost)?;
+            self.ids = zkmbc_driver::circuit_ids(policy, backend)?;
         }
         Ok(self.ids.clone())
     }

@@ -32,7 +32,7 @@ pub struct Cost {
 pub fn measure(policy: &Policy, backend: &dyn Backend) -> Result<Vec<Cost>, Error> {
     let model = backend.cost_model();
     let of = |id| Ok(Cost::of(policy, id, &circuit(policy, id, model)?, backend));
-    circuit_ids(policy, model)?
+    circuit_ids(policy, backend)?
         .into_par_iter()
         .map(of)
         .collect()

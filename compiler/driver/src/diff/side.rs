@@ -159,7 +159,7 @@ impl Side {
             true => circuit(policy, id, cost).map(|it| (id, Some(it.r1cs().digest()))),
             false => Ok((id, None)),
         };
-        let ids = circuit_ids(policy, cost)?;
+        let ids = circuit_ids(policy, backend)?;
         ids.into_par_iter().map(digest).collect()
     }
 }

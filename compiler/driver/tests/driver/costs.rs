@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use zkmbc_bundle::backend;
 use zkmbc_driver::{circuit, circuit_ids, circuits, computation};
 use zkmbc_lang::{Document, Policy};
 use zkmbc_lower::{audit, lower_traced};
@@ -66,7 +67,7 @@ fn dns_over_tls_stays_within_its_budget() {
 #[test]
 fn a_padded_query_fits_the_small_class() {
     let policy = example("dot-blocklist");
-    let ids = circuit_ids(&policy, CostModel::CONSTRAINTS).unwrap();
+    let ids = circuit_ids(&policy, backend("groth16").unwrap()).unwrap();
     let names: Vec<_> = ids.iter().map(CircuitId::name).collect();
     assert_eq!(
         names,
@@ -82,9 +83,23 @@ fn a_padded_query_fits_the_small_class() {
 }
 
 #[test]
+fn both_backends_choose_classes_by_the_released_rule() {
+    let (policy, id) = (
+        example("dot-blocklist"),
+        CircuitId::online(Cipher::ChaCha20, 191),
+    );
+    for backend in ["groth16", "spartan"].map(|name| backend(name).unwrap()) {
+        let circuit = circuit(&policy, id, backend.cost_model()).unwrap();
+        let r1cs = circuit.r1cs();
+        let rows = r1cs.constraints() + r1cs.public_inputs() + 1;
+        assert_eq!(backend.class_size(r1cs), rows.max(r1cs.wires()));
+    }
+}
+
+#[test]
 fn long_records_get_a_cheaper_class_and_first_records_no_pad() {
     let names = |name| {
-        let ids = circuit_ids(&example(name), CostModel::CONSTRAINTS).unwrap();
+        let ids = circuit_ids(&example(name), backend("groth16").unwrap()).unwrap();
         ids.iter()
             .map(CircuitId::name)
             .collect::<Vec<_>>()
@@ -143,7 +158,9 @@ fn a_policy_pays_only_for_what_it_uses() {
 #[test]
 fn compiling_on_several_threads_is_deterministic() {
     let policy = small_policy("check dot.qtype != TXT");
-    let (id, record) = circuits(&policy, CostModel::CONSTRAINTS).unwrap().remove(1);
+    let (id, record) = circuits(&policy, backend("groth16").unwrap())
+        .unwrap()
+        .remove(1);
     assert_eq!(
         record,
         circuit(&policy, id, CostModel::CONSTRAINTS).unwrap()

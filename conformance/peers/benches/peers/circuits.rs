@@ -3,11 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use zkmbc_backend::Backend;
 use zkmbc_lang::Document;
-use zkmbc_r1cs::{Assignment, CostModel, R1cs, Scalar};
+use zkmbc_r1cs::{Assignment, R1cs, Scalar};
 use zkmbc_statement::{Opening, Pad, RecordPublic, Role};
 
-pub fn dot_example(cost: CostModel) -> crate::Result<Vec<(String, Arc<R1cs>, Assignment)>> {
+pub fn dot_example(backend: &dyn Backend) -> crate::Result<Vec<(String, Arc<R1cs>, Assignment)>> {
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
     let document = Document::read(&examples.join("dot-blocklist.zkmb"))?;
     let policy = document.policy(None)?;
@@ -20,7 +21,7 @@ pub fn dot_example(cost: CostModel) -> crate::Result<Vec<(String, Arc<R1cs>, Ass
         .ok_or("the example allows no query")?;
 
     let mut circuits = Vec::new();
-    for (id, circuit) in zkmbc_driver::circuits(policy, cost)? {
+    for (id, circuit) in zkmbc_driver::circuits(policy, backend)? {
         let (
             Opening {
                 public,

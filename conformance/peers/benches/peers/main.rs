@@ -46,7 +46,7 @@ fn main() -> Result<()> {
             ],
         ),
     ] {
-        for (name, r1cs, assignment) in circuits::dot_example(backend.cost_model())? {
+        for (name, r1cs, assignment) in circuits::dot_example(backend)? {
             if !name.contains(&filter) {
                 continue;
             }

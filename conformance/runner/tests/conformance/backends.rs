@@ -74,6 +74,14 @@ impl Backend for Broken {
         CostModel::default()
     }
 
+    fn padded_size(&self, r1cs: &R1cs) -> usize {
+        zkmbc_bundle::backends()[0].padded_size(r1cs)
+    }
+
+    fn class_size(&self, r1cs: &R1cs) -> usize {
+        zkmbc_bundle::backends()[0].class_size(r1cs)
+    }
+
     fn setup(&self, _: &R1cs, _: Progress) -> Result<Keys, Error> {
         Ok(Keys {
             proving: Vec::new(),
