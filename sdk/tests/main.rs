@@ -15,7 +15,7 @@ const POLICY: &str = r#"policy p {
     check dot.qname not in domains["blocked.example"]
 }"#;
 
-/// An honest bundle, and one that has its circuits under the text of the opposite policy.
+/// An honest bundle, and one that has its circuits under the text of another policy.
 fn honest_and_lying(folder: &Path) -> [UncheckedBundle; 2] {
     std::fs::write(folder.join("p.zkmb"), POLICY).unwrap();
     let policy = Loader::default().load(folder.join("p.zkmb"), &mut |_| ());
@@ -25,7 +25,10 @@ fn honest_and_lying(folder: &Path) -> [UncheckedBundle; 2] {
 
     let honest = Bundles::open(folder, "p").unwrap();
     let forest = honest.prover.forest().unwrap().clone();
-    let lying = honest.update(&POLICY.replace("not in", "in"), forest);
+    let lying = honest.update(
+        &POLICY.replace("check ", "check dot.qtype != TXT and "),
+        forest,
+    );
     let lying = lying.unwrap().unwrap().bundles;
     [honest, lying].map(|it| UncheckedBundle::from_bytes(it.prover.to_bytes().unwrap()).unwrap())
 }
@@ -42,7 +45,7 @@ fn assert_refused(outcome: Result<(), Error>, reason: &str) {
 fn a_bundle_whose_circuits_are_not_its_texts_is_refused_by_default() {
     let folder = tempfile::tempdir().unwrap();
     let [honest, lying] = honest_and_lying(folder.path());
-    let mismatch = "does not match the policy text";
+    let mismatch = "is not what the bundle was compiled with";
 
     let prover = Prover::new(Trust::default());
     prover.add(honest.clone()).unwrap();

@@ -33,6 +33,8 @@ pub enum Error {
     ProvingFailed(String),
     #[error("{0} proofs have no snarkjs form")]
     NoExport(&'static str),
+    #[error("this build only verifies {0} proofs; turn on the cargo feature `prover`")]
+    VerifierOnly(&'static str),
     #[error("this processor lacks {0}, which this build of zkmbc needs")]
     UnsupportedCpu(String),
 }
@@ -87,15 +89,20 @@ pub trait Backend: Send + Sync {
     }
 
     /// Makes the keys of a circuit. Any secret comes from the operating system and is erased.
-    fn setup(&self, r1cs: &R1cs, progress: Progress) -> Result<Keys, Error>;
+    /// A build that only verifies leaves this and [`Self::prover`] out.
+    fn setup(&self, _r1cs: &R1cs, _progress: Progress) -> Result<Keys, Error> {
+        Err(Error::VerifierOnly(self.name()))
+    }
 
     /// Reads keys from a party that is not trusted, and checks them. This is slow: keep the result.
     fn prover(
         &self,
-        r1cs: Arc<R1cs>,
-        proving_key: &[u8],
-        verifying_key: &[u8],
-    ) -> Result<Box<dyn Prover>, Error>;
+        _r1cs: Arc<R1cs>,
+        _proving_key: &[u8],
+        _verifying_key: &[u8],
+    ) -> Result<Box<dyn Prover>, Error> {
+        Err(Error::VerifierOnly(self.name()))
+    }
 
     /// As [`Self::prover`], but with no copy of a large key, and no second check of it.
     fn prover_in_place(

@@ -4,7 +4,7 @@ use zkmbc_backend::Backend;
 use zkmbc_statement::{CircuitId, Edition};
 
 use crate::container::{Container, VERIFYING_KEY};
-use crate::stored::Stored;
+use crate::manifest::stored::Stored;
 use crate::{Error, Fault, Manifest, PublicKey, SigningKey, TreeInfo};
 
 pub(crate) struct Contents {
@@ -21,10 +21,8 @@ impl Contents {
         let stored = stored.map_err(|error| newer_edition(&container).unwrap_or(error))?;
         let manifest = stored.understood();
         let manifest = manifest.map_err(|what| container.damaged(what))?;
-        let backend = crate::backend(&manifest.backend).map_err(|_| {
-            let name: String = manifest.backend.chars().take(40).collect();
-            container.error(Fault::NewerFeature(format!("the backend {name:?}")))
-        })?;
+        let backend = crate::backend(&manifest.backend)
+            .map_err(|_| container.error(crate::registry::absent(&manifest.backend)))?;
         for info in &manifest.circuits {
             if container.section(VERIFYING_KEY, info.index)?.checksum != info.verifying_key_digest {
                 let what = format!("the verifying key of {} is not its manifest's", info.id);

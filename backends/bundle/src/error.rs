@@ -49,6 +49,7 @@ pub enum Error {
     Backend(#[from] zkmbc_backend::Error),
     #[error(transparent)]
     Circuit(#[from] zkmbc_r1cs::Error),
+    #[cfg(feature = "prover")]
     #[error(transparent)]
     Set(#[from] zkmbc_sets::Error),
     #[error(transparent)]
@@ -78,6 +79,10 @@ pub enum Fault {
     NewerVersion(u16),
     #[error("the file needs {0}, which only a newer release knows; upgrade zkmbc")]
     NewerFeature(String),
+    #[error(
+        "the file needs the backend {0}, which this build leaves out; turn on the cargo feature `{0}`"
+    )]
+    BackendLeftOut(&'static str),
     #[error("its signature does not hold: the file was changed after it was signed")]
     BadSignature,
     #[error("the file is damaged: {0}")]

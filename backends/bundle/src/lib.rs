@@ -3,46 +3,54 @@
 //! In: circuits and trees ([`Parts`]), or files from anyone. Out: a [`ProverBundle`] that proves
 //! openings, records and pads, and a [`VerifierBundle`] that verifies them. Both supply the context
 //! and the roots themselves, so a caller cannot verify against another policy or list.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `container` | The file format: sections, checksums and signatures |
+//! | `manifest` | What a bundle says of itself |
+//! | `verifier`, `prover` | The two bundles, with their claims and proofs |
+//! | `publish` | Making and updating a pair, and deltas |
+//! | `keys` | Signing keys and list keys |
+//! | `attestation` | Signed facts about a response |
+//! | `disk` | Atomic and private files |
+//!
+//! Without the default feature `prover` it only reads and verifies, under the backends that the
+//! features `groth16` and `spartan` add.
 
-mod atomic;
+// The build with `prover` reports what nothing uses.
+#![cfg_attr(not(feature = "prover"), allow(dead_code))]
+
 mod attestation;
-mod cache;
-mod circuit;
-mod claim;
 mod container;
 mod contents;
-mod delta;
+mod disk;
 mod error;
 mod keys;
 mod lazy;
-mod list_key;
 mod manifest;
-mod pair;
-mod pem;
-mod prove;
+#[cfg(feature = "prover")]
 mod prover;
+#[cfg(feature = "prover")]
+mod publish;
 mod registry;
-mod section;
-mod signature;
-mod stored;
 mod verifier;
-mod version;
-mod weakness;
 
-pub use atomic::write_atomically;
 pub use attestation::{Attestation, AttestationError, AttestedRequest, Facts, Revealed};
-pub use cache::CheckCache;
-pub use claim::{Claim, verify_all};
 pub use container::{FORMAT_VERSION, Kind};
-pub use delta::{Delta, DeltaHeader};
 pub use error::{Denial, Error, Fault};
+pub use keys::list_key::read_list_key;
 pub use keys::{KeyFault, PublicKey, SigningKey};
-pub use list_key::read_list_key;
 pub use manifest::{CircuitInfo, Evidence, Manifest, TreeInfo};
-pub use pair::{Bundles, Parts, Update};
-pub use prover::ProverBundle;
 pub use registry::{backend, backends};
 pub use verifier::VerifierBundle;
+pub use verifier::claim::{Claim, verify_all};
+#[cfg(feature = "prover")]
+pub use {
+    disk::atomic::write_atomically,
+    prover::{ProverBundle, cache::CheckCache},
+    publish::delta::{Delta, DeltaHeader},
+    publish::pair::{Bundles, Parts, Update},
+};
 
 /// Told of the current step, its work done so far and its work in all, from any thread.
 pub type Progress<'a> = &'a (dyn Fn(&str, u64, u64) + Sync);

@@ -96,6 +96,7 @@ pub(crate) fn double<F: Field>(point: &Affine<F>) -> Affine<F> {
     inverse.map_or(Affine::IDENTITY, |inverse| tangent(point, inverse))
 }
 
+#[cfg(feature = "prover")]
 pub(crate) fn double_all<F: Field>(points: &mut [Affine<F>]) {
     let mut pairs = Vec::from_iter(points.iter().map(|point| [point.y.double(); 2]));
     let has_no_identity = invert_all(&mut pairs);

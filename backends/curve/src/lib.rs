@@ -6,24 +6,34 @@
 mod additions;
 mod affine;
 mod buckets;
+#[cfg(feature = "prover")]
 mod butterflies;
 mod digits;
+#[cfg(feature = "prover")]
 mod fixed_base;
 #[cfg(target_arch = "x86_64")]
 mod ifma;
 mod msm;
+#[cfg(feature = "prover")]
 mod pool;
+#[cfg(feature = "prover")]
 mod secret;
+#[cfg(feature = "prover")]
 mod shifted;
 
 pub use affine::{Affine, Point};
 pub use buckets::Buckets;
+#[cfg(feature = "prover")]
 pub use butterflies::{Butterflies, Direction};
 pub use digits::{Limbs, limbs, signed_digit, window_count};
+#[cfg(feature = "prover")]
 pub use fixed_base::FixedBase;
 pub use msm::msm;
+#[cfg(feature = "prover")]
 pub use pool::Pool;
+#[cfg(feature = "prover")]
 pub use secret::{Secret, fresh_rng};
+#[cfg(feature = "prover")]
 pub use shifted::ShiftedBases;
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! An element is its product with 2^256, reduced and little-endian. That is how the arithmetic
 //! holds it, so a mapped key is used where it lies.
 
+#[cfg(feature = "prover")]
 use std::ops::Range;
 
 use ff::Field;
@@ -23,6 +24,7 @@ pub(crate) trait Coordinate: Field {
     const BYTES: usize;
     type Stored: Point<Self>;
     fn stored(bytes: &[u8]) -> &[Self::Stored];
+    #[cfg(feature = "prover")]
     fn write(&self, bytes: &mut [u8]);
 }
 
@@ -43,6 +45,7 @@ impl Coordinate for Fq {
         bytes.as_chunks().0
     }
 
+    #[cfg(feature = "prover")]
     fn write(&self, bytes: &mut [u8]) {
         bytes.copy_from_slice(self.0.map(u64::to_le_bytes).as_flattened());
     }
@@ -56,6 +59,7 @@ impl Coordinate for Fq2 {
         bytes.as_chunks().0
     }
 
+    #[cfg(feature = "prover")]
     fn write(&self, bytes: &mut [u8]) {
         self.c0().write(&mut bytes[..Fq::BYTES]);
         self.c1().write(&mut bytes[Fq::BYTES..]);
@@ -82,8 +86,10 @@ pub(crate) fn check_points<C: CurveAffine<Base: Coordinate>>(bytes: &[u8]) -> Re
     }
 }
 
+#[cfg(feature = "prover")]
 pub(crate) struct Writer(pub Vec<u8>);
 
+#[cfg(feature = "prover")]
 impl Writer {
     pub fn new() -> Self {
         Self(VERSION.to_le_bytes().to_vec())
@@ -146,6 +152,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Where the next points lie. They are not looked at.
+    #[cfg(feature = "prover")]
     pub fn skip<F: Coordinate>(&mut self, count: usize) -> Result<Range<usize>, Error> {
         let start = self.position;
         self.bytes(count.saturating_mul(2 * F::BYTES))?;

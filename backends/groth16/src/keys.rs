@@ -1,19 +1,23 @@
-//! The two keys: their layout, and the checks that a key from another party must pass.
+//! The keys as the setup writes them, and the checks that a proving key from another party must pass.
 
 use std::ops::Range;
 
 use ff::Field;
 use halo2curves::CurveAffine;
 use halo2curves::bn256::{Fq, Fq2, G1Affine, G2Affine};
+use rand_core::RngCore;
+use rayon::prelude::*;
 use zkmbc_backend::Error;
-use zkmbc_curve::{Affine, Secret};
+use zkmbc_curve::{Affine, Buckets, Point, Secret, fresh_rng};
 use zkmbc_r1cs::R1cs;
 
 use crate::domain::domain_size;
 use crate::encoding::{Coordinate, Reader, Writer, check_points, malformed};
 use crate::{VerifyingKey, subgroup};
 
-const OUTSIDE_SUBGROUP: &str = "a point of G2 lies outside the subgroup";
+/// Fewer values than the least prime factor of the twist's cofactor, 10069.
+const WEIGHTS: u32 = 1 << 13;
+const ROUNDS: usize = 6;
 
 /// The points of bellman's `Parameters`, under the same names.
 pub(crate) struct ProvingKey<G1: CurveAffine, G2: CurveAffine> {
@@ -85,9 +89,9 @@ impl Layout {
         // G1 is the whole curve, so only G2 has a subgroup to leave.
         let in_g2 = &bytes[self.b_g2.1.clone()];
         check_points::<G2Affine>(in_g2)?;
-        match subgroup::contains_all(Fq2::stored(in_g2))? {
+        match all_in_subgroup(Fq2::stored(in_g2))? {
             true => Ok(()),
-            false => Err(malformed(OUTSIDE_SUBGROUP)),
+            false => Err(malformed(subgroup::OUTSIDE)),
         }
     }
 }
@@ -132,31 +136,18 @@ pub(crate) fn write_verifying(key: &VerifyingKey) -> Vec<u8> {
     writer.0
 }
 
-pub(crate) fn read_verifying(bytes: &[u8]) -> Result<VerifyingKey, Error> {
-    let mut reader = Reader::new(bytes)?;
-    let (alpha_g1, beta_g1, delta_g1) = (reader.point()?, reader.point()?, reader.point()?);
-    let (beta_g2, gamma_g2, delta_g2) = (reader.point()?, reader.point()?, reader.point()?);
-    let inputs = reader.count()?;
-    let ic: Vec<_> = (0..inputs)
-        .map(|_| reader.point())
-        .collect::<Result<_, _>>()?;
-    reader.finish()?;
-    if ic.is_empty() {
-        return Err(malformed("it has no point for the constant input"));
-    }
-    if ![beta_g2, gamma_g2, delta_g2]
-        .into_iter()
-        .all(|point| subgroup::contains(From::from(point)))
-    {
-        return Err(malformed(OUTSIDE_SUBGROUP));
-    }
-    Ok(VerifyingKey {
-        alpha_g1,
-        beta_g1,
-        beta_g2,
-        gamma_g2,
-        delta_g1,
-        delta_g2,
-        ic,
-    })
+/// Tests random sums. At most one of a stray point's weights cancels its stray part, so a round
+/// misses it once in 2^13, and all rounds once in 2^78. The key's maker cannot foresee the weights.
+pub(crate) fn all_in_subgroup(points: &[impl Point<Fq2>]) -> Result<bool, Error> {
+    let round = |_| {
+        let mut rng = fresh_rng().map_err(crate::no_randomness)?;
+        let mut buckets = Buckets::new(WEIGHTS as usize / 2);
+        let weight = || (rng.next_u32() % WEIGHTS) as i32 - WEIGHTS as i32 / 2;
+        buckets.add_multiples(std::iter::repeat_with(weight), points);
+        Ok(subgroup::contains(buckets.weighted_sum::<G2Affine>()))
+    };
+    (0..ROUNDS)
+        .into_par_iter()
+        .map(round)
+        .try_reduce(|| true, |a, b| Ok(a && b))
 }

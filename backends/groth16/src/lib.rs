@@ -3,13 +3,18 @@
 //! In: an R1CS, then assignments. Out: keys, and proofs of 128 bytes.
 
 mod batch;
+#[cfg(feature = "prover")]
 mod domain;
 mod encoding;
+#[cfg(feature = "prover")]
 mod keys;
+#[cfg(feature = "prover")]
 mod prover;
+#[cfg(feature = "prover")]
 mod query;
 #[cfg(any(test, feature = "reference"))]
 pub mod reference;
+#[cfg(feature = "prover")]
 mod setup;
 mod snarkjs;
 mod subgroup;
@@ -17,13 +22,16 @@ mod subgroup;
 mod tests;
 mod verifier;
 
-use std::sync::Arc;
-
 use halo2curves::bn256::Bn256;
-use zkmbc_backend::{
-    Backend, Error, KeyCheck, Keys, Progress, Prover, SharedBytes, SnarkjsExport, Verifier,
+use zkmbc_backend::{Backend, Error, SnarkjsExport, Verifier};
+#[cfg(feature = "prover")]
+use zkmbc_r1cs::R1cs;
+use zkmbc_r1cs::{CostModel, Scalar};
+#[cfg(feature = "prover")]
+use {
+    std::sync::Arc,
+    zkmbc_backend::{KeyCheck, Keys, Progress, Prover, SharedBytes},
 };
-use zkmbc_r1cs::{CostModel, R1cs, Scalar};
 
 /// The Groth16 backend. Whoever runs its setup could forge proofs, so the verifier's owner does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,6 +59,7 @@ impl Backend for Groth16 {
         true
     }
 
+    #[cfg(feature = "prover")]
     fn setup(&self, r1cs: &R1cs, progress: Progress) -> Result<Keys, Error> {
         let trapdoor = setup::Trapdoor::random()?;
         let (proving, verifying) =
@@ -61,6 +70,7 @@ impl Backend for Groth16 {
         })
     }
 
+    #[cfg(feature = "prover")]
     fn prover(
         &self,
         r1cs: Arc<R1cs>,
@@ -75,6 +85,7 @@ impl Backend for Groth16 {
         )
     }
 
+    #[cfg(feature = "prover")]
     fn prover_in_place(
         &self,
         r1cs: Arc<R1cs>,
@@ -82,7 +93,7 @@ impl Backend for Groth16 {
         verifying_key: &[u8],
         check: KeyCheck,
     ) -> Result<Box<dyn Prover>, Error> {
-        let verifying = keys::read_verifying(verifying_key)?;
+        let verifying = verifier::read_verifying(verifying_key)?;
         if verifying.ic.len() != 1 + r1cs.public_inputs() {
             return Err(encoding::malformed("it belongs to another circuit"));
         }
@@ -96,7 +107,7 @@ impl Backend for Groth16 {
 
     fn verifier(&self, verifying_key: &[u8]) -> Result<Box<dyn Verifier>, Error> {
         Ok(Box::new(verifier::PairingVerifier::new(
-            &keys::read_verifying(verifying_key)?,
+            &verifier::read_verifying(verifying_key)?,
         )))
     }
 
@@ -106,7 +117,7 @@ impl Backend for Groth16 {
         public: &[Scalar],
         proof: &[u8],
     ) -> Result<SnarkjsExport, Error> {
-        let key = keys::read_verifying(verifying_key)?;
+        let key = verifier::read_verifying(verifying_key)?;
         verifier::check_input_count(key.ic.len() - 1, public)?;
         Ok(snarkjs::export(&key, public, &verifier::read_proof(proof)?))
     }
@@ -115,6 +126,7 @@ impl Backend for Groth16 {
 type VerifyingKey = bellman::groth16::VerifyingKey<Bn256>;
 type Proof = bellman::groth16::Proof<Bn256>;
 
+#[cfg(feature = "prover")]
 fn no_randomness(error: rand_core::Error) -> Error {
     Error::ProvingFailed(format!("the operating system gave no randomness: {error}"))
 }

@@ -60,7 +60,7 @@ impl<F: PrimeField> bellman::Circuit<F> for Circuit<'_, F> {
 pub fn parameters(r1cs: &R1cs, keys: &Keys) -> Result<Parameters<Bn256>, Error> {
     let key = read_proving(&keys.proving, r1cs)?;
     Ok(Parameters {
-        vk: crate::keys::read_verifying(&keys.verifying)?,
+        vk: crate::verifier::read_verifying(&keys.verifying)?,
         h: convert(key.h),
         l: convert(key.l.points),
         a: convert(key.a.points),

@@ -2,15 +2,9 @@
 //! `is_torsion_free` prints to standard output.
 
 use group::Group;
-use halo2curves::bn256::{BN_X, FROBENIUS_COEFF_FQ12_C1, Fq2, G2, G2Affine};
-use rand_core::RngCore;
-use rayon::prelude::*;
-use zkmbc_backend::Error;
-use zkmbc_curve::{Buckets, Point, fresh_rng};
+use halo2curves::bn256::{BN_X, FROBENIUS_COEFF_FQ12_C1, Fq2, G2};
 
-/// Fewer values than the least prime factor of the twist's cofactor, 10069.
-const WEIGHTS: u32 = 1 << 13;
-const ROUNDS: usize = 6;
+pub(crate) const OUTSIDE: &str = "a point of G2 lies outside the subgroup";
 
 /// The endomorphism ψ multiplies by 6x² on G2, where (x + 1) + xψ + xψ² - 2xψ³ is therefore zero.
 /// It is zero nowhere else: tests try a point of each prime order in the cofactor.
@@ -42,20 +36,4 @@ fn psi(
         y: y * cube_root * sixth_root,
         z,
     }
-}
-
-/// Tests random sums. At most one of a stray point's weights cancels its stray part, so a round
-/// misses it once in 2^13, and all rounds once in 2^78. The key's maker cannot foresee the weights.
-pub(crate) fn contains_all(points: &[impl Point<Fq2>]) -> Result<bool, Error> {
-    let round = |_| {
-        let mut rng = fresh_rng().map_err(crate::no_randomness)?;
-        let mut buckets = Buckets::new(WEIGHTS as usize / 2);
-        let weight = || (rng.next_u32() % WEIGHTS) as i32 - WEIGHTS as i32 / 2;
-        buckets.add_multiples(std::iter::repeat_with(weight), points);
-        Ok(contains(buckets.weighted_sum::<G2Affine>()))
-    };
-    (0..ROUNDS)
-        .into_par_iter()
-        .map(round)
-        .try_reduce(|| true, |a, b| Ok(a && b))
 }

@@ -60,7 +60,7 @@ fn errors_that_cancel_in_a_plain_sum_do_not_pass_a_batch() {
 
 #[test]
 fn an_honest_batch_holds_as_one() {
-    let key = keys::read_verifying(&SMALL.keys.verifying).unwrap();
+    let key = verifier::read_verifying(&SMALL.keys.verifying).unwrap();
     let claim = (
         &SMALL.assignment.public[..],
         verifier::read_proof(&SMALL.proof).unwrap(),
@@ -68,7 +68,7 @@ fn an_honest_batch_holds_as_one() {
     assert!(batch::all_hold(
         &key,
         &vec![claim; 5],
-        &mut ChaCha8Rng::seed_from_u64(5)
+        &batch::weights(5).unwrap()
     ));
 }
 
@@ -267,7 +267,7 @@ fn prover_with_changed_keys(
     change: fn(&mut ProvingKey, &mut VerifyingKey),
 ) -> Result<Box<dyn Prover>, Error> {
     let mut proving = reference::read_proving(&SMALL.keys.proving, &SMALL.r1cs).unwrap();
-    let mut verifying = keys::read_verifying(&SMALL.keys.verifying).unwrap();
+    let mut verifying = verifier::read_verifying(&SMALL.keys.verifying).unwrap();
     change(&mut proving, &mut verifying);
     Groth16.prover(
         SMALL.r1cs.clone(),

@@ -1,14 +1,13 @@
-//! The one encoding of a proof, in front of bellman's verifier.
+//! The one encoding of a verifying key and of a proof, in front of bellman's verifier.
 
 use bellman::groth16::{PreparedVerifyingKey, prepare_verifying_key, verify_proof};
 use group::{GroupEncoding, prime::PrimeCurveAffine};
 use halo2curves::bn256::{Bn256, G2Affine};
 use zkmbc_backend::{Error, Verifier};
-use zkmbc_curve::fresh_rng;
 use zkmbc_r1cs::Scalar;
 
-use crate::batch::{Claim, all_hold};
-use crate::encoding::are_reduced;
+use crate::batch::{Claim, all_hold, weights};
+use crate::encoding::{Reader, are_reduced, malformed};
 use crate::{Proof, VerifyingKey, subgroup};
 
 const PROOF_LEN: usize = 128;
@@ -45,7 +44,7 @@ impl PairingVerifier {
         if claims.len() < SMALLEST_BATCH {
             return claims.iter().map(|claim| self.verify_one(claim)).collect();
         }
-        if fresh_rng().is_ok_and(|mut rng| all_hold(&self.key, claims, &mut rng)) {
+        if weights(claims.len()).is_ok_and(|weights| all_hold(&self.key, claims, &weights)) {
             return vec![Ok(()); claims.len()];
         }
         let (first, second) = claims.split_at(claims.len() / 2);
@@ -77,6 +76,35 @@ impl Verifier for PairingVerifier {
     }
 }
 
+pub(crate) fn read_verifying(bytes: &[u8]) -> Result<VerifyingKey, Error> {
+    let mut reader = Reader::new(bytes)?;
+    let (alpha_g1, beta_g1, delta_g1) = (reader.point()?, reader.point()?, reader.point()?);
+    let (beta_g2, gamma_g2, delta_g2) = (reader.point()?, reader.point()?, reader.point()?);
+    let inputs = reader.count()?;
+    let ic: Vec<_> = (0..inputs)
+        .map(|_| reader.point())
+        .collect::<Result<_, _>>()?;
+    reader.finish()?;
+    if ic.is_empty() {
+        return Err(malformed("it has no point for the constant input"));
+    }
+    if ![beta_g2, gamma_g2, delta_g2]
+        .into_iter()
+        .all(|point| subgroup::contains(From::from(point)))
+    {
+        return Err(malformed(subgroup::OUTSIDE));
+    }
+    Ok(VerifyingKey {
+        alpha_g1,
+        beta_g1,
+        beta_g2,
+        gamma_g2,
+        delta_g1,
+        delta_g2,
+        ic,
+    })
+}
+
 pub(crate) fn check_input_count(expected: usize, public: &[Scalar]) -> Result<(), Error> {
     let found = public.len();
     if found == expected {
@@ -86,6 +114,7 @@ pub(crate) fn check_input_count(expected: usize, public: &[Scalar]) -> Result<()
     }
 }
 
+#[cfg(feature = "prover")]
 pub(crate) fn write_proof(proof: &Proof) -> Vec<u8> {
     [
         proof.a.to_bytes().as_ref(),

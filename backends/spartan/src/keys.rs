@@ -1,22 +1,30 @@
 //! The verifying key is the compressed R1CS. The proving key is two digests.
 
-use std::io::{Read, Write};
+use std::io::Read;
 
-use flate2::{Compression, bufread::ZlibDecoder, write::ZlibEncoder};
-use zkmbc_backend::{Error, Keys};
+use flate2::bufread::ZlibDecoder;
+use zkmbc_backend::Error;
 use zkmbc_r1cs::R1cs;
+#[cfg(feature = "prover")]
+use {
+    flate2::{Compression, write::ZlibEncoder},
+    std::io::Write,
+    zkmbc_backend::Keys,
+};
 
 const VERSION: [u8; 4] = 1u32.to_le_bytes();
 const MAX_R1CS_BYTES: u64 = 256 << 20;
 
 /// spartan2's digest of its verifier key, with which every transcript starts. A prover need not
 /// check it: a false one makes proofs fail, and they hide the witness all the same.
+#[cfg(feature = "prover")]
 pub(crate) type Label = [u8; 32];
 
 fn malformed(reason: impl ToString) -> Error {
     Error::MalformedKey(reason.to_string())
 }
 
+#[cfg(feature = "prover")]
 pub(crate) fn write(r1cs: &R1cs, label: Label) -> Keys {
     let mut encoder = ZlibEncoder::new(VERSION.to_vec(), Compression::default());
     let verifying = encoder
@@ -28,6 +36,7 @@ pub(crate) fn write(r1cs: &R1cs, label: Label) -> Keys {
     }
 }
 
+#[cfg(feature = "prover")]
 pub(crate) fn read_proving(bytes: &[u8], r1cs: &R1cs) -> Result<Label, Error> {
     let label = after_version(bytes)?.strip_prefix(&r1cs.digest().0);
     let label = label.ok_or_else(|| malformed("it belongs to another circuit"))?;

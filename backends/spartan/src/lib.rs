@@ -3,7 +3,9 @@
 //! In: an R1CS, then assignments. Out: keys that hold no secret, and proofs of about 80 kB.
 
 mod circuit;
+mod generators;
 mod keys;
+#[cfg(feature = "prover")]
 mod prover;
 #[cfg(any(test, feature = "reference"))]
 pub mod reference;
@@ -12,10 +14,13 @@ mod shape;
 mod tests;
 mod verifier;
 
-use std::sync::Arc;
-
-use zkmbc_backend::{Backend, Error, Keys, Progress, Prover, Verifier};
+use zkmbc_backend::{Backend, Error, Verifier};
 use zkmbc_r1cs::{CostModel, R1cs};
+#[cfg(feature = "prover")]
+use {
+    std::sync::Arc,
+    zkmbc_backend::{Keys, Progress, Prover},
+};
 
 type Engine = spartan2::provider::Bn254Engine;
 /// The module `spartan` of the same crate does not hide the witness.
@@ -45,6 +50,7 @@ impl Backend for Spartan {
         (r1cs.constraints() + 1 + r1cs.public_inputs()).max(r1cs.wires())
     }
 
+    #[cfg(feature = "prover")]
     fn setup(&self, r1cs: &R1cs, progress: Progress) -> Result<Keys, Error> {
         progress(0, 1);
         let label = verifier::LibraryVerifier::new(r1cs)?.key_digest()?;
@@ -53,6 +59,7 @@ impl Backend for Spartan {
         Ok(keys)
     }
 
+    #[cfg(feature = "prover")]
     fn prover(
         &self,
         r1cs: Arc<R1cs>,

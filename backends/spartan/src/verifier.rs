@@ -12,8 +12,9 @@ use zkmbc_backend::{Error, Verifier};
 use zkmbc_r1cs::{R1cs, Scalar};
 
 use crate::circuit::Circuit;
+use crate::generators::blinding_generator;
+#[cfg(feature = "prover")]
 use crate::keys::Label;
-use crate::prover::blinding_generator;
 use crate::shape::{ROW, SHORT_ROW, Shape};
 use crate::{Engine, Snark, quietly};
 
@@ -42,6 +43,7 @@ impl LibraryVerifier {
         })
     }
 
+    #[cfg(feature = "prover")]
     pub fn key_digest(&self) -> Result<Label, Error> {
         self.key.digest().map_err(unsupported)
     }

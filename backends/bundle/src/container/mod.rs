@@ -1,6 +1,8 @@
 //! The layout that all three kinds of file share. docs/bundles.md specifies it.
 
 mod read;
+pub(crate) mod section;
+pub(crate) mod signature;
 mod write;
 
 use std::borrow::Cow;
@@ -9,8 +11,8 @@ use std::fmt;
 
 use zkmbc_r1cs::Digest;
 
+use crate::container::section::Section;
 use crate::manifest::digest_of;
-use crate::section::Section;
 use crate::{Error, Fault};
 
 /// Raised only for a change that an older reader must not ignore.

@@ -12,7 +12,7 @@ use super::{
     CHECKSUM_LEN, Container, FORMAT_VERSION, HEADER_LEN, KNOWN, Kind, MAGIC, MAX_SECTIONS,
     REQUIRED, ROW_LEN, Tag, section_name, section_start, table_end,
 };
-use crate::section::{Section, Source};
+use crate::container::section::{Section, Source};
 use crate::{Error, Fault};
 
 impl Kind {

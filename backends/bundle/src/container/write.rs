@@ -1,13 +1,16 @@
 //! Writing a file, whole or in pieces.
 
 use std::io::{self, Read, Write};
+#[cfg(feature = "prover")]
 use std::path::Path;
 
 use zkmbc_r1cs::Digest;
 
 use super::{Container, FORMAT_VERSION, MAGIC, REQUIRED, section_start, table_end};
-use crate::atomic::{self, Staged};
-use crate::{Error, Fault, section};
+use crate::container::section;
+#[cfg(feature = "prover")]
+use crate::disk::atomic::{self, Staged};
+use crate::{Error, Fault};
 
 impl Container {
     /// The length of the file that this is written as.
@@ -86,10 +89,12 @@ impl Container {
         Ok(bytes)
     }
 
+    #[cfg(feature = "prover")]
     pub(crate) fn stage(&self, path: &Path) -> Result<Staged, Error> {
         Staged::new(path, |out| self.write_to(out))
     }
 
+    #[cfg(feature = "prover")]
     pub(crate) fn write(&self, path: &Path) -> Result<(), Error> {
         atomic::commit([self.stage(path)?])
     }

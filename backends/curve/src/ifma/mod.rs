@@ -6,13 +6,17 @@
 #![allow(unsafe_code)]
 
 mod lanes;
+#[cfg(feature = "prover")]
 mod layers;
 mod sums;
 
 use std::any::Any;
 
-use halo2curves::bn256::{Fq, Fq2, Fr};
+#[cfg(feature = "prover")]
+use halo2curves::bn256::Fr;
+use halo2curves::bn256::{Fq, Fq2};
 
+#[cfg(feature = "prover")]
 use crate::Direction;
 use crate::additions::Addition;
 
@@ -38,12 +42,14 @@ impl Ifma {
     }
 
     /// The halves have one length, a multiple of 8.
+    #[cfg(feature = "prover")]
     pub fn run(self, low: &mut [Fr], high: &mut [Fr], twiddle: &Fr, direction: Direction) {
         // SAFETY: `self` shows that the instructions are there.
         unsafe { layers::run(low, high, twiddle, direction) }
     }
 
     /// The length of `data` is a multiple of 16.
+    #[cfg(feature = "prover")]
     pub fn layer(self, data: &mut [Fr], twiddles: &[Fr], direction: Direction) {
         // SAFETY: `self` shows that the instructions are there.
         unsafe { layers::layer(data, twiddles, direction) }

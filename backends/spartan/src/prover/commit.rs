@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use group::{Curve, Group};
 use halo2curves::bn256::{Fq, G1, G1Affine};
 use rayon::prelude::*;
-use spartan2::provider::traits::DlogGroup;
 use zkmbc_curve::{Buckets, FixedBase, Limbs, limbs, signed_digit, window_count};
 use zkmbc_r1cs::Scalar;
 
 use super::Point;
 use super::witness::Witness;
+use crate::generators::{GENERATORS, off_the_pool};
 use crate::shape::{ROW, SHORT_ROW};
 
 const WIDTH: usize = 12;
@@ -18,33 +18,10 @@ const WINDOWS: usize = window_count(254, WIDTH);
 const TABLE_WIDTH: usize = 9;
 const ROWS_PER_TASK: usize = 16;
 
-/// Hashed to the curve, so that nobody knows a relation between them. Rows of either length use
-/// the first ones, and the next one for the blind.
-static GENERATORS: LazyLock<Vec<G1Affine>> =
-    LazyLock::new(|| off_the_pool(|| G1::from_label(b"ck", ROW + 1)));
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let generators = &GENERATORS[..];
     off_the_pool(|| Tables::new(generators))
 });
-
-/// A rayon thread that waits inside an initialiser takes other jobs, and one of those might wait
-/// for the same initialiser. A pool of its own, entered from a plain thread, rules that out.
-fn off_the_pool<T: Send>(work: impl Fn() -> T + Sync) -> T {
-    std::thread::scope(|scope| {
-        let worker = scope.spawn(|| {
-            rayon::ThreadPoolBuilder::new()
-                .build()
-                .map_or_else(|_| work(), |pool| pool.install(&work))
-        });
-        worker
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
-pub(crate) fn blinding_generator() -> G1Affine {
-    GENERATORS[ROW]
-}
 
 pub(super) struct Tables {
     /// For each run of eight generators, the sum of each subset.

@@ -25,11 +25,11 @@ use zkmbc_backend::{Error, Prover};
 use zkmbc_curve::{Affine, Pool, Secret, fresh_rng};
 use zkmbc_r1cs::{Assignment, R1cs, Scalar};
 
+use crate::generators::blinding_generator;
 use crate::keys::Label;
 use crate::shape::{GROUP, Shape};
 use columns::Columns;
 use commit::Tables;
-pub(crate) use commit::blinding_generator;
 use masks::{FoldingMask, OpeningMask};
 use opening::Opening;
 use products::{Block, Multiplier};

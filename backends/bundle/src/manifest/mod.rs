@@ -1,8 +1,12 @@
 //! What a bundle says of itself. Both bundles of a pair hold the same manifest.
 
+pub(crate) mod stored;
+mod weakness;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use zkmbc_r1cs::{Circuit, Digest, Interface, Scalar, scalar};
+#[cfg(feature = "prover")]
 use zkmbc_sets::Tree;
 use zkmbc_statement::{
     Channel, Cipher, CircuitId, Edition, Reads, RecordPublic, Role, Scope, input,
@@ -174,6 +178,7 @@ impl CircuitInfo {
 }
 
 impl TreeInfo {
+    #[cfg(feature = "prover")]
     pub(crate) fn of(tree: &Tree) -> Self {
         Self {
             root: tree.root(),

@@ -3,8 +3,8 @@
 
 use zkmbc_r1cs::Digest;
 
+use crate::container::section::Section;
 use crate::container::{Container, SIGNATURE};
-use crate::section::Section;
 use crate::{Error, Fault, PublicKey, SigningKey};
 
 const KEY_LEN: usize = 32;

@@ -1,9 +1,12 @@
 //! The administrator's Ed25519 keys, and their files.
 
+pub(crate) mod list_key;
+mod pem;
+
 use std::fmt;
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::str::FromStr;
 
 use ring::rand::{SecureRandom, SystemRandom};
@@ -11,8 +14,11 @@ use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zeroize::Zeroizing;
 
-use crate::pem::{self, PemKey};
-use crate::{Error, atomic};
+use crate::Error;
+#[cfg(feature = "prover")]
+use crate::disk::atomic;
+use crate::disk::is_private;
+use crate::keys::pem::PemKey;
 
 const ALGORITHM: &str = "ed25519:";
 const PUBLIC_HEADING: &str = "zkmbc public key";
@@ -167,7 +173,7 @@ impl SigningKey {
         let path = path.as_ref();
         let key = read_text(path).and_then(|text| Self::parse(&text));
         let key = key.map_err(|fault| fault.at(path))?;
-        if !atomic::is_private(path) {
+        if !is_private(path) {
             return Err(KeyFault::Exposed.at(path));
         }
         Ok(key)
@@ -202,7 +208,8 @@ impl SigningKey {
 
     /// Writes the key for its owner alone, and the public key beside it with the ending `.pub`.
     /// Gives that path. It replaces neither file.
-    pub fn create(&self, path: impl AsRef<Path>) -> Result<PathBuf, Error> {
+    #[cfg(feature = "prover")]
+    pub fn create(&self, path: impl AsRef<Path>) -> Result<std::path::PathBuf, Error> {
         let path = path.as_ref();
         let public_path = match path.extension() {
             Some(ending) if ending == "key" => path.with_extension("pub"),
@@ -223,7 +230,7 @@ impl SigningKey {
         .concat();
         let create = |path: &Path, text: &str, private| {
             atomic::create_new(path, text.as_bytes(), private).map_err(|cause| match cause.kind() {
-                io::ErrorKind::AlreadyExists => KeyFault::Exists.at(path),
+                std::io::ErrorKind::AlreadyExists => KeyFault::Exists.at(path),
                 _ => atomic::failed(path, cause),
             })
         };
@@ -233,7 +240,7 @@ impl SigningKey {
             &format!("{PUBLIC_HEADING} {VERSION}\n{public}\n"),
             false,
         )
-        .inspect_err(|_| drop(fs::remove_file(path)))?;
+        .inspect_err(|_| drop(std::fs::remove_file(path)))?;
         Ok(public_path)
     }
 

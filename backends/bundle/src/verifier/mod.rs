@@ -1,5 +1,7 @@
 //! The middlebox's bundle.
 
+pub(crate) mod claim;
+
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -44,6 +46,7 @@ impl VerifierBundle {
     }
 
     /// Replaces the file atomically.
+    #[cfg(feature = "prover")]
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         self.contents.container.write(path.as_ref())
     }

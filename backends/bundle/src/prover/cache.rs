@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use zkmbc_r1cs::Digest;
 
-use crate::atomic::is_private;
+use crate::disk::is_private;
 
 /// A private folder with one empty file for each check that passed, named by a digest of all that
 /// the check read. Any trouble with the folder only means that checks are made again.

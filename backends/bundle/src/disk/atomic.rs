@@ -45,15 +45,6 @@ fn sync_folder(path: &Path) {
     let _ = File::open(folder(path)).and_then(|folder| folder.sync_all());
 }
 
-/// Whether only its owner has access, on systems that have permission bits.
-pub(crate) fn is_private(path: &Path) -> bool {
-    #[cfg(unix)]
-    return fs::metadata(path)
-        .is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o077 == 0);
-    #[cfg(not(unix))]
-    path.exists()
-}
-
 /// A whole new file on the disk, not yet under its name. Dropping it removes it.
 pub(crate) struct Staged {
     temporary: TempPath,

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "prover")]
 use zeroize::Zeroizing;
 use zkmbc_statement::private::ListKey;
 
-use crate::atomic::{self, Staged};
+#[cfg(feature = "prover")]
+use crate::disk::atomic::Staged;
+use crate::disk::is_private;
 use crate::keys::{read_text, words};
 use crate::{Error, KeyFault, VerifierBundle};
 
@@ -13,6 +16,7 @@ fn beside(bundle: &Path) -> PathBuf {
     bundle.with_extension("listkey")
 }
 
+#[cfg(feature = "prover")]
 pub(crate) fn stage(bundle: &Path, key: &ListKey) -> Result<Staged, Error> {
     let digits = Zeroizing::new(hex::encode(key.as_bytes()));
     Staged::secret(
@@ -41,9 +45,7 @@ fn read(path: &Path) -> Result<ListKey, KeyFault> {
         _ => return Err(KeyFault::NoListKey),
     };
     let key = key.ok_or(KeyFault::Damaged)?;
-    atomic::is_private(path)
-        .then_some(key)
-        .ok_or(KeyFault::Exposed)
+    is_private(path).then_some(key).ok_or(KeyFault::Exposed)
 }
 
 impl VerifierBundle {

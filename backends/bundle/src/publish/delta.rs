@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Digest;
 use zkmbc_sets::{Forest, NameSet, Tree};
 
+use crate::container::section::Section;
+use crate::container::signature;
 use crate::container::{CHANGE, Container, Kind};
-use crate::section::Section;
-use crate::stored::check_name;
-use crate::{Error, Progress, ProverBundle, PublicKey, SigningKey, TreeInfo, signature};
+use crate::manifest::stored::check_name;
+use crate::{Error, Progress, ProverBundle, PublicKey, SigningKey, TreeInfo};
 
 #[derive(Clone)]
 pub struct Delta {

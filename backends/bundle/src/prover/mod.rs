@@ -3,6 +3,11 @@
 //! It comes from the party that the client hides from. So a circuit is used only if it has the
 //! digest that the policy digest covers, a tree only if it has the manifest's root and digest.
 
+pub(crate) mod cache;
+pub(crate) mod circuit;
+mod mapping;
+mod prove;
+
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -12,14 +17,14 @@ use zkmbc_r1cs::{Circuit, Digest};
 use zkmbc_sets::{Forest, Tree};
 use zkmbc_statement::{Cipher, CircuitId};
 
+use crate::container::section::Section;
+use crate::container::signature;
 use crate::container::{CIRCUIT, Container, Kind, PROVING_KEY, TREE};
 use crate::contents::Contents;
 use crate::lazy::Lazy;
 use crate::manifest::digest_of;
-use crate::section::Section;
-use crate::{
-    CheckCache, Error, Fault, Manifest, PublicKey, SigningKey, TreeInfo, circuit, signature,
-};
+use crate::prover::circuit;
+use crate::{CheckCache, Error, Fault, Manifest, PublicKey, SigningKey, TreeInfo};
 
 /// A newer release may check more.
 const RELEASE: &str = env!("CARGO_PKG_VERSION");

@@ -8,13 +8,16 @@ use zkmbc_sets::Forest;
 use zkmbc_statement::private::ListKey;
 use zkmbc_statement::{Channel, CircuitId, Edition, Reads, Scope};
 
+use crate::container::section::Section;
 use crate::container::{CIRCUIT, Container, Kind, PROVING_KEY, VERIFYING_KEY};
-use crate::section::Section;
-use crate::stored::{Stored, StoredCircuit};
-use crate::version::next_version;
+use crate::disk::atomic;
+use crate::keys::list_key;
+use crate::manifest::stored::{Stored, StoredCircuit};
+use crate::prover::circuit;
+use crate::publish::version::next_version;
 use crate::{
     CircuitInfo, Delta, Error, Evidence, Progress, ProverBundle, SigningKey, TreeInfo,
-    VerifierBundle, atomic, circuit, list_key,
+    VerifierBundle,
 };
 
 /// A compiled policy, before it has keys.

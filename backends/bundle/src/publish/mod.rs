@@ -1,0 +1,5 @@
+//! The administrator's side: making a pair of bundles, updating it, and the deltas between versions.
+
+pub(crate) mod delta;
+pub(crate) mod pair;
+mod version;
