@@ -1,7 +1,7 @@
 //! What the two kinds of bundle have in common: a container whose manifest has been checked.
 
 use zkmbc_backend::Backend;
-use zkmbc_statement::{CircuitId, Edition};
+use zkmbc_statement::{CircuitId, Edition, Plan};
 
 use crate::container::{Container, VERIFYING_KEY};
 use crate::manifest::stored::Stored;
@@ -18,9 +18,9 @@ impl Contents {
     pub(crate) fn new(container: Container) -> Result<Self, Error> {
         let signer = container.signer(None)?;
         let stored = container.manifest::<Stored>();
-        let stored = stored.map_err(|error| newer_edition(&container).unwrap_or(error))?;
+        let stored = stored.map_err(|error| newer_feature(&container).unwrap_or(error))?;
         let manifest = stored.understood();
-        let manifest = manifest.map_err(|what| container.damaged(what))?;
+        let manifest = manifest.map_err(|what| newer_feature(&container).unwrap_or_else(|| container.damaged(what)))?;
         let backend = crate::backend(&manifest.backend)
             .map_err(|_| container.error(crate::registry::absent(&manifest.backend)))?;
         for info in &manifest.circuits {
@@ -83,8 +83,12 @@ impl Contents {
 }
 
 /// A manifest that cannot be read may be a later release's, and not damaged.
-fn newer_edition(container: &Container) -> Option<Error> {
-    let edition = container.manifest::<serde_json::Value>().ok()?["edition"].as_u64()?;
-    let fault = Fault::NewerFeature(format!("edition {edition}"));
-    (edition > Edition::NEWEST.into()).then(|| container.error(fault))
+fn newer_feature(container: &Container) -> Option<Error> {
+    let json = container.manifest::<serde_json::Value>().ok()?;
+    let newer = |what: &str, number: &serde_json::Value, known: u64| {
+        let number = number.as_u64().filter(|&it| it > known)?;
+        Some(container.error(Fault::NewerFeature(format!("{what} {number}"))))
+    };
+    newer("edition", &json["edition"], Edition::NEWEST.into())
+        .or_else(|| newer("a plan of version", &json["plan"]["version"], Plan::VERSION))
 }

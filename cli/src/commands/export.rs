@@ -1,12 +1,14 @@
 //! `zkmbc export`: a record circuit, a witness, a key and a proof, for snarkjs.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use miette::{IntoDiagnostic, WrapErr, bail, miette};
 use zkmbc_bundle::ProverBundle;
-use zkmbc_driver::Asides;
+use zkmbc_prover::DryRun;
 use zkmbc_r1cs::iden3;
-use zkmbc_statement::{Cipher, CircuitId, RecordPublic, SideWitness, TrafficKey};
+use zkmbc_statement::private::ListKey;
+use zkmbc_statement::{Channel, Cipher, Plan, RecordPublic, TrafficKey};
 
 use super::eval::Records;
 use crate::output::{Outcome, print};
@@ -48,19 +50,14 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
             manifest.name
         );
     }
-    let aside = Asides::new(channel, list_key.as_ref(), false)
-        .and_then(|mut it| it.of_next(&content))
-        .into_diagnostic()?;
     let key = TrafficKey::from_traffic_secret(cipher, &rand::random::<[u8; 32]>());
-    let public = RecordPublic::sealing(&key, 0, &content).into_diagnostic()?;
-    match bundle.check_content_with(&content, &aside) {
+    let files = match files(&bundle, key, list_key.as_ref(), &content) {
         Err(denial @ zkmbc_bundle::Error::Denied(_)) => {
             print(denial)?;
             return Ok(Outcome::Failure);
         }
-        other => other.into_diagnostic()?,
-    }
-    let files = files(&bundle, &public, &key, &aside).map_err(|cause| miette!("{cause}"))?;
+        other => other.map_err(|cause| miette!("{cause}"))?,
+    };
 
     let made = std::fs::create_dir_all(&args.output).into_diagnostic();
     made.wrap_err_with(|| format!("cannot make the directory {}", args.output.display()))?;
@@ -77,19 +74,32 @@ type Files = Vec<(&'static str, Vec<u8>)>;
 /// The key and the proof are left out where snarkjs cannot read the backend's.
 fn files(
     bundle: &ProverBundle,
-    public: &RecordPublic,
-    key: &TrafficKey,
-    aside: &SideWitness,
+    key: TrafficKey,
+    list_key: Option<&ListKey>,
+    content: &[u8],
 ) -> Result<Files, zkmbc_bundle::Error> {
     let manifest = bundle.manifest();
-    let id = CircuitId::record(public.cipher, manifest.channel.max_record);
+    // With no size classes and no backlog, the record's proof is for the largest record circuit.
+    let channel = Channel {
+        max_request: None,
+        ..manifest.channel.clone()
+    };
+    let plan = Arc::new(Plan::new(
+        &channel,
+        manifest.reads.protocol,
+        [],
+        manifest.trees.len(),
+    ));
+    let record = RecordPublic::sealing(&key, 0, content)?;
+    let proof = DryRun::new(plan.clone(), key, list_key)?
+        .record(&record, None)?
+        .remove(0);
+    bundle.check(&proof.witness)?;
+    let (id, inputs) = (
+        proof.circuit(&plan),
+        proof.inputs(&plan, &manifest.instance())?,
+    );
     let circuit = bundle.circuit(id)?;
-    let inputs = aside.added_to(public.witness(
-        &manifest.channel,
-        manifest.context(),
-        &manifest.roots(),
-        key,
-    )?)?;
     let assignment = circuit.solve(&inputs, bundle.forest()?)?;
     let mut files = vec![
         ("circuit.r1cs", iden3::r1cs_file(circuit.r1cs())),

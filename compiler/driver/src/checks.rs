@@ -46,7 +46,7 @@ impl<'a> Checks<'a> {
     pub fn assert(&mut self, check: &Check) {
         let b = self.b;
         b.line(check.line as u32, || {
-            b.stage("check", || {
+            b.stage(zkmbc_r1cs::Label::CHECK_STAGE, || {
                 b.assert("the check holds", self.shown(&check.condition, true))
             })
         });

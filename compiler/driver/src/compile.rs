@@ -160,5 +160,8 @@ pub fn check_bundle(bundle: &ProverBundle) -> Result<(), Error> {
             "it has circuits that the policy does not call for",
         ));
     }
+    if crate::plan(policy, ids.iter().copied()) != *manifest.plan() {
+        return Err(mismatch("its plan differs"));
+    }
     (bundle.adopt(lower_all(policy, ids, cost)?)).map_err(|cause| mismatch(&cause.to_string()))
 }

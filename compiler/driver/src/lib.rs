@@ -4,7 +4,6 @@
 //! verdict on plaintext from any of those levels.
 
 mod any_file;
-mod asides;
 mod checks;
 mod classes;
 mod compile;
@@ -15,12 +14,11 @@ mod engine;
 mod error;
 mod judge;
 mod load;
+mod plan;
 mod screen;
-mod spanning;
 mod trees;
 
 pub use any_file::AnyFile;
-pub use asides::{Asides, response_witness};
 pub use classes::circuit_ids;
 pub use compile::{check_bundle, circuit, circuits, compile, policy_of, usage};
 pub use elaborate::{computation, elaborate};
@@ -28,6 +26,6 @@ pub use engine::{Engine, EngineKind, Judgement};
 pub use error::Error;
 pub use judge::{Judge, Ruling, verdict_name};
 pub use load::{LoadedPolicy, Loader, policy_files_in};
+pub use plan::{plan, required_ids};
 pub use screen::{forest_allows, screen};
-pub use spanning::spanning_witnesses;
 pub use trees::{TreeUse, tree_uses, trees};

@@ -80,6 +80,11 @@ pub fn evaluate(policy: &Policy, sets: &impl Membership, records: &[impl AsRef<[
         };
     }
     let (mut findings, mut backlog, mut stream) = (Vec::new(), Vec::new(), Vec::new());
+    let remember = |stream: &mut Vec<u8>, bytes: &[u8]| {
+        if !channel.watched.is_empty() {
+            stream.extend(bytes);
+        }
+    };
     for (number, record) in (1..).zip(records.iter().map(AsRef::as_ref)) {
         let found = if channel.coverage == Coverage::FirstRecord && number > 1 {
             vec![Finding::NeedsNoProof]
@@ -97,18 +102,15 @@ pub fn evaluate(policy: &Policy, sets: &impl Membership, records: &[impl AsRef<[
             backlog.extend(record);
             std::iter::from_fn(|| {
                 let request: Vec<u8> = backlog.drain(..policy.request_end(&backlog)?).collect();
+                remember(&mut stream, &request);
                 Some(match request.len() > channel.longest_request() {
                     true => Finding::RequestTooLong,
-                    false => judge(policy, sets, [&request, &[], &[]]),
+                    false => judge(policy, sets, [&request, &[], &stream]),
                 })
             })
             .collect()
         } else {
-            stream.extend(if channel.watched.is_empty() {
-                &[]
-            } else {
-                record
-            });
+            remember(&mut stream, record);
             vec![judge(policy, sets, [record, &[], &stream])]
         };
         for finding in found {
@@ -147,7 +149,7 @@ fn judge_exchange(
             max_response,
         }
     } else {
-        let finding = judge(policy, sets, [request, &response, &[]]);
+        let finding = judge(policy, sets, [request, &response, request]);
         let Finding::Passes { values } = &finding else {
             return finding;
         };

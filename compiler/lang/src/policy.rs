@@ -2,7 +2,7 @@
 
 use zkmbc_parsers::{FieldRef, Value, http2, request_end};
 use zkmbc_patterns::Pattern;
-use zkmbc_statement::{Channel, Coverage, Edition, Protocol, Reads, Scope};
+use zkmbc_statement::{Channel, Coverage, Edition, Feature, Plan, Protocol, Reads, Scope};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::sets::Set;
@@ -119,6 +119,21 @@ impl Policy {
         {
             let message = "clients of edition 1 cannot read `server reverse_proxy`";
             let help = "remove it: edition 1 never binds `http.host` to the server";
+            return Err(Diagnostic::error(&self.source, span, message, help).into());
+        }
+        let plan = Plan::new(&self.channel, None, [], 0);
+        let with_side_inputs = [Feature::MaxRequest, Feature::MaxResponse]
+            .into_iter()
+            .find(|&it| plan.has(it) && plan.has_side_inputs());
+        if let Some(feature) = with_side_inputs.filter(|_| edition == Edition::One) {
+            let message = format!(
+                "clients of edition 1 cannot use {} with a private set or a search of `record.bytes`",
+                feature.name()
+            );
+            let (span, help) = (
+                self.source.span_of_line(self.channel_line),
+                "remove one of them, or use edition 2",
+            );
             return Err(Diagnostic::error(&self.source, span, message, help).into());
         }
         let mut policy = Self {

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use zkmbc_backend::Backend;
 use zkmbc_lang::Document;
+use zkmbc_prover::DryRun;
 use zkmbc_r1cs::{Inputs, Oracle};
-use zkmbc_statement::{Cipher, CircuitId, Opening, Pad, RecordPublic, Role, TrafficKey, input};
+use zkmbc_statement::{Cipher, CircuitId, Opening, RecordPublic, Role, Source, TrafficKey, input};
 
 use crate::Error;
 use crate::corpus::Loaded;
 use crate::judge::Keyed;
-use crate::verdicts::{context, record_witness};
+use crate::verdicts::{context, instance};
 
 const POLICIES: &str = include_str!("subject.zkmb");
 
@@ -118,14 +119,13 @@ impl SmallPolicy {
         let key = TrafficKey::from_traffic_secret(id.cipher, &[seed; 32]);
         let content =
             zkmbc_parsers::example("dot", &[name.to_owned()]).expect("the names above are valid");
-        let (public, pad) = (
-            RecordPublic::sealing(&key, 3, &content)?,
-            Pad::new(&key, 3, length),
-        );
-        match id.role {
-            Role::Pad => Ok(pad.witness(context(), &key)),
-            Role::Online => Ok(public.online_witness(&pad, context(), &self.0.forest.roots())?),
-            _ => record_witness(&self.0, length, &public, &key),
-        }
+        let record = RecordPublic::sealing(&key, 3, &content)?;
+        let cipher = id.cipher;
+        let source = (id.role != Role::Record).then_some(Source::Pad { cipher, length });
+        let plan = zkmbc_driver::plan(&self.0.policy, [CircuitId::pad(cipher, length)]);
+        let proofs = DryRun::new(plan.clone(), key, None)?.record(&record, source)?;
+        let proof = proofs.iter().find(|it| it.circuit(&plan) == id);
+        let proof = proof.ok_or(zkmbc_driver::Error::NoCircuit(id))?;
+        Ok(proof.inputs(&plan, &instance(&self.0))?)
     }
 }

@@ -1,17 +1,19 @@
 //! Runs a plaintext or recorded case on one engine.
 
-use zkmbc_driver::Asides;
-use zkmbc_r1cs::{Inputs, NoOracle, Scalar};
+use std::collections::HashMap;
+
+use zkmbc_prover::{DryRun, PairedProof};
+use zkmbc_r1cs::{NoOracle, Scalar};
 use zkmbc_statement::{
-    Backlog, Channel, CircuitId, Coverage, Pad, RecordPublic, Role, SideWitness, TrafficKey,
+    Channel, CircuitId, Coverage, Error as StatementError, Instance, Plan, Role, Source,
 };
 
+use crate::Engine;
 use crate::case::{Case, Verdict};
-use crate::connection::{Connection, Record};
+use crate::connection::Connection;
 use crate::corpus::Loaded;
 use crate::error::{Failure, Finding, require};
 use crate::judge::Judges;
-use crate::{Engine, Error};
 
 /// Stands in for a bundle's hash of its policy: circuits take any.
 pub(crate) fn context() -> Scalar {
@@ -33,7 +35,9 @@ pub(crate) fn check(engine: Engine, judges: &mut Judges, loaded: &Loaded, case: 
         let allowed = ciphers.contains(&cipher)
             && match engine {
                 Engine::Reference => {
-                    proved_records(loaded, &connection).all(|record| record.is_plain_data)
+                    let plan = zkmbc_driver::plan(&loaded.policy, []);
+                    let mut sent = (0..).zip(DryRun::split(&plan, &connection.records).0);
+                    sent.all(|(number, it)| it.is_plain_data || !plan.needs_proof(number))
                         && zkmbc_lang::evaluate(&loaded.policy, &loaded.sets, &case.records)
                             .allowed()
                 }
@@ -48,7 +52,15 @@ pub(crate) fn check(engine: Engine, judges: &mut Judges, loaded: &Loaded, case: 
     Ok(())
 }
 
-/// An opening that does not hold is no denial: a real handshake always has one.
+pub(crate) fn instance(loaded: &Loaded) -> Instance {
+    Instance {
+        context: context(),
+        roots: loaded.forest.roots(),
+        list_key: loaded.sets.list_key().map(|it| it.public()),
+    }
+}
+
+/// Runs the connection once for each source of plaintext, all of which must agree.
 fn circuits_allow(
     judges: &mut Judges,
     loaded: &Loaded,
@@ -56,6 +68,7 @@ fn circuits_allow(
     contents: &[impl AsRef<[u8]>],
 ) -> Result<bool, Failure> {
     let (policy, cipher) = (&loaded.policy, connection.key.cipher());
+    // An opening that does not hold is no denial: a real handshake always has one.
     if let Some(opening) = &connection.opening {
         let inputs = opening.public.witness(context(), &opening.secret);
         let holds = judges
@@ -63,148 +76,106 @@ fn circuits_allow(
             .holds(&inputs, &NoOracle)?;
         require(holds, "the opening does not hold")?;
     }
-    let is_http2 = policy.sees_http2(contents);
-    let mut backlog = Backlog::new(&policy.channel).filter(|_| !is_http2);
-    let mut asides = Asides::new(&policy.channel, loaded.sets.list_key(), is_http2)?;
-    for (record, content) in proved_records(loaded, connection).zip(contents) {
-        let Some(public) = record.public.clone().map(|it| it.offering_http2(is_http2)) else {
-            return Ok(false);
-        };
-        let passes = match &mut backlog {
-            Some(backlog) => joins(
-                judges,
-                loaded,
-                backlog,
-                (&public, content.as_ref()),
-                &connection.key,
-            )?,
-            None => record_passes(
-                judges,
-                loaded,
-                &public,
-                &connection.key,
-                &asides.of_next(content.as_ref())?,
-            )?,
-        };
-        if !passes {
-            return Ok(false);
-        }
-    }
-    if policy.channel.max_response.is_some() {
-        let witness = zkmbc_driver::response_witness(
-            policy,
-            &connection.key,
-            contents,
-            context(),
-            &loaded.forest.roots(),
-        );
-        return witness.map_or(Ok(false), |(id, it)| {
-            Ok(judges.get(policy, id)?.holds(&it, &loaded.forest)?)
-        });
-    }
-    Ok(backlog.is_none_or(|it| it.bytes().is_empty()))
-}
-
-/// Whether the record joins the backlog, and every request that it completes passes.
-fn joins(
-    judges: &mut Judges,
-    loaded: &Loaded,
-    backlog: &mut Backlog,
-    record: (&RecordPublic, &[u8]),
-    key: &TrafficKey,
-) -> Result<bool, Failure> {
-    let Loaded { policy, forest, .. } = loaded;
-    let Ok(witnesses) =
-        zkmbc_driver::spanning_witnesses(policy, backlog, record, key, context(), &forest.roots())
-    else {
-        return Ok(false);
-    };
-    for (id, witness) in witnesses {
-        if !judges.get(policy, id)?.holds(&witness, forest)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-/// Every circuit that the record fits must agree with the longest one.
-fn record_passes(
-    judges: &mut Judges,
-    loaded: &Loaded,
-    public: &RecordPublic,
-    key: &TrafficKey,
-    aside: &SideWitness,
-) -> Result<bool, Failure> {
-    let (policy, forest) = (&loaded.policy, &loaded.forest);
-    let longest =
-        CircuitId::record(public.cipher, policy.channel.max_record).over_http2(public.offers_http2);
-    let witness = aside.added_to(record_witness(
+    let ids = judges.ids(policy)?;
+    let mut run = Run {
+        judges,
         loaded,
-        policy.channel.max_record,
-        public,
-        key,
-    )?)?;
-    let passes = judges.get(policy, longest)?.holds(&witness, forest)?;
-
-    for id in judges.ids(policy)? {
-        let length = match id.max_record {
-            Some(length)
-                if id != longest
-                    && (id.cipher, id.http2) == (longest.cipher, longest.http2)
-                    && !id.role.is_opening()
-                    && id.role != Role::Response
-                    && public.ciphertext.len() <= length =>
-            {
-                length
-            }
-            _ => continue,
-        };
-        let pad = || Pad::new(key, public.sequence, length);
-        let (witness, expected) = match id.role {
-            Role::Record => (record_witness(loaded, length, public, key)?, passes),
-            Role::Pad => (pad().witness(context(), key), true),
-            Role::Online => (
-                public.online_witness(&pad(), context(), &forest.roots())?,
-                passes,
-            ),
-            _ => return Err(Failure(format!("the suite has no witness for {id}"))),
-        };
-        let holds = judges
-            .get(policy, id)?
-            .holds(&aside.added_to(witness)?, forest)?;
+        connection,
+        verdicts: HashMap::new(),
+    };
+    let plan = zkmbc_driver::plan(policy, ids);
+    let mut sources = plan
+        .sources(cipher)
+        .map(|it| (it, run.denied_record(it, contents)));
+    let (first, expected) = sources.next().expect("each cipher has a record circuit");
+    let expected = expected?;
+    for (source, found) in sources {
+        let found = found?;
         require(
-            holds == expected,
-            format!(
-                "{id} gives {holds} on record {}, where {longest} gives {passes}",
-                public.sequence
-            ),
+            found == expected,
+            format!("{source:?} denies record {found:?}, where {first:?} denies {expected:?}"),
         )?;
     }
-    Ok(passes)
+    Ok(expected.is_none())
 }
 
-/// Skips the verifier's own check of the length, so that each denial comes from the circuit.
-pub(crate) fn record_witness(
-    loaded: &Loaded,
-    max_record: usize,
-    public: &RecordPublic,
-    key: &TrafficKey,
-) -> Result<Inputs, Error> {
-    let any_length = Channel {
-        coverage: Coverage::FirstRecord,
-        ..loaded.policy.channel.with_max_record(max_record)
-    };
-    Ok(public.witness(&any_length, context(), &loaded.forest.roots(), key)?)
-}
-
-fn proved_records<'a>(
-    loaded: &Loaded,
+struct Run<'a> {
+    judges: &'a mut Judges,
+    loaded: &'a Loaded,
     connection: &'a Connection,
-) -> impl Iterator<Item = &'a Record> + use<'a> {
-    let channel = &loaded.policy.channel;
-    let is_whole = channel.coverage == Coverage::EveryRecord && channel.max_response.is_none();
-    connection
-        .records
-        .iter()
-        .take(if is_whole { usize::MAX } else { 1 })
+    /// For records that two runs prove alike, by their place.
+    verdicts: HashMap<(usize, CircuitId), bool>,
+}
+
+impl Run<'_> {
+    /// The place of the first record that cannot be proved, when `source` serves wherever it can.
+    fn denied_record(
+        &mut self,
+        source: Source,
+        contents: &[impl AsRef<[u8]>],
+    ) -> Result<Option<usize>, Failure> {
+        let (Loaded { policy, sets, .. }, key) = (self.loaded, &self.connection.key);
+        let own = match source {
+            Source::Key { cipher, length } => Some(CircuitId::record(cipher, length)),
+            Source::Pad { cipher, length } => Some(CircuitId::pad(cipher, length)),
+            Source::EarlierRecords { .. } => None,
+        };
+        let ids = Vec::from_iter(zkmbc_driver::required_ids(policy).into_iter().chain(own));
+        let plan = zkmbc_driver::plan(policy, ids.iter().copied());
+        let mut dry_run = DryRun::new(plan.clone(), key.clone(), sets.list_key())?;
+        let (sent, _) = DryRun::split(&plan, &self.connection.records);
+        let proved = sent
+            .iter()
+            .enumerate()
+            .take_while(|it| plan.needs_proof(it.0 as u64));
+        for (place, record) in proved {
+            let public = record.public.clone();
+            let public = public.map(|it| it.offering_http2(policy.sees_http2(contents)));
+            let Some(Ok(proofs)) = public.map(|it| dry_run.record(&it, Some(source))) else {
+                return Ok(Some(place));
+            };
+            for proof in proofs {
+                if !self.holds(&plan, &ids, place, &proof)? {
+                    return Ok(Some(place));
+                }
+            }
+        }
+        let ends_well = match dry_run.finish(contents) {
+            Ok(Some(response)) => self.holds(&plan, &ids, sent.len(), &response)?,
+            Ok(None) => true,
+            Err(_) => false,
+        };
+        Ok((!ends_well).then_some(sent.len()))
+    }
+
+    fn holds(
+        &mut self,
+        plan: &Plan,
+        ids: &[CircuitId],
+        place: usize,
+        proof: &PairedProof,
+    ) -> Result<bool, Failure> {
+        let (Loaded { policy, forest, .. }, id) = (self.loaded, proof.circuit(plan));
+        let is_repeated = matches!(id.role, Role::Record | Role::Response);
+        if let Some(&known) = self.verdicts.get(&(place, id)).filter(|_| is_repeated) {
+            return Ok(known);
+        }
+        let instance = instance(self.loaded);
+        let inputs = match proof.inputs(plan, &instance) {
+            Ok(inputs) => inputs,
+            // Past the verifier's own check of the length, the circuit must deny it too.
+            Err(StatementError::RecordTooLong { .. }) if id.role == Role::Record => {
+                let any_length = Channel {
+                    coverage: Coverage::FirstRecord,
+                    ..policy.channel.clone()
+                };
+                let plan = Plan::new(&any_length, None, ids.iter().copied(), 0);
+                proof.inputs(&plan, &instance)?
+            }
+            Err(_) => return Ok(false),
+        };
+        let holds = self.judges.get(policy, id)?.holds(&inputs, forest)?;
+        self.verdicts.insert((place, id), holds);
+        Ok(holds)
+    }
 }

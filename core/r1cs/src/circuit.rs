@@ -46,6 +46,16 @@ pub struct Label {
     pub guard: Option<String>,
 }
 
+impl Label {
+    /// The stage in which the compiler asserts a policy's checks.
+    pub const CHECK_STAGE: &str = "check";
+
+    /// The policy's line, if the constraint asserts the check on it.
+    pub fn failed_check(&self) -> Option<u32> {
+        self.line.filter(|_| self.stage == Self::CHECK_STAGE)
+    }
+}
+
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A bundle's labels are another party's text.

@@ -214,11 +214,6 @@ impl Channel {
         self.max_request.is_some() || !self.watched.is_empty()
     }
 
-    /// Whether a record's proof needs an [`SideWitness`](crate::SideWitness).
-    pub fn has_asides(&self) -> bool {
-        self.private_field.is_some() || !self.watched.is_empty()
-    }
-
     /// The most bytes of one request that a proof reads.
     pub fn longest_request(&self) -> usize {
         self.max_request.unwrap_or(self.max_record)

@@ -55,6 +55,7 @@ impl EarlyPublic {
 }
 
 /// All that a client needs to send one record of early data.
+#[derive(Clone)]
 pub struct EarlyOpening {
     pub public: EarlyPublic,
     pub key: TrafficKey,

@@ -61,6 +61,12 @@ pub enum Error {
     Reveal(String),
     #[error("the private list's evaluation was not made with the key that the bundle publishes")]
     Evaluation,
+    #[error("the baseline opening needs a full handshake on P-256")]
+    NoExchange,
+    #[error("the last request is not finished")]
+    Unfinished,
+    #[error(transparent)]
+    Violation(#[from] crate::Violation),
     #[error(transparent)]
     Pattern(#[from] zkmbc_patterns::Error),
     #[error("the handshake is longer than 4 GiB")]

@@ -34,6 +34,7 @@ impl fmt::Debug for HandshakeSecret {
 }
 
 /// One secret of the schedule.
+#[derive(Clone)]
 pub(crate) struct Secret {
     hash: Hash,
     bytes: Zeroizing<Vec<u8>>,

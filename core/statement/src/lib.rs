@@ -1,10 +1,11 @@
 //! What zkmbc circuits prove, without the circuits.
 //!
-//! In: TLS 1.3 bytes as the middlebox sees them, and the client's secrets.
-//! Out: the public and private inputs of every circuit.
+//! In: a policy's channel, TLS 1.3 bytes as the middlebox sees them, and the client's secrets.
+//! Out: the [`Plan`], the [`Statement`]s that it asks for, and the inputs of every circuit.
 
 mod backlog;
 mod baseline;
+mod cell;
 mod channel;
 mod circuit_id;
 mod early;
@@ -20,6 +21,7 @@ mod memory;
 mod opening;
 pub mod p256;
 mod pad;
+mod plan;
 pub mod private;
 mod protocol;
 mod record;
@@ -28,10 +30,13 @@ mod sample;
 mod scope;
 mod server_name;
 mod side;
+mod statement;
 mod traffic_key;
+mod verifying;
 
-pub use backlog::{Backlog, Step};
+pub use backlog::{Backlog, UnprovedBytes};
 pub use baseline::{BaselinePublic, Exchange};
+pub use cell::{Cell, CellValue, Step};
 pub use channel::{Channel, Cipher, Coverage, FieldName};
 pub use circuit_id::{CircuitId, Role};
 pub use early::{END_OF_EARLY_DATA, EarlyOpening, EarlyPublic};
@@ -41,9 +46,12 @@ pub use handshake::{Hellos, Opening, is_finished};
 pub use hash::Hash;
 pub use inner_states::{Disclosure, InnerStates};
 pub use key_schedule::HandshakeSecret;
-pub use memory::Memory;
+pub use memory::{Memory, Searches};
 pub use opening::{OpeningPublic, OpeningSecret};
 pub use pad::{Pad, PadPublic};
+pub use plan::{
+    BoundKey, CellKind, Conflict, Feature, Framing, OpeningMethod, Output, Plan, Source, conflict,
+};
 pub use protocol::{Protocol, Reads};
 pub use record::RecordPublic;
 pub use response::{
@@ -53,7 +61,9 @@ pub use response::{
 pub use scope::Scope;
 pub use server_name::ServerName;
 pub use side::{SideInputs, SideWitness};
+pub use statement::{Instance, RequestPublic, Statement};
 pub use traffic_key::TrafficKey;
+pub use verifying::{RecordProof, SideMessage, VerifyingMachine, Violation};
 
 /// The first release's name for it.
 #[doc(hidden)]

@@ -35,6 +35,7 @@ impl PadPublic {
 }
 
 /// A record's keystream, and what hides it.
+#[derive(Clone)]
 pub struct Pad {
     public: PadPublic,
     stream: Zeroizing<Vec<u8>>,

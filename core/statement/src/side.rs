@@ -1,4 +1,4 @@
-//! What a record's proof needs besides the record, under content rules and private lists.
+//! What a proof of the checks needs besides the plaintext, under content rules and private lists.
 
 use zkmbc_r1cs::Inputs;
 
@@ -8,7 +8,7 @@ use crate::{Error, Memory, Step, input};
 /// The client's side of it. Most policies need none, which is the default.
 #[derive(Clone, Debug, Default)]
 pub struct SideWitness {
-    /// Before and after the record.
+    /// Before and after the plaintext.
     pub memory: Option<[Memory; 2]>,
     pub lookup: Option<Lookup>,
 }
@@ -24,12 +24,15 @@ pub struct SideInputs {
 impl SideWitness {
     pub fn shown(&self) -> SideInputs {
         SideInputs {
-            memory: self.memory.as_ref().map(Memory::step),
+            memory: self
+                .memory
+                .as_ref()
+                .map(|[before, after]| before.step_to(after)),
             evaluation: self.lookup.as_ref().map(|it| it.evaluation.clone()),
         }
     }
 
-    /// Completes the witness of a record or online circuit.
+    /// Completes the witness of a circuit that holds the checks.
     pub fn added_to(&self, inputs: Inputs) -> Result<Inputs, Error> {
         let inputs = self
             .memory

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 use zkmbc_bundle::{Attestation, Manifest};
+use zkmbc_prover::Witness;
 use zkmbc_statement::{
     self as statement, Opening, RESPONSE_RECORDS, RecordPublic, ResponsePublic, TICKET_RECORDS,
 };
 use zkmbc_wire::Frame;
 
 use crate::error::printable;
-use crate::proving::{Memories, PolicySlot, Sealer, Terms, prove_burst, prove_openings};
+use crate::proving::{PolicySlot, Sealer, Terms, prove_burst, prove_openings};
 use crate::response::{Framing, Piece, ResponseReader};
 use crate::{Error, Handshake, Library, Link, Monitor, Route, Upstream, blocking};
 
@@ -85,22 +86,16 @@ pub async fn attest(
         mut public,
         plaintext,
         duty,
+        request_witness,
         ..
     } = exchange;
-    let hop = duty.hop;
     let frame = blocking(move || {
         let [request, response] = &plaintext;
         public.revealed =
             zkmbc_parsers::revealed(duty.channel(), request, response).map_err(Error::response)?;
-        let proof = duty
-            .bundle
-            .prove_response(&public, [&opening.key, &opening.server_key]);
-        if let Err(zkmbc_bundle::Error::Statement(cause)) = proof {
-            return Err(Error::response(cause));
-        }
-        Ok(Frame::response(&public, duty.wrap(proof)?))
+        duty.prove(&request_witness.response(public, [opening.key, opening.server_key]))
     });
-    link.send(&frame.await?.encode(hop)).await?;
+    link.send(&frame.await?).await?;
     match link.reply().await? {
         Frame::Attestation(json) => {
             Attestation::from_bytes(&json).map_err(|cause| Error::Tunnel(printable(cause)))
@@ -119,6 +114,7 @@ pub struct Exchange {
     /// The request and the response.
     pub plaintext: [Vec<u8>; 2],
     duty: PolicySlot,
+    request_witness: Witness,
     is_chunked: bool,
 }
 
@@ -137,7 +133,7 @@ impl Exchange {
                 && it.channel().max_response.is_some()
         };
         let duty = terms
-            .duties()
+            .policies()
             .find(is_wanted)
             .ok_or_else(|| Error::NoAttestor(policy.name.clone()))?;
         let (opening, request, terms) = (
@@ -149,15 +145,14 @@ impl Exchange {
         link.send(&handshake.finished).await?;
         let (all, bytes) = (terms.clone(), request.clone());
         let openings = blocking(move || {
-            all.check(&bytes)
+            all.check(&bytes, None)
                 .and_then(|()| prove_openings(&all, &handshake, &Monitor::default()))
         });
         link.send(&openings.await?).await?;
-        let asides = Memories::new(&terms)?
-            .prepare(&terms, &mut link, 0, &request)
-            .await?;
-        let records =
-            Sealer::new(opening.key.clone(), &terms, 0, false).seal(&terms, &request, &asides)?;
+        let mut sealer = Sealer::new(opening.key.clone(), &terms, 0, false)?;
+        let records = sealer.seal(&terms, &mut link, &request).await?;
+        let request_witness = (records.first().and_then(|it| it.witness(&duty)).cloned())
+            .ok_or_else(|| Error::NoAttestor(policy.name.clone()))?;
         link.send(&blocking(move || prove_burst(&records, &Monitor::default())).await?)
             .await?;
 
@@ -175,6 +170,7 @@ impl Exchange {
             public,
             plaintext: [request, Vec::new()],
             duty,
+            request_witness,
             is_chunked: false,
         };
         let reading = exchange.read_response(version != "HTTP/1.0");

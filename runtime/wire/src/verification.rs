@@ -7,27 +7,10 @@ use std::time::Instant;
 
 use zkmbc_bundle::{Claim, VerifierBundle, verify_all};
 use zkmbc_r1cs::Scalar;
-use zkmbc_statement::{
-    BaselinePublic, Cipher, CircuitId, EarlyPublic, OpeningPublic, PadPublic, RecordPublic,
-    ResponsePublic, Role, ServerName, Step,
-};
+use zkmbc_statement::{CircuitId, Role, Statement};
 
 use crate::rules::Policy;
 use crate::{Proof, Reason, Refusal};
-
-/// What a proof must show. The tracker builds it from bytes that it saw.
-#[derive(Debug)]
-pub(crate) enum Statement {
-    Opening(OpeningPublic),
-    Record(RecordPublic),
-    Pad(PadPublic),
-    Online(RecordPublic, PadPublic),
-    BaselineOpening(BaselinePublic),
-    EarlyOpening(EarlyPublic),
-    Append(RecordPublic, Step),
-    Request(Cipher, Step, Option<ServerName>),
-    Response(ResponsePublic),
-}
 
 /// What verifies the proofs of one policy and list version.
 #[derive(Clone)]
@@ -112,17 +95,7 @@ impl Verification {
 
     /// The kind of circuit.
     pub fn role(&self) -> Role {
-        match *self.statement {
-            Statement::Opening(ref public) => public.circuit().role,
-            Statement::Response(_) => Role::Response,
-            Statement::Record(_) => Role::Record,
-            Statement::Pad(_) => Role::Pad,
-            Statement::Online(..) => Role::Online,
-            Statement::BaselineOpening(_) => Role::BaselineOpening,
-            Statement::EarlyOpening(_) => Role::EarlyOpening,
-            Statement::Append(..) => Role::Append,
-            Statement::Request(..) => Role::Request,
-        }
+        self.statement.circuit(&self.policy.plan).role
     }
 
     /// The policy's name.
@@ -143,20 +116,7 @@ impl Verification {
     fn claim(&mut self) -> Result<Claim, bool> {
         let proof = std::mem::take(&mut self.proof);
         match &self.judge {
-            Judge::Bundle(bundle) => match &*self.statement {
-                Statement::Opening(public) => bundle.opening_claim(public, proof),
-                Statement::Record(public) => bundle.record_claim(public, proof),
-                Statement::Pad(pad) => bundle.pad_claim(pad, proof),
-                Statement::Online(public, pad) => bundle.online_claim(public, pad, proof),
-                Statement::BaselineOpening(public) => bundle.baseline_claim(public, proof),
-                Statement::EarlyOpening(public) => bundle.early_claim(public, proof),
-                Statement::Append(public, step) => bundle.append_claim(public, step, proof),
-                Statement::Request(cipher, step, name) => {
-                    bundle.request_claim_to(*cipher, step, name.as_ref(), proof)
-                }
-                Statement::Response(public) => bundle.response_claim(public, proof),
-            }
-            .map_err(|_| false),
+            Judge::Bundle(bundle) => bundle.claim(&self.statement, proof).map_err(|_| false),
             #[cfg(test)]
             Judge::StandIn(judge) => Err(proof == judge.prove(&self.statement).bytes),
         }
@@ -179,18 +139,7 @@ impl Verification {
 /// "the opening", "pad 3" or "record 3".
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &*self.statement {
-            Statement::Opening(_) | Statement::BaselineOpening(_) => f.write_str("the opening"),
-            Statement::EarlyOpening(_) => f.write_str("the early opening"),
-            Statement::Request(..) => f.write_str("a request"),
-            Statement::Response(_) => f.write_str("the response"),
-            Statement::Pad(pad) => write!(f, "pad {}", pad.sequence),
-            Statement::Record(public)
-            | Statement::Online(public, _)
-            | Statement::Append(public, _) => {
-                write!(f, "record {}", public.sequence)
-            }
-        }
+        fmt::Display::fmt(&self.statement, f)
     }
 }
 

@@ -3,13 +3,15 @@
 pub(crate) mod stored;
 mod weakness;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use zkmbc_r1cs::{Circuit, Digest, Interface, Scalar, scalar};
 #[cfg(feature = "prover")]
 use zkmbc_sets::Tree;
 use zkmbc_statement::{
-    Channel, Cipher, CircuitId, Edition, Reads, RecordPublic, Role, Scope, input,
+    Channel, Cipher, CircuitId, Edition, Feature, Instance, Plan, Reads, Scope, input,
 };
 
 use crate::Error;
@@ -36,6 +38,7 @@ pub struct Manifest {
     /// Those whose role this release knows.
     pub circuits: Vec<CircuitInfo>,
     pub evidence: Vec<Evidence>,
+    pub(crate) plan: Arc<Plan>,
     pub(crate) policy_digest: Digest,
     pub(crate) setup_digest: Digest,
 }
@@ -98,22 +101,22 @@ impl Manifest {
         self.trees.iter().map(|tree| tree.root).collect()
     }
 
-    /// The smallest record circuit that holds so much content, or else the largest.
-    pub fn record_circuit(&self, cipher: Cipher, content_length: usize) -> CircuitId {
-        let fitting = self
-            .lengths(Role::Record, cipher)
-            .filter(|&it| it >= content_length);
-        CircuitId::record(cipher, fitting.min().unwrap_or(self.channel.max_record))
+    /// Which statements a connection owes.
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
     }
 
-    /// A record's circuit, and the channel that its inputs are built for.
-    pub(crate) fn size_class(&self, record: &RecordPublic) -> (CircuitId, Channel) {
-        let id = self.record_circuit(record.cipher, record.ciphertext.len());
-        let length = id.max_record.unwrap_or(self.channel.max_record);
-        (
-            self.for_version(id, record),
-            self.channel.with_max_record(length),
-        )
+    pub fn instance(&self) -> Instance {
+        Instance {
+            context: self.context(),
+            roots: self.roots(),
+            list_key: self.list_key.map(|it| it.0),
+        }
+    }
+
+    /// The smallest record circuit that holds so much content, or else the largest.
+    pub fn record_circuit(&self, cipher: Cipher, content_length: usize) -> CircuitId {
+        CircuitId::record(cipher, self.plan.size_class(cipher, content_length))
     }
 
     /// Whether its proofs show that a request's Host is the server's name.
@@ -125,22 +128,12 @@ impl Manifest {
 
     /// Whether a connection that offers HTTP/2 is read as that.
     pub fn reads_http2(&self) -> bool {
-        self.circuits.iter().any(|info| info.id.http2)
-    }
-
-    pub(crate) fn for_version(&self, id: CircuitId, record: &RecordPublic) -> CircuitId {
-        id.over_http2(record.offers_http2 && self.reads_http2())
+        self.plan.has(Feature::Http2)
     }
 
     /// How much content a pad covers, if the bundle has pads.
     pub fn pad_length(&self, cipher: Cipher) -> Option<usize> {
-        self.lengths(Role::Pad, cipher).min()
-    }
-
-    fn lengths(&self, role: Role, cipher: Cipher) -> impl Iterator<Item = usize> {
-        let ids = self.circuits.iter().map(|info| info.id);
-        ids.filter(move |id| (id.role, id.cipher) == (role, cipher))
-            .filter_map(|id| id.max_record)
+        self.plan.pad_length(cipher)
     }
 
     /// Checks that the bundle's circuits are these and no others.

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Digest;
-use zkmbc_statement::{Channel, CircuitId, Coverage, Edition, Protocol, Reads, Role, Scope, input};
+use zkmbc_statement::{
+    Channel, CircuitId, Coverage, Edition, Plan, Protocol, Reads, Role, Scope, input,
+};
 
 use crate::manifest::digest_of;
 use crate::{CircuitInfo, Evidence, Manifest, TreeInfo};
@@ -25,6 +27,9 @@ pub(crate) struct Stored {
     /// Edition 1, if absent.
     pub(crate) edition: Option<Edition>,
     pub(crate) reads: Option<Reads>,
+    /// For readers that cannot derive it. The first release stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) plan: Option<serde_json::Value>,
     pub(crate) list_version: u64,
     pub(crate) trees: Vec<TreeInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -104,6 +109,16 @@ impl Stored {
             }
         }
         check_ids(&ids, channel)?;
+        let reads = self.reads.unwrap_or_else(|| self.reads_by_evidence());
+        let ids = circuits.iter().map(|it| it.id);
+        let plan = Plan::new(channel, reads.protocol, ids, self.trees.len());
+        if let Some(conflict) = plan.conflict() {
+            return Err(conflict.to_string());
+        }
+        // The policy digest covers what a plan is made of, and not its stored form.
+        if (self.plan.as_ref()).is_some_and(|it| *it != serde_json::json!(plan)) {
+            return Err("its plan is not that of its channel and circuits".to_owned());
+        }
         let keys = self
             .circuits
             .iter()
@@ -117,7 +132,8 @@ impl Stored {
             scope: self.scope.clone(),
             channel: channel.clone(),
             edition: self.edition.unwrap_or(Edition::One),
-            reads: self.reads.unwrap_or_else(|| self.reads_by_evidence()),
+            reads,
+            plan: plan.into(),
             list_version: self.list_version,
             trees: self.trees.clone(),
             list_key: self.list_key,
@@ -162,7 +178,7 @@ impl Stored {
             reveals,
             ..
         } = &self.channel;
-        let additions = (self.channel.has_asides() || !reveals.is_empty())
+        let additions = (!watched.is_empty() || private_field.is_some() || !reveals.is_empty())
             .then(|| serde_json::json!((watched, private_field, reveals)).to_string());
         digest_of(
             "zkmbc policy 1",

@@ -3,6 +3,7 @@
 //! It comes from the party that the client hides from. So a circuit is used only if it has the
 //! digest that the policy digest covers, a tree only if it has the manifest's root and digest.
 
+mod by_role;
 pub(crate) mod cache;
 pub(crate) mod circuit;
 mod mapping;

@@ -6,7 +6,7 @@ use zkmbc_backend::Backend;
 use zkmbc_r1cs::{Circuit, Digest};
 use zkmbc_sets::Forest;
 use zkmbc_statement::private::ListKey;
-use zkmbc_statement::{Channel, CircuitId, Edition, Reads, Scope};
+use zkmbc_statement::{Channel, CircuitId, Edition, Plan, Reads, Scope};
 
 use crate::container::section::Section;
 use crate::container::{CIRCUIT, Container, Kind, PROVING_KEY, VERIFYING_KEY};
@@ -96,7 +96,10 @@ impl Bundles {
         }
 
         let trees: Vec<TreeInfo> = parts.forest.trees().iter().map(TreeInfo::of).collect();
+        let ids = parts.circuits.iter().map(|(id, _)| *id);
+        let plan = Plan::new(&parts.channel, parts.reads.protocol, ids, trees.len());
         let manifest = Stored {
+            plan: Some(serde_json::json!(plan)),
             name: parts.name,
             text: parts.text,
             backend: parts.backend.name().to_owned(),

@@ -1,5 +1,6 @@
 //! The middlebox's bundle.
 
+mod by_role;
 pub(crate) mod claim;
 
 use std::fmt;

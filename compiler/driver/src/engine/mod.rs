@@ -8,12 +8,13 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use zkmbc_lang::{Policy, Sets};
+use zkmbc_prover::{DryRun, PairedProof};
 use zkmbc_r1cs::{Inputs, Label, Scalar};
 use zkmbc_sets::Forest;
-use zkmbc_statement::{Backlog, Cipher, CircuitId, Coverage, RecordPublic, TrafficKey};
+use zkmbc_statement::{Cipher, CircuitId, Instance, Plan, RecordPublic, TrafficKey};
 
 use self::level::Level;
-use crate::{Asides, Error, response_witness, spanning_witnesses, trees};
+use crate::{Error, plan, required_ids, trees};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -100,6 +101,8 @@ pub struct Engine {
     policy: Policy,
     sets: Sets,
     forest: Forest,
+    plan: Arc<Plan>,
+    instance: Instance,
     kind: EngineKind,
     /// Each is built at its first use.
     levels: Mutex<HashMap<CircuitId, Arc<Level>>>,
@@ -114,6 +117,12 @@ impl Engine {
         Ok(Self {
             policy: policy.clone(),
             sets: sets.clone(),
+            plan: plan(policy, required_ids(policy)),
+            instance: Instance {
+                context: Scalar::from(rand::random::<u64>()),
+                roots: forest.roots(),
+                list_key: sets.list_key().map(|it| it.public()),
+            },
             forest,
             kind,
             levels: Mutex::default(),
@@ -158,64 +167,50 @@ impl Engine {
     }
 
     fn judge(&self, cipher: Cipher, records: &[impl AsRef<[u8]>]) -> Result<Judgement, Error> {
-        let (channel, roots) = (&self.policy.channel, self.forest.roots());
         let key = TrafficKey::from_traffic_secret(cipher, &rand::random::<[u8; 32]>());
-        let (context, is_http2) = (
-            Scalar::from(rand::random::<u64>()),
-            self.policy.sees_http2(records),
-        );
-        let mut backlog = Backlog::new(channel).filter(|_| !is_http2);
-        let mut asides = Asides::new(channel, self.sets.list_key(), is_http2)?;
-        let proved = match (channel.coverage, channel.max_response) {
-            (Coverage::EveryRecord, None) => records.len(),
-            _ => 1,
-        };
-        for (record, content) in (1..).zip(records.iter().map(AsRef::as_ref)).take(proved) {
-            let witnesses =
-                RecordPublic::sealing(&key, record as u64 - 1, content).and_then(|public| {
-                    let Some(backlog) = &mut backlog else {
-                        let id = CircuitId::record(cipher, channel.max_record).over_http2(is_http2);
-                        let witness = asides
-                            .of_next(content)?
-                            .added_to(public.witness(channel, context, &roots, &key)?)?;
-                        let response = channel.max_response.map(|_| {
-                            response_witness(&self.policy, &key, records, context, &roots)
-                        });
-                        return [Ok((id, witness))].into_iter().chain(response).collect();
-                    };
-                    spanning_witnesses(
-                        &self.policy,
-                        backlog,
-                        (&public, content),
-                        &key,
-                        context,
-                        &roots,
-                    )
-                });
-            let witnesses = match witnesses {
-                Ok(witnesses) => witnesses,
-                Err(too_long) => {
-                    return Ok(Judgement::Deny {
-                        record,
-                        line: None,
-                        reason: too_long.to_string(),
-                    });
-                }
-            };
-            for (id, inputs) in witnesses {
-                if let Some(label) = self.failure(id, &inputs)? {
-                    return Ok(Judgement::failing(record, label));
-                }
+        let mut connection = DryRun::new(self.plan.clone(), key.clone(), self.sets.list_key())?;
+        let (sent, _) = DryRun::split(&self.plan, records);
+        for (sequence, content) in (0..).zip(sent).take_while(|it| self.plan.needs_proof(it.0)) {
+            let proofs = RecordPublic::sealing(&key, sequence, content.as_ref()).and_then(|it| {
+                connection.record(&it.offering_http2(self.policy.sees_http2(records)), None)
+            });
+            let judgement = self.judge_proofs(sequence as usize + 1, proofs)?;
+            if !judgement.allowed() {
+                return Ok(judgement);
             }
         }
-        Ok(match backlog.is_some_and(|it| !it.bytes().is_empty()) {
-            true => Judgement::Deny {
-                record: records.len(),
-                line: None,
-                reason: "the last request is not finished".to_owned(),
-            },
-            false => Judgement::Allow,
-        })
+        self.judge_proofs(sent.len(), connection.finish(records).map(Vec::from_iter))
+    }
+
+    /// What is too long has no witness at all.
+    fn judge_proofs(
+        &self,
+        record: usize,
+        proofs: Result<Vec<PairedProof>, zkmbc_statement::Error>,
+    ) -> Result<Judgement, Error> {
+        let inputs = |it: &PairedProof| {
+            Ok((
+                it.circuit(&self.plan),
+                it.inputs(&self.plan, &self.instance)?,
+            ))
+        };
+        let witnesses: Vec<_> = match proofs.and_then(|all| all.iter().map(inputs).collect()) {
+            Ok(witnesses) => witnesses,
+            Err(cause) => {
+                let (line, reason) = (None, cause.to_string());
+                return Ok(Judgement::Deny {
+                    record,
+                    line,
+                    reason,
+                });
+            }
+        };
+        for (id, inputs) in witnesses {
+            if let Some(label) = self.failure(id, &inputs)? {
+                return Ok(Judgement::failing(record, label));
+            }
+        }
+        Ok(Judgement::Allow)
     }
 
     fn failure(&self, id: CircuitId, inputs: &Inputs) -> Result<Option<Label>, Error> {

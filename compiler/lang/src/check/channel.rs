@@ -1,6 +1,8 @@
 //! `channel`: the ciphers, and how much of a connection is proved.
 
-use zkmbc_statement::{Channel, Cipher, Coverage};
+use std::ops::RangeInclusive;
+
+use zkmbc_statement::{Channel, Cipher, Coverage, Feature, Plan};
 
 use super::Checker;
 use crate::diagnostic::{Span, nearest, suggest};
@@ -55,17 +57,40 @@ impl Checker<'_> {
             });
         let named = |name| settings.iter().find(|setting| setting.name.text == name);
         let coverage = named("prove").map_or(Some(Coverage::default()), |it| self.coverage(it));
-        let max_flight =
-            self.max_flight(named("opening"), named("max_flight"), named("early_data"));
+        let max_flight = self.max_flight(named("opening"), named("max_flight"));
         let max_request = named("max_request").map_or(Some(None), |it| {
-            self.max_request(it, max_record?, coverage?).map(Some)
+            self.length(it, max_record?..=limits::MAX_REQUEST as u64)
+                .map(Some)
+        });
+        let max_response = named("max_response").map_or(Some(None), |it| {
+            self.length(it, 16..=limits::MAX_RESPONSE as u64).map(Some)
         });
         let channel = Channel {
             early_data: named("early_data").is_some(),
             max_flight: max_flight?,
             max_request: max_request?,
+            max_response: max_response?,
             ..Channel::new(ciphers?, max_record? as usize, coverage?)
         };
+        let place = |feature| {
+            let setting = match feature {
+                Feature::Baseline => named("opening"),
+                Feature::MaxRequest => named("max_request"),
+                Feature::MaxResponse => named("max_response"),
+                Feature::EarlyData => named("early_data"),
+                Feature::FirstRecord
+                | Feature::ContentRules
+                | Feature::PrivateList
+                | Feature::Http2
+                | Feature::Audit => None,
+            };
+            setting.map_or(keyword, |it| it.name).span()
+        };
+        if let Some(conflict) = Plan::new(&channel, None, [], 0).conflict() {
+            let [first, second] = conflict.features;
+            let help = format!("remove {}, or {}", first.name(), second.name());
+            return self.error(place(second), conflict.to_string(), help);
+        }
         if let Some(setting) = named("early_data").filter(|_| channel.ciphers != [Cipher::EARLY]) {
             self.warn(
                 setting.name.span(),
@@ -73,12 +98,7 @@ impl Checker<'_> {
                 "a server may read it under its ticket's cipher, whatever is offered; write `cipher aes256`",
             );
         }
-        let max_response = named("max_response")
-            .map_or(Some(None), |it| self.max_response(it, &channel).map(Some))?;
-        Some(Channel {
-            max_response,
-            ..channel
-        })
+        Some(channel)
     }
 
     /// Where `server reverse_proxy` stands, if it does.
@@ -95,62 +115,25 @@ impl Checker<'_> {
         Some(setting.name.start..value.end())
     }
 
-    fn max_response(&mut self, setting: &Setting, channel: &Channel) -> Option<usize> {
-        let partial =
-            (channel.coverage == Coverage::FirstRecord).then(|| "prove first_record".to_owned());
-        if let Some(other) = channel.extras().into_iter().chain(partial).next() {
-            return self.error(
-                setting.name.span(),
-                format!("`max_response` does not go with `{other}`"),
-                "an attested request is one whole record, after a shortcut opening",
-            );
-        }
-        let value = self.single(setting)?;
-        Some(self.number_in(value, 16..=limits::MAX_RESPONSE as u64, "`max_response`")? as usize)
-    }
-
-    /// Fails unless the channel proves each record by itself and in order, as `what` needs.
-    pub(super) fn require_plain_channel(
+    /// Fails if a check's `feature` conflicts with the channel.
+    pub(super) fn require_room_for(
         &mut self,
-        what: &str,
+        feature: Feature,
         span: Span,
         help: &str,
     ) -> Option<()> {
-        let channel = self.channel.as_ref()?;
-        let used = [
-            (channel.max_request.is_some(), "max_request"),
-            (channel.early_data, "early_data"),
-            (channel.max_response.is_some(), "max_response"),
-        ];
-        match used.into_iter().find(|it| it.0) {
-            Some((_, setting)) => self.error(
-                span,
-                format!("{what} does not go with `{setting}`"),
-                format!("remove `{setting}`, or {help}"),
-            ),
+        match Plan::new(self.channel.as_ref()?, None, [], 0).conflict_with(feature) {
+            Some(conflict) => {
+                let help = format!("remove {}, or {help}", conflict.features[0].name());
+                self.error(span, conflict.to_string(), help)
+            }
             None => Some(()),
         }
     }
 
-    fn max_request(
-        &mut self,
-        setting: &Setting,
-        max_record: u64,
-        coverage: Coverage,
-    ) -> Option<usize> {
-        if coverage == Coverage::FirstRecord {
-            return self.error(
-                setting.name.span(),
-                "`max_request` needs every record to be proved",
-                "remove it, or remove `prove first_record`",
-            );
-        }
-        let value = self.single(setting)?;
-        Some(self.number_in(
-            value,
-            max_record..=limits::MAX_REQUEST as u64,
-            "`max_request`",
-        )? as usize)
+    fn length(&mut self, setting: &Setting, range: RangeInclusive<u64>) -> Option<usize> {
+        let (value, name) = (self.single(setting)?, format!("`{}`", setting.name.text));
+        Some(self.number_in(value, range, &name)? as usize)
     }
 
     /// `Some(None)` for the shortcut opening.
@@ -158,7 +141,6 @@ impl Checker<'_> {
         &mut self,
         opening: Option<&Setting>,
         limit: Option<&Setting>,
-        early_data: Option<&Setting>,
     ) -> Option<Option<usize>> {
         let kind = opening.map_or(Some(None), |it| self.single(it).map(Some))?;
         if let Some(unknown) = kind.filter(|it| !OPENINGS.contains(&it.text)) {
@@ -168,29 +150,15 @@ impl Checker<'_> {
                 suggest(unknown.text, &OPENINGS),
             );
         }
-        match (
-            kind.is_some_and(|it| it.text == "baseline"),
-            limit,
-            early_data,
-        ) {
-            (false, None, _) => Some(None),
-            (false, Some(limit), _) => self.error(
+        match (kind.is_some_and(|it| it.text == "baseline"), limit) {
+            (false, None) => Some(None),
+            (false, Some(limit)) => self.error(
                 limit.name.span(),
                 "only the baseline opening has a `max_flight`",
                 "remove it: the shortcut opening takes a handshake of any length",
             ),
-            (true, _, Some(early)) => self.error(
-                early.name.span(),
-                "early data needs a resumed session, which the baseline opening cannot prove",
-                "remove `early_data`, or `opening baseline`",
-            ),
-            (true, None, None) => Some(Some(DEFAULT_FLIGHT)),
-            (true, Some(limit), None) => {
-                let value = self.single(limit)?;
-                Some(Some(
-                    self.number_in(value, 1..=limits::MAX_FLIGHT as u64, "`max_flight`")? as usize,
-                ))
-            }
+            (true, None) => Some(Some(DEFAULT_FLIGHT)),
+            (true, Some(limit)) => self.length(limit, 1..=limits::MAX_FLIGHT as u64).map(Some),
         }
     }
 

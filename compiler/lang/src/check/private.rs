@@ -1,5 +1,7 @@
 //! `private`: sets whose names clients never get.
 
+use zkmbc_statement::Feature;
+
 use super::Checker;
 use crate::diagnostic::Span;
 use crate::sets::Expression;
@@ -35,7 +37,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn look_up_privately(&mut self, extract: usize, span: Span) -> Option<()> {
-        self.require_plain_channel("a private set", span.clone(), "make the set public")?;
+        self.require_room_for(Feature::PrivateList, span.clone(), "make the set public")?;
         let field = self.extracts[extract].field.stored();
         if *self
             .channel

@@ -2,7 +2,7 @@
 
 use zkmbc_parsers::Type;
 use zkmbc_patterns::{Error, Pattern};
-use zkmbc_statement::Coverage;
+use zkmbc_statement::{Coverage, Feature};
 
 use super::Checker;
 use super::set::{Key, Members};
@@ -97,8 +97,8 @@ impl<'a> Checker<'a> {
         self.search_cost += states * bytes;
         let mut watched = None;
         if is_watched {
-            self.require_plain_channel(
-                "a search of `record.bytes`",
+            self.require_room_for(
+                Feature::ContentRules,
                 span,
                 "search `http.body`, `http.target` and headers",
             )?;

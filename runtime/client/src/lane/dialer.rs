@@ -116,7 +116,7 @@ impl Worker {
                 Ok(handshake)
                     if offer.http2
                         && terms
-                            .duties()
+                            .policies()
                             .any(|it| it.bundle.manifest().reads_http2() != handshake.is_http2) =>
                 {
                     self.memory.http2 &= handshake.is_http2;

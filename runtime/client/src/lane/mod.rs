@@ -59,7 +59,7 @@ impl Lane {
     /// A request that `terms` deny goes no further, and opens no connection.
     pub async fn send(&self, request: Request, terms: Arc<Terms>) -> Result<Response, Error> {
         let (job, response) = Job::new(request, terms);
-        let check = move || job.allowed_by.check(&job.request.bytes).map(|()| job);
+        let check = move || job.allowed_by.check(&job.request.bytes, None).map(|()| job);
         let job = blocking(check).await?;
         self.queue.try_send(job).map_err(|_| Error::Busy)?;
         Ok(response)

@@ -14,7 +14,7 @@ use super::outlet::Outlet;
 use super::task::Task;
 use super::worker::Worker;
 use crate::link::Event;
-use crate::proving::{Asides, Memories, ProvedPad, Sealer, Terms, prove_burst, prove_openings};
+use crate::proving::{ProvedPad, Sealer, Terms, prove_burst, prove_openings};
 use crate::{Error, Handshake, blocking, lock};
 
 /// Requests that are proved side by side, at most one for each core.
@@ -27,7 +27,6 @@ pub(super) struct Session<'a> {
     outlet: Outlet,
     terms: Arc<Terms>,
     sealer: Sealer,
-    memories: Memories,
     flight: Flight,
     debts: Debts,
     opening: Task<Vec<u8>>,
@@ -68,14 +67,13 @@ impl<'a> Session<'a> {
             flight.add(job);
         }
         let session = Self {
-            memories: Memories::new(&terms)?,
             outlet: Outlet::new(link, handshake.finished.clone(), hold),
             sealer: Sealer::new(
                 handshake.opening.key.clone(),
                 &terms,
                 shared.options.pads,
                 offers_http2,
-            ),
+            )?,
             flight,
             debts: Debts::new(shared.monitor.clone()),
             opening: Task::idle(),
@@ -229,17 +227,22 @@ impl<'a> Session<'a> {
             && let Some(mut job) = self.next_allowed().await
         {
             flight::number(&mut job, self.sealer.sequence());
-            match self.asides(&job.request.bytes).await {
-                Ok(asides) => records.extend(self.sealer.seal(
-                    &self.terms,
-                    &self.flight.add(job),
-                    &asides,
-                )?),
-                Err(denial @ Error::Denied { .. }) => job.fail(denial),
-                Err(error) => {
-                    self.worker.waiting.push_front(job);
-                    return Err(error);
+            if self.terms.has_side_inputs() {
+                self.outlet.send_records(&[]).await?;
+            }
+            let bytes = self.flight.add(job);
+            let sealed = self
+                .sealer
+                .seal(&self.terms, &mut self.outlet.link, &bytes)
+                .await;
+            match sealed {
+                Ok(sealed) => records.extend(sealed),
+                Err(denial @ Error::Denied { .. }) => {
+                    if let Some(job) = self.flight.jobs.pop_back() {
+                        job.fail(denial);
+                    }
                 }
+                Err(error) => return Err(error),
             }
         }
         if records.is_empty() {
@@ -260,20 +263,6 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    async fn asides(&mut self, request: &[u8]) -> Result<Asides, Error> {
-        if self.terms.has_asides() {
-            self.outlet.send_records(&[]).await?;
-        }
-        self.memories
-            .prepare(
-                &self.terms,
-                &mut self.outlet.link,
-                self.sealer.sequence(),
-                request,
-            )
-            .await
-    }
-
     /// The next waiting request. One that was checked under other lists is checked again.
     async fn next_allowed(&mut self) -> Option<Job> {
         loop {
@@ -283,7 +272,7 @@ impl<'a> Session<'a> {
             }
             if job.allowed_by.fingerprint() != self.terms.fingerprint() {
                 let (terms, bytes) = (self.terms.clone(), job.request.bytes.clone());
-                if let Err(denial) = blocking(move || terms.check(&bytes)).await {
+                if let Err(denial) = blocking(move || terms.check(&bytes, None)).await {
                     job.fail(denial);
                     continue;
                 }

@@ -105,7 +105,7 @@ impl Worker {
                 policy_digest: manifest.policy_digest().to_string(),
             }
         };
-        lock(&self.status).policies = terms.duties().map(describe).collect();
+        lock(&self.status).policies = terms.policies().map(describe).collect();
         let terms = Arc::new(terms);
         let earlier = self.terms.send_replace(Some(terms.clone()));
         if terms.0.is_empty() && earlier.is_none_or(|it| !it.0.is_empty()) {

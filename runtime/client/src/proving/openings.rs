@@ -1,9 +1,9 @@
 //! The proofs that bind a key to a handshake.
 
-use zkmbc_statement::{BaselinePublic, EarlyOpening, Opening, RecordPublic};
-use zkmbc_wire::Frame;
+use zkmbc_prover::{Preference, ProvingMachine, Witness};
+use zkmbc_statement::{EarlyOpening, Feature, Plan, RecordPublic};
 
-use super::Terms;
+use super::{Terms, count};
 use crate::{Error, Handshake, Monitor};
 
 /// One opening for each middlebox, which all of its policies share.
@@ -12,51 +12,25 @@ pub(crate) fn prove_openings(
     handshake: &Handshake,
     monitor: &Monitor,
 ) -> Result<Vec<u8>, Error> {
-    let Opening { public, secret, .. } = &handshake.opening;
-    let duties: Vec<_> = terms.duties().collect();
+    let policies: Vec<_> = terms.policies().collect();
     // The tables pay off only over many records.
-    for duty in duties
+    for policy in policies
         .iter()
-        .filter(|it| it.channel().max_response.is_none())
+        .filter(|it| !it.plan().has(Feature::MaxResponse))
     {
-        duty.bundle
-            .prepare_cipher(public.cipher)
-            .map_err(Error::proving)?;
+        let prepared = policy
+            .bundle
+            .prepare_cipher(handshake.opening.public.cipher);
+        prepared.map_err(Error::proving)?;
     }
     let mut frames = Vec::new();
-    for hop in duties.chunk_by(|a, b| a.hop == b.hop) {
-        let frame = match hop
-            .iter()
-            .filter(|it| it.channel().max_flight.is_some())
-            .max_by_key(|it| it.channel().max_flight)
-        {
-            Some(duty) => {
-                let (exchange, share_secret) =
-                    handshake.exchange.as_ref().ok_or(Error::NoBaseline)?;
-                let public = BaselinePublic::of(exchange.clone(), &handshake.opening);
-                Frame::baseline_opening(
-                    &public,
-                    duty.wrap(duty.bundle.prove_baseline(&public, secret, share_secret))?,
-                )
-            }
-            None => {
-                let attestor = hop.iter().find(|it| it.channel().max_response.is_some());
-                let duty = attestor.unwrap_or(&hop[0]);
-                let public =
-                    attestor.map_or_else(|| public.clone(), |_| handshake.opening.duplex());
-                frames.extend(
-                    Frame::server_key(&public)
-                        .iter()
-                        .flat_map(|it| it.encode(duty.hop)),
-                );
-                Frame::opening(
-                    &public,
-                    duty.wrap(duty.bundle.prove_opening(&public, secret))?,
-                )
-            }
-        };
-        frames.extend(frame.encode(hop[0].hop));
-        monitor.count(|it| it.opening_proofs += 1);
+    for hop in policies.chunk_by(|a, b| a.hop == b.hop) {
+        let place = Plan::shared_opening(hop.iter().map(|it| &**it.plan()));
+        let (policy, share) = (&hop[place.unwrap_or_default()], handshake.exchange.as_ref());
+        let witness = zkmbc_prover::opening(policy.plan(), &handshake.opening, share);
+        let witness = witness.map_err(|_| Error::NoBaseline)?;
+        frames.extend(policy.prove(&witness)?);
+        count(monitor, &witness);
     }
     Ok(frames)
 }
@@ -68,24 +42,19 @@ pub(crate) fn prove_early_flight(
     request: &[u8],
     monitor: &Monitor,
 ) -> Result<Vec<u8>, Error> {
-    let public = RecordPublic::sealing(&opening.key, 0, request).map_err(Error::proving)?;
+    let record = [RecordPublic::sealing(&opening.key, 0, request).map_err(Error::proving)?];
     let mut flight = Vec::new();
-    for duty in terms.duties() {
-        if duty.slot == 0 {
-            flight.extend(
-                Frame::early_opening(
-                    &opening.public,
-                    duty.wrap(duty.bundle.prove_early(opening))?,
-                )
-                .encode(0),
-            );
+    for policy in terms.policies() {
+        let first = (policy.slot == 0).then(|| Ok(Witness::EarlyOpening(opening.clone())));
+        let owed = ProvingMachine::new(policy.plan().clone(), opening.key.clone())
+            .and_then(|mut it| it.request(&record, |_| Preference::Key));
+        let owed = owed.map_err(Error::proving)?.into_iter().flatten();
+        for witness in first.into_iter().chain(owed.map(|it| it.witness(None))) {
+            let witness = witness.map_err(Error::proving)?;
+            flight.extend(policy.prove(&witness)?);
+            count(monitor, &witness);
         }
-        flight.extend(
-            Frame::Record(duty.wrap(duty.bundle.prove_record(&public, &opening.key))?).encode(0),
-        );
-        monitor.count(|it| it.record_proofs += 1);
     }
-    monitor.count(|it| it.early_opening_proofs += 1);
     flight.extend(opening.key.seal(0, request).map_err(Error::proving)?);
     Ok([flight, opening.end_record.clone()].concat())
 }

@@ -1,11 +1,11 @@
 //! Keystream that is proved while the connection is idle.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use zkmbc_prover::Witness;
 use zkmbc_statement::{Cipher, Pad, TrafficKey};
-use zkmbc_wire::Frame;
 
 use super::{PolicySlot, Terms};
 use crate::Error;
@@ -17,7 +17,7 @@ struct Stock {
     length: usize,
     wanted: usize,
     /// For consecutive records, from the next on.
-    ready: VecDeque<Arc<Pad>>,
+    ready: VecDeque<Pad>,
 }
 
 pub(crate) struct Pads {
@@ -27,7 +27,7 @@ pub(crate) struct Pads {
 
 pub(crate) struct PadOrder {
     stock: usize,
-    duty: PolicySlot,
+    policy: PolicySlot,
     key: TrafficKey,
     sequence: u64,
     length: usize,
@@ -44,7 +44,7 @@ impl Pads {
         let mut stocks: Vec<Stock> = Vec::new();
         // In audit mode no request waits for its proof, so a pad would only add work.
         let is_audited = terms.0.iter().all(|hop| hop.audit.is_some());
-        for PolicySlot { hop, slot, bundle } in terms.duties().filter(|_| !is_audited) {
+        for PolicySlot { hop, slot, bundle } in terms.policies().filter(|_| !is_audited) {
             if let Some(length) = bundle.manifest().pad_length(cipher)
                 && stocks.iter().all(|it| (it.hop, it.length) != (hop, length))
             {
@@ -75,7 +75,7 @@ impl Pads {
     pub fn store(&mut self, proved: ProvedPad, next_record: u64) -> Option<Vec<u8>> {
         let ready = &mut self.stocks[proved.stock].ready;
         (proved.pad.public().sequence == next_record + ready.len() as u64).then(|| {
-            ready.push_back(proved.pad.into());
+            ready.push_back(proved.pad);
             proved.frame
         })
     }
@@ -94,25 +94,24 @@ impl Pads {
         let (index, stock) = short.min_by_key(|(_, it)| it.ready.len())?;
         Some(PadOrder {
             stock: index,
-            duty: (terms.duties()).find(|it| (it.hop, it.slot) == (stock.hop, stock.slot))?,
+            policy: (terms.policies()).find(|it| (it.hop, it.slot) == (stock.hop, stock.slot))?,
             key: key.clone(),
             sequence: next_record + stock.ready.len() as u64,
             length: stock.length,
         })
     }
 
-    /// The next record's pad, if it covers so much content.
-    pub(super) fn first_for(&self, duty: &PolicySlot, content: usize) -> Option<Arc<Pad>> {
-        let length =
-            (duty.bundle.manifest().pad_length(self.cipher)).filter(|it| content <= *it)?;
-        let stock = (self.stocks.iter()).find(|it| (it.hop, it.length) == (duty.hop, length))?;
-        stock.ready.front().cloned()
+    /// The pad for the record that has so many others before it, if it is proved.
+    pub(super) fn ahead(&self, policy: &PolicySlot, records: usize) -> Option<Pad> {
+        let place = (policy.hop, policy.plan().pad_length(self.cipher)?);
+        let stock = (self.stocks.iter()).find(|it| (it.hop, it.length) == place)?;
+        stock.ready.get(records).cloned()
     }
 
-    /// A record takes its pads with it, used or not.
-    pub(super) fn advance(&mut self) {
-        for stock in &mut self.stocks {
-            stock.ready.pop_front();
+    /// Drops the pads of so many sealed records, used or not.
+    pub(super) fn advance(&mut self, records: usize) {
+        for Stock { ready, .. } in &mut self.stocks {
+            ready.drain(..records.min(ready.len()));
         }
     }
 }
@@ -125,11 +124,11 @@ impl PadOrder {
             builder.build().ok()
         });
         let pad = Pad::new(&self.key, self.sequence, self.length);
-        let prove = || self.duty.bundle.prove_pad(&pad, &self.key);
-        let proof = BACKGROUND
+        let witness = Witness::Pad(pad.clone(), self.key);
+        let prove = || self.policy.prove(&witness);
+        let frame = BACKGROUND
             .as_ref()
-            .map_or_else(prove, |pool| pool.install(prove));
-        let frame = Frame::pad(pad.public(), self.duty.wrap(proof)?).encode(self.duty.hop);
+            .map_or_else(prove, |pool| pool.install(prove))?;
         let stock = self.stock;
         Ok(ProvedPad { stock, pad, frame })
     }

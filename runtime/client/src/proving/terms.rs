@@ -1,10 +1,13 @@
 //! What the middleboxes on one path ask of a connection.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use zkmbc_bundle::{Denial, ProverBundle};
-use zkmbc_statement::{Channel, Cipher, Coverage};
-use zkmbc_wire::{Audit, Proof};
+use zkmbc_parsers::http2::GREETING;
+use zkmbc_prover::Witness;
+use zkmbc_statement::{Channel, Cipher, Feature, Framing, Plan};
+use zkmbc_wire::{Audit, Frame, Proof};
 
 use super::MAX_CONTENT;
 use crate::Error;
@@ -35,7 +38,7 @@ pub(crate) struct PolicySlot {
 }
 
 impl Terms {
-    pub fn duties(&self) -> impl Iterator<Item = PolicySlot> {
+    pub fn policies(&self) -> impl Iterator<Item = PolicySlot> {
         (0..=u8::MAX).zip(&self.0).flat_map(|(hop, it)| {
             let slots = (0..=u8::MAX).zip(it.bundles.iter().cloned());
             slots.map(move |(slot, bundle)| PolicySlot { hop, slot, bundle })
@@ -44,7 +47,7 @@ impl Terms {
 
     /// Equal for terms that allow the same requests.
     pub fn fingerprint(&self) -> Vec<u8> {
-        self.duties()
+        self.policies()
             .flat_map(|it| it.bundle.checksum().0)
             .collect()
     }
@@ -52,43 +55,55 @@ impl Terms {
     /// Those that every policy allows, the cheapest to prove first.
     pub fn ciphers(&self) -> Vec<Cipher> {
         let mut ciphers = vec![Cipher::ChaCha20, Cipher::Aes128, Cipher::Aes256];
-        for duty in self.duties() {
-            ciphers.retain(|it| duty.bundle.manifest().channel.ciphers.contains(it));
+        for policy in self.policies() {
+            ciphers.retain(|it| policy.bundle.manifest().channel.ciphers.contains(it));
         }
         ciphers
     }
 
     pub fn max_record(&self) -> usize {
-        self.duties()
+        self.policies()
             .map(|it| it.channel().max_record)
             .min()
             .unwrap_or(MAX_CONTENT)
     }
 
-    /// Where a long request is cut into records.
-    pub fn record_len(&self) -> usize {
-        let spanning = self.duties().filter(|it| it.channel().cuts_requests());
-        spanning
-            .map(|it| it.channel().max_record)
-            .min()
-            .unwrap_or(MAX_CONTENT)
+    /// The contents of a request's records.
+    pub fn cut<'a>(&self, request: &'a [u8], offers_http2: bool) -> Vec<&'a [u8]> {
+        let is_http2 = self
+            .plans()
+            .any(|it| it.framing(offers_http2) == Framing::Http2);
+        let cuts = self.plans().filter_map(|it| it.cut()).filter(|_| !is_http2);
+        request.chunks(cuts.min().unwrap_or(MAX_CONTENT)).collect()
     }
 
-    pub fn has_asides(&self) -> bool {
-        self.duties().any(|it| it.channel().has_asides())
+    fn plans(&self) -> impl Iterator<Item = &Arc<Plan>> {
+        let bundles = self.0.iter().flat_map(|hop| &hop.bundles);
+        bundles.map(|it| it.manifest().plan())
+    }
+
+    pub fn has_side_inputs(&self) -> bool {
+        self.plans().any(|it| it.has_side_inputs())
     }
 
     pub fn has_baseline(&self) -> bool {
-        self.duties().any(|it| it.channel().max_flight.is_some())
+        self.plans().any(|it| it.has(Feature::Baseline))
     }
 
     pub fn reads_http2(&self) -> bool {
-        self.duties().all(|it| it.bundle.manifest().reads_http2())
+        self.plans().all(|it| it.has(Feature::Http2))
+    }
+
+    /// Whether a request that takes so many bytes on HTTP/2 can only go on HTTP/1.1, across records.
+    pub fn needs_http1(&self, http2_length: usize) -> bool {
+        let is_short = |it: &&Arc<Plan>| http2_length > it.channel().max_record;
+        let mut short = self.plans().filter(is_short).peekable();
+        short.peek().is_some() && short.all(|it| it.has(Feature::MaxRequest))
     }
 
     /// A later middlebox would not see the proofs before the hello.
     pub fn allows_early_data(&self) -> bool {
-        self.0.len() == 1 && self.duties().all(|it| it.channel().early_data)
+        self.0.len() == 1 && self.plans().all(|it| it.has(Feature::EarlyData))
     }
 
     /// How many records may be owed their proofs, if each takes so long to prove.
@@ -103,22 +118,23 @@ impl Terms {
     }
 
     /// Whether `request` could be proved, using no connection. Only the circuits can deny it.
-    /// A policy that needs asides is left to the connection.
-    pub fn check(&self, request: &[u8]) -> Result<(), Error> {
-        self.duties()
-            .filter(|it| !it.channel().has_asides())
-            .try_for_each(|duty| {
-                let first_record = &request[..request.len().min(self.record_len())];
-                let seen = if duty.channel().max_request.is_some() {
-                    request
-                } else {
-                    first_record
-                };
-                match &self.0[usize::from(duty.hop)].screens[usize::from(duty.slot)] {
-                    Some(allows) if allows(seen) => Ok(()),
-                    _ => duty.bundle.check_content(seen).map_err(|it| duty.error(it)),
-                }
-            })
+    /// A policy that needs side inputs is left to the [`Sealer`](super::Sealer).
+    ///
+    /// `http2` is set on HTTP/2, and tells whether the record is the connection's first.
+    pub fn check(&self, request: &[u8], http2: Option<bool>) -> Result<(), Error> {
+        let records = self.cut(request, http2.is_some());
+        // A screen knows only first requests.
+        let greeting = if http2 == Some(false) { GREETING } else { &[] };
+        let first = [greeting, request].concat();
+        for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
+            let screen = &self.0[usize::from(policy.hop)].screens[usize::from(policy.slot)];
+            let sees_alike = records.len() == 1 || policy.plan().has(Feature::MaxRequest);
+            if !(sees_alike && screen.as_ref().is_some_and(|allows| allows(&first))) {
+                let checked = policy.bundle.check_request(&records, http2);
+                checked.map_err(|it| policy.error(it))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -127,20 +143,36 @@ impl PolicySlot {
         &self.bundle.manifest().channel
     }
 
-    pub fn applies_to(&self, sequence: u64) -> bool {
-        sequence == 0 || self.channel().coverage == Coverage::EveryRecord
+    pub fn plan(&self) -> &Arc<Plan> {
+        self.bundle.manifest().plan()
     }
 
-    pub fn wrap(&self, proof: Result<Vec<u8>, zkmbc_bundle::Error>) -> Result<Proof, Error> {
-        let bytes = proof.map_err(|error| self.error(error))?;
-        Ok(Proof::new(self.slot, self.bundle.manifest(), bytes))
+    /// The encoded frames that carry the proof to this policy's middlebox.
+    pub fn prove(&self, witness: &Witness) -> Result<Vec<u8>, Error> {
+        let bytes = self
+            .bundle
+            .prove(witness)
+            .map_err(|error| match (witness, error) {
+                (Witness::Response(..), zkmbc_bundle::Error::Statement(cause)) => {
+                    Error::response(cause)
+                }
+                (Witness::Response(..), error) => self.denial(error, "response"),
+                (_, error) => self.error(error),
+            })?;
+        let proof = Proof::new(self.slot, self.bundle.manifest(), bytes);
+        let frames = Frame::carrying(&witness.statement(), proof);
+        Ok(frames.iter().flat_map(|it| it.encode(self.hop)).collect())
     }
 
     pub fn error(&self, error: zkmbc_bundle::Error) -> Error {
+        self.denial(error, "request")
+    }
+
+    fn denial(&self, error: zkmbc_bundle::Error, subject: &str) -> Error {
         match error {
             zkmbc_bundle::Error::Denied(denial) => Error::Denied {
                 policy: self.bundle.manifest().name.clone(),
-                reason: printable(explain(denial)),
+                reason: printable(explain(denial, subject)),
             },
             error => Error::proving(error),
         }
@@ -148,16 +180,13 @@ impl PolicySlot {
 }
 
 /// A label names what must hold, so here it is what does not.
-fn explain(denial: Denial) -> String {
+fn explain(denial: Denial, subject: &str) -> String {
     let Denial::Constraint(label) = denial else {
         return denial.to_string();
     };
-    match (label.line, label.guard) {
-        (Some(line), _) if label.stage == "check" => format!("the check on line {line} fails"),
-        (_, Some(guard)) if label.stage.contains("response") || label.stage.starts_with("json") => {
-            format!("the response breaks the rule \"{guard}\"")
-        }
-        (_, Some(guard)) => format!("the request breaks the rule \"{guard}\""),
-        (_, None) => format!("the request fails in stage {}", label.stage),
+    match (label.failed_check(), &label.guard) {
+        (Some(line), _) => format!("the check on line {line} fails"),
+        (None, Some(guard)) => format!("the {subject} breaks the rule \"{guard}\""),
+        (None, None) => format!("the {subject} fails in stage {}", label.stage),
     }
 }

@@ -9,7 +9,7 @@ mod reader;
 use zkmbc_bundle::Manifest;
 use zkmbc_r1cs::scalar;
 use zkmbc_statement::private::Evaluation;
-use zkmbc_statement::{PadPublic, ResponsePublic, SideInputs, Step};
+use zkmbc_statement::{PadPublic, ResponsePublic, SideInputs, Statement, Step};
 
 pub use self::announcement::{Announcement, Audit, Offer, OlderList};
 pub use self::fetch::{Chunk, Fetch, MAX_CHUNK};
@@ -126,7 +126,7 @@ pub enum Frame {
     },
     /// From the client: like [`Frame::Record`], from the record's pad.
     Online(Proof),
-    /// From the client: what its next record proof for a policy is about, besides the record.
+    /// From the client: what its next proof of a policy's checks is about, besides the plaintext.
     Shown {
         /// The policy's place in the [`Announcement`].
         slot: u8,
@@ -173,6 +173,24 @@ pub enum Frame {
 }
 
 impl Frame {
+    /// The frames that tell a middlebox of a statement and its proof, in order.
+    pub fn carrying(statement: &Statement, proof: Proof) -> Vec<Self> {
+        let slot = proof.slot;
+        let side = |it: &SideInputs| Self::shown(slot, it.clone());
+        let (before, frame) = match statement {
+            Statement::Opening(public) => (Self::server_key(public), Self::opening(public, proof)),
+            Statement::BaselineOpening(public) => (None, Self::baseline_opening(public, proof)),
+            Statement::EarlyOpening(public) => (None, Self::early_opening(public, proof)),
+            Statement::Record(record) => (side(&record.shown), Self::Record(proof)),
+            Statement::Pad(public) => (None, Self::pad(public, proof)),
+            Statement::Online(record, _) => (side(&record.shown), Self::Online(proof)),
+            Statement::Append(_, step) => (None, Self::append(step, proof)),
+            Statement::Request(it) => (side(&it.side), Self::request(&it.backlog, proof)),
+            Statement::Response(public) => (None, Self::response(public, proof)),
+        };
+        before.into_iter().chain([frame]).collect()
+    }
+
     /// The frame that carries the proof of an append.
     pub fn append(step: &Step, proof: Proof) -> Self {
         Self::Append {

@@ -1,11 +1,12 @@
 //! One policy, with each of its lists that is accepted.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Instant;
 
 use zkmbc_bundle::VerifierBundle;
 use zkmbc_r1cs::Scalar;
-use zkmbc_statement::{Channel, Cipher, Coverage, Protocol, Scope};
+use zkmbc_statement::{Plan, Protocol, Scope, Violation};
 
 use super::RulesError;
 use crate::verification::Judge;
@@ -32,16 +33,14 @@ impl List {
 pub(crate) struct Policy {
     pub name: String,
     pub has_batches: bool,
-    pub reads_http2: bool,
     pub protocol: Option<Protocol>,
     /// Whether its proofs tie `http.host` to the server's name.
     pub binds_name: bool,
     pub scope: Scope,
-    pub channel: Channel,
+    pub plan: Arc<Plan>,
     pub policy_digest: [u8; 32],
     pub setup_digest: [u8; 32],
     pub signing_key: Option<[u8; 32]>,
-    pub pad_lengths: Vec<(Cipher, usize)>,
     pub max_proof_len: usize,
     /// Newest first, and never empty.
     pub lists: Vec<List>,
@@ -57,24 +56,16 @@ impl Policy {
         if manifest.list_key.is_some() && bundle.list_key().is_none() {
             return Err(RulesError::NoListKey(manifest.name.clone()));
         }
-        let pad_length = |&cipher: &Cipher| Some((cipher, manifest.pad_length(cipher)?));
         Ok(Self {
             name: manifest.name.clone(),
             has_batches: zkmbc_bundle::backend(&manifest.backend)?.has_batches(),
-            reads_http2: manifest.reads_http2(),
             protocol: manifest.reads.protocol,
             binds_name: manifest.binds_server_name(),
             scope: manifest.scope.clone(),
-            channel: manifest.channel.clone(),
+            plan: manifest.plan().clone(),
             policy_digest: manifest.policy_digest().0,
             setup_digest: manifest.setup_digest().0,
             signing_key: bundle.signer().map(|key| key.0),
-            pad_lengths: manifest
-                .channel
-                .ciphers
-                .iter()
-                .filter_map(pad_length)
-                .collect(),
             max_proof_len: bundle.max_proof_len()?,
             lists: vec![List {
                 version: manifest.list_version,
@@ -147,13 +138,16 @@ impl Policy {
         }
     }
 
-    pub fn pad_length(&self, cipher: Cipher) -> Option<usize> {
-        let found = self.pad_lengths.iter().find(|(own, _)| *own == cipher);
-        found.map(|&(_, length)| length)
-    }
-
-    pub fn needs_proof(&self, sequence: u64) -> bool {
-        self.channel.coverage == Coverage::EveryRecord || sequence == 0
+    pub fn refusal(&self, violation: &Violation) -> Refusal {
+        let reason = match violation {
+            Violation::NoBacklog | Violation::AppendOverHttp2(_) => Reason::Unsupported,
+            Violation::Unfinished(_) => Reason::Unproved,
+            Violation::EmptyBacklog | Violation::StraySideInputs => Reason::Malformed,
+            Violation::NoPads | Violation::MissingPad(_) | Violation::ShortPad { .. } => {
+                Reason::Pad
+            }
+        };
+        reason.because(format!("under policy {}, {violation}", self.name))
     }
 
     pub fn may_cover(&self, server: SocketAddr) -> bool {

@@ -20,13 +20,13 @@ use std::time::{Duration, Instant};
 use sha2::{Digest, Sha256};
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::{
-    Channel, Cipher, Coverage, Disclosure, InnerStates, OpeningPublic, PadPublic, RecordPublic,
-    Scope,
+    Channel, Cipher, CircuitId, Coverage, Disclosure, InnerStates, OpeningPublic, PadPublic, Plan,
+    RecordPublic, Scope, Statement,
 };
 
 use self::peers::{Secrets, Transcript};
 use crate::rules::{List, Policy};
-use crate::verification::{Judge, Statement};
+use crate::verification::Judge;
 use crate::*;
 
 const HOST: &str = "dns.example.net";
@@ -74,18 +74,17 @@ impl StandIn {
     }
 
     fn policy(self, scope: Scope, coverage: Coverage) -> Policy {
+        let channel = Channel::new(vec![CIPHER], 255, coverage);
         Policy {
             name: self.policy.into(),
             has_batches: false,
-            reads_http2: false,
             protocol: None,
             binds_name: false,
             scope,
-            channel: Channel::new(vec![CIPHER], 255, coverage),
+            plan: Plan::new(&channel, None, [CircuitId::pad(CIPHER, PAD_LEN)], 1).into(),
             policy_digest: Sha256::digest(self.policy).into(),
             setup_digest: [6; 32],
             signing_key: None,
-            pad_lengths: vec![(CIPHER, PAD_LEN)],
             max_proof_len: PROOF_LEN,
             lists: vec![List {
                 version: self.version,

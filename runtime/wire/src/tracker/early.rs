@@ -5,12 +5,14 @@
 
 use std::time::Instant;
 
-use zkmbc_statement::{Cipher, END_OF_EARLY_DATA, EarlyPublic, RecordPublic};
+use zkmbc_statement::{
+    Cipher, END_OF_EARLY_DATA, EarlyPublic, Feature, RecordProof, RecordPublic, SideMessage,
+    Statement, VerifyingMachine, conflict,
+};
 
 use super::context::{Context, canonical};
 use super::protocol;
 use crate::hello::ClientHello;
-use crate::verification::Statement;
 use crate::{Frame, Proof, Reason, Record, Refusal, Verification};
 
 /// RFC 5746, section 3.3: a signal among the suites, which no server can choose.
@@ -34,14 +36,18 @@ impl Early {
             Reason::Unsupported.because(format!("the client offers early data, {cause}"))
         };
         let slots = context.policies.slots();
-        if let Some(policy) = slots.iter().find(|it| !it.channel.early_data) {
+        if let Some(policy) = slots.iter().find(|it| !it.plan.has(Feature::EarlyData)) {
             return Err(refuse(&format!(
                 "which policy {} does not allow",
                 policy.name
             )));
         }
-        if hello.offers_http2 && slots.iter().any(|it| it.reads_http2) {
-            return Err(refuse("which cannot be proved over HTTP/2"));
+        let is_http2 = hello.offers_http2 && context.policies.has(Feature::Http2);
+        if let Some(it) = conflict(Feature::EarlyData, Feature::Http2).filter(|_| is_http2) {
+            return Err(refuse(&format!(
+                "which cannot be proved over HTTP/2: {}",
+                it.reason
+            )));
         }
         let mut suites = hello
             .suites
@@ -140,11 +146,18 @@ impl Early {
             }),
             proof,
         );
-        let records = self
-            .proofs
-            .drain(..)
-            .map(|proof| (Statement::Record(claim.clone()), proof));
-        for (statement, proof) in [opening].into_iter().chain(records) {
+        let mut owed = vec![opening];
+        for proof in self.proofs.drain(..) {
+            // The early key has a stream of its own.
+            let policy = context.policies.slot(proof.slot)?;
+            let (mut machine, side) = (
+                VerifyingMachine::new(policy.plan.clone()),
+                SideMessage::default(),
+            );
+            let statement = machine.record(claim.clone(), RecordProof::Whole, side, &[]);
+            owed.push((statement.map_err(|it| policy.refusal(&it))?, proof));
+        }
+        for (statement, proof) in owed {
             let job = Verification::new(context.policies.slot(proof.slot)?, statement, proof, now)?;
             context.check(job);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use zkmbc_statement::Cipher;
+use zkmbc_statement::{Cipher, Feature};
 
 use super::context::{Context, out_of_place};
 use super::early::Early;
@@ -78,12 +78,8 @@ impl Handshake {
             (context.client_reads_frames, context.offers_http2) =
                 (hello.reads_frames, hello.offers_http2);
             context.policies.choose(hello.server_name.clone())?;
-            context.exchange = context
-                .policies
-                .slots()
-                .iter()
-                .any(|it| it.channel.max_response.is_some())
-                .then(Box::default);
+            let attests = context.policies.has(Feature::MaxResponse);
+            context.exchange = attests.then(Box::default);
         } else if context.policies.server_name() != hello.server_name.as_deref() {
             return Err(Reason::Malformed.because("the second ClientHello names another host"));
         } else if hello.offers_early_data || hello.offers_http2 != context.offers_http2 {
@@ -175,10 +171,7 @@ impl Handshake {
             (self.servers_turn, self.has_sent_early_data) = (false, false);
             return Ok(None);
         };
-        let is_baseline = policies
-            .slots()
-            .iter()
-            .any(|it| it.channel.max_flight.is_some());
+        let is_baseline = policies.has(Feature::Baseline);
         Ok(Some(Session::new(
             cipher,
             hellos.hash(cipher),
@@ -193,7 +186,7 @@ fn ciphers(policies: &ActivePolicies) -> impl Iterator<Item = Cipher> {
         policies
             .slots()
             .iter()
-            .all(|it| it.channel.ciphers.contains(cipher))
+            .all(|it| it.plan.channel().ciphers.contains(cipher))
     };
     Cipher::ALL.into_iter().filter(is_allowed)
 }
@@ -201,7 +194,13 @@ fn ciphers(policies: &ActivePolicies) -> impl Iterator<Item = Cipher> {
 fn wrong_cipher(policies: &ActivePolicies, who: &str) -> Refusal {
     let allowed: Vec<_> = (policies.slots().iter())
         .map(|policy| {
-            let names: Vec<_> = policy.channel.ciphers.iter().map(|it| it.name()).collect();
+            let names: Vec<_> = policy
+                .plan
+                .channel()
+                .ciphers
+                .iter()
+                .map(|it| it.name())
+                .collect();
             format!("policy {} ({})", policy.name, names.join(", "))
         })
         .collect();

@@ -1,33 +1,24 @@
 //! Pairs each application record with a proof for each policy.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Instant;
 
 use zkmbc_r1cs::Scalar;
-use zkmbc_statement::private::Evaluation;
-use zkmbc_statement::{Cipher, Coverage, PadPublic, RecordPublic, SideInputs, Step};
+use zkmbc_statement::{
+    Cipher, PadPublic, RecordProof, RecordPublic, ResponsePublic, SideMessage, Statement,
+    VerifyingMachine, Violation,
+};
 
 use super::context::Context;
 use super::pads::Pads;
-use super::protocol;
-use crate::rules::Policy;
-use crate::verification::Statement;
+use super::policies::ActivePolicies;
+use super::{protocol, task};
 use crate::{Proof, Reason, Record, Refusal, Verification};
 
-/// A record's proof, of any kind.
-struct RecordProof {
+/// A record's proof, and what the client said with it.
+struct GivenProof {
     proof: Proof,
-    kind: Kind,
-    shown: SideInputs,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Kind {
-    Whole,
-    Online,
-    /// With the commitment to the backlog afterwards.
-    Append(Scalar),
+    kind: RecordProof,
+    side: SideMessage,
 }
 
 /// A record that has come, while some of its proofs have not.
@@ -41,75 +32,27 @@ struct Unproved {
 
 impl Unproved {
     /// The list counts as of the record's coming: a proof sent ahead cannot outlive its list.
-    fn job(
+    fn settle(
         &mut self,
-        policy: &Arc<Policy>,
-        given: RecordProof,
-        backlogs: &mut Backlogs,
-    ) -> Result<Verification, Refusal> {
-        let (slot, public) = (
-            given.proof.slot,
-            RecordPublic {
-                shown: given.shown,
-                ..self.public.clone()
-            },
-        );
-        self.slots.retain(|&other| other != slot);
-        let statement = match given.kind {
-            Kind::Append(_) if public.offers_http2 && policy.reads_http2 => {
-                return Err(Reason::Unsupported
-                    .because("over HTTP/2 each record must be one whole request"));
-            }
-            Kind::Append(after) => Statement::Append(public, backlogs.step(policy, slot, after)?),
-            _ if backlogs.0.contains_key(&slot) => {
-                return Err(Reason::Unproved.because(format!(
-                    "record {} goes on with an unfinished request, and is proved as a whole one",
-                    public.sequence
-                )));
-            }
-            Kind::Online => Statement::Online(public, self.pad(policy)?),
-            Kind::Whole => Statement::Record(public),
-        };
-        Verification::new(policy, statement, given.proof, self.came)
-    }
-
-    fn pad(&self, policy: &Policy) -> Result<PadPublic, Refusal> {
-        let (sequence, length) = (self.public.sequence, self.public.ciphertext.len());
-        let wanted = policy.pad_length(self.public.cipher);
-        let problem = match self.pads.iter().find(|pad| Some(pad.length) == wanted) {
-            Some(pad) if length <= pad.length => return Ok(pad.clone()),
-            Some(pad) => format!(
-                "record {sequence} has {length} bytes, and its pad covers {}",
-                pad.length
-            ),
-            None => format!("record {sequence} has no pad"),
-        };
-        Err(Reason::Pad.because(problem))
+        GivenProof { proof, kind, side }: GivenProof,
+        slots: &mut [Slot],
+        context: &mut Context,
+    ) -> Result<(), Refusal> {
+        let policy = context.policies.slot(proof.slot)?;
+        self.slots.retain(|&other| other != proof.slot);
+        let machine = &mut slots[usize::from(proof.slot)].machine;
+        let statement = machine.record(self.public.clone(), kind, side, &self.pads);
+        let statement = statement.map_err(|it| policy.refusal(&it))?;
+        context.check(Verification::new(policy, statement, proof, self.came)?);
+        Ok(())
     }
 }
 
-/// By slot, the commitment to each backlog that is not empty.
-#[derive(Default)]
-struct Backlogs(BTreeMap<u8, Scalar>);
-
-impl Backlogs {
-    fn step(&mut self, policy: &Policy, slot: u8, after: Scalar) -> Result<Step, Refusal> {
-        if policy.channel.max_request.is_none() {
-            return Err(Reason::Unsupported.because(format!(
-                "policy {} has no max_request, so each record must be one whole request",
-                policy.name
-            )));
-        }
-        let before = if after == Scalar::from(0) {
-            self.0.remove(&slot)
-        } else {
-            self.0.insert(slot, after)
-        };
-        Ok(Step {
-            before: before.unwrap_or(Scalar::from(0)),
-            after,
-        })
-    }
+/// Where one policy stands. A reload leaves a connection the same plans in the same slots.
+struct Slot {
+    machine: VerifyingMachine,
+    /// What awaits the next proof.
+    side: Option<SideMessage>,
 }
 
 /// Exists once the opening has come. Its jobs take effect only behind the opening's.
@@ -119,27 +62,25 @@ pub(super) struct Ledger {
     /// Of the next record.
     sequence: u64,
     pads: Pads,
-    backlogs: Backlogs,
-    /// By slot, the commitment to the memory of its watched patterns.
-    memories: BTreeMap<u8, Scalar>,
-    /// By slot, what awaits the next proof.
-    shown: BTreeMap<u8, SideInputs>,
+    slots: Vec<Slot>,
     /// Proofs of the next record, at most one for each slot.
-    ahead: Vec<RecordProof>,
+    ahead: Vec<GivenProof>,
     /// Oldest first. Only audit mode has any.
     unproved: Vec<Unproved>,
 }
 
 impl Ledger {
-    pub fn new(cipher: Cipher, commitment: Scalar) -> Self {
+    pub fn new(cipher: Cipher, commitment: Scalar, policies: &ActivePolicies) -> Self {
+        let slots = policies.slots().iter().map(|policy| Slot {
+            machine: VerifyingMachine::new(policy.plan.clone()),
+            side: None,
+        });
         Self {
             cipher,
             commitment,
             sequence: 0,
             pads: Pads::default(),
-            backlogs: Backlogs::default(),
-            memories: BTreeMap::new(),
-            shown: BTreeMap::new(),
+            slots: slots.collect(),
             ahead: Vec::new(),
             unproved: Vec::new(),
         }
@@ -154,14 +95,9 @@ impl Ledger {
         now: Instant,
     ) -> Result<(), Refusal> {
         let policy = context.policies.slot(proof.slot)?;
-        let no_pads = || Reason::Pad.because(format!("policy {} has no pads", policy.name));
-        let pad = PadPublic {
-            cipher: self.cipher,
-            length: policy.pad_length(self.cipher).ok_or_else(no_pads)?,
-            sequence,
-            commitment: self.commitment,
-            pad_commitment,
-        };
+        let machine = &self.slots[usize::from(proof.slot)].machine;
+        let pad = machine.pad(self.cipher, sequence, self.commitment, pad_commitment);
+        let pad = pad.map_err(|it| policy.refusal(&it))?;
         self.pads.store(
             pad.clone(),
             self.sequence,
@@ -172,48 +108,35 @@ impl Ledger {
         Ok(())
     }
 
-    /// Each memory goes on from the one before, so a search cannot be started afresh.
-    pub fn show(
-        &mut self,
-        slot: u8,
-        memory: Option<Scalar>,
-        evaluation: Option<Evaluation>,
-        context: &Context,
-    ) -> Result<(), Refusal> {
-        if !context.policies.slot(slot)?.channel.has_asides() || self.shown.contains_key(&slot) {
-            return Err(Reason::Malformed.because("something is shown that no proof is about"));
+    pub fn show(&mut self, slot: u8, side: SideMessage, context: &Context) -> Result<(), Refusal> {
+        let policy = context.policies.slot(slot)?;
+        let earlier = self.slots[usize::from(slot)].side.replace(side);
+        match policy.plan.has_side_inputs() && earlier.is_none() {
+            true => Ok(()),
+            false => Err(policy.refusal(&Violation::StraySideInputs)),
         }
-        let memory = memory.map(|after| Step {
-            before: self.memories.insert(slot, after).unwrap_or_default(),
-            after,
-        });
-        self.shown.insert(slot, SideInputs { memory, evaluation });
-        Ok(())
     }
 
     pub fn proof(
         &mut self,
         proof: Proof,
-        kind: Kind,
+        kind: RecordProof,
         context: &mut Context,
     ) -> Result<(), Refusal> {
         let slot = proof.slot;
-        let given = RecordProof {
-            proof,
-            kind,
-            shown: self.shown.remove(&slot).unwrap_or_default(),
-        };
-        let policy = context.policies.slot(slot)?;
+        let is_owed = context.policies.slot(slot)?.plan.needs_proof(self.sequence);
+        let side = self.slots[usize::from(slot)]
+            .side
+            .take()
+            .unwrap_or_default();
+        let given = GivenProof { proof, kind, side };
         if let Some(index) = self.unproved.iter().position(|it| it.slots.contains(&slot)) {
-            let job = self.unproved[index].job(policy, given, &mut self.backlogs)?;
-            context.check(job);
+            self.unproved[index].settle(given, &mut self.slots, context)?;
             if self.unproved[index].slots.is_empty() {
                 self.unproved.remove(index);
                 context.queue.repay();
             }
-        } else if policy.needs_proof(self.sequence)
-            && self.ahead.iter().all(|it| it.proof.slot != slot)
-        {
+        } else if is_owed && self.ahead.iter().all(|it| it.proof.slot != slot) {
             self.ahead.push(given);
         } else {
             return Err(Reason::Malformed.because("a proof has no record"));
@@ -229,20 +152,32 @@ impl Ledger {
         context: &mut Context,
         now: Instant,
     ) -> Result<(), Refusal> {
-        let policy = context.policies.slot(proof.slot)?;
-        if !self.backlogs.0.contains_key(&proof.slot) {
-            return Err(Reason::Malformed.because("a request's proof has no backlog"));
-        }
-        let step = self.backlogs.step(policy, proof.slot, after)?;
-        let job = Verification::new(
-            policy,
-            Statement::Request(self.cipher, step, context.policies.host()?),
-            proof,
-            now,
-        )?;
-        context.check(job);
-        context.queue.withhold(!self.backlogs.0.is_empty());
+        let (policy, host) = (context.policies.slot(proof.slot)?, context.policies.host()?);
+        let Slot { machine, side } = &mut self.slots[usize::from(proof.slot)];
+        let statement = machine.request(self.cipher, after, side.take().unwrap_or_default(), host);
+        let statement = statement.map_err(|it| policy.refusal(&it))?;
+        context.check(Verification::new(policy, statement, proof, now)?);
+        context.queue.withhold(self.is_inside_request());
         Ok(())
+    }
+
+    pub fn response(
+        &self,
+        public: ResponsePublic,
+        proof: Proof,
+        context: &mut Context,
+        now: Instant,
+    ) -> Result<(), Refusal> {
+        let (policy, revealed) = (context.policies.slot(proof.slot)?, &public.revealed);
+        let attest = task::attest(policy, revealed, &proof, context.policies.server(), now)?;
+        let statement = self.slots[usize::from(proof.slot)].machine.response(public);
+        context.check(Verification::new(policy, statement, proof, now)?);
+        context.queue.task(attest);
+        Ok(())
+    }
+
+    fn is_inside_request(&self) -> bool {
+        !self.slots.iter().all(|it| it.machine.is_between_requests())
     }
 
     /// Whether the next record must wait for verification, to keep the debt within its count.
@@ -267,14 +202,9 @@ impl Ledger {
         let audit = context.policies.audit();
         let is_exempt = entry.slots.is_empty();
         for given in std::mem::take(&mut self.ahead) {
-            let job = entry.job(
-                context.policies.slot(given.proof.slot)?,
-                given,
-                &mut self.backlogs,
-            )?;
-            context.check(job);
+            entry.settle(given, &mut self.slots, context)?;
         }
-        context.queue.withhold(!self.backlogs.0.is_empty());
+        context.queue.withhold(self.is_inside_request());
         match (audit, entry.slots.first()) {
             (None, None) => context.queue.release(record.into_bytes()),
             (None, Some(&slot)) => {
@@ -324,14 +254,13 @@ impl Ledger {
         public.server_name = context.policies.host()?;
         let (length, mut slots) = (public.ciphertext.len(), Vec::new());
         for (slot, policy) in (0..).zip(context.policies.slots()) {
-            let channel = &policy.channel;
-            if channel.coverage == Coverage::EveryRecord && length > channel.max_record {
+            if let Some(most) = policy.plan.longest_record().filter(|&most| length > most) {
                 return Err(Reason::Malformed.because(format!(
-                    "record {sequence} has {length} bytes, and the max_record of policy {} is {}",
-                    policy.name, channel.max_record
+                    "record {sequence} has {length} bytes, and the max_record of policy {} is {most}",
+                    policy.name
                 )));
             }
-            if policy.needs_proof(sequence) {
+            if policy.plan.needs_proof(sequence) {
                 slots.push(slot);
             }
         }

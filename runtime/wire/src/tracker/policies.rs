@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Instant;
 
-use zkmbc_statement::ServerName;
+use zkmbc_statement::{Feature, ServerName};
 
 use super::protocol;
 use crate::frame::MAX_FIELDS;
@@ -92,6 +92,11 @@ impl ActivePolicies {
         })
     }
 
+    /// Whether any of them has it.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.slots.iter().any(|it| it.plan.has(feature))
+    }
+
     pub fn slots(&self) -> &[Arc<Policy>] {
         &self.slots
     }
@@ -109,12 +114,13 @@ impl ActivePolicies {
         &self.generation.settings
     }
 
-    /// A part of a request never goes ahead of its proof, so `max_request` turns audit mode off.
-    /// So does a limit that the client can run into, since that would excuse its missing proofs.
+    /// A plan may turn audit mode off. So does a limit that the client can run into, since that
+    /// would excuse its missing proofs.
     pub fn audit(&self) -> Option<Audit> {
+        let allows = |it: &Arc<Policy>| it.plan.conflict_with(Feature::Audit).is_none();
         self.settings()
             .audit
-            .filter(|_| self.slots.iter().all(|it| it.channel.max_request.is_none()))
+            .filter(|_| self.slots.iter().all(allows))
             .filter(|_| !protocol::may_be_dot(self))
     }
 

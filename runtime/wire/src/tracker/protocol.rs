@@ -3,7 +3,7 @@
 
 use std::time::Instant;
 
-use zkmbc_statement::{Coverage, Protocol};
+use zkmbc_statement::{Feature, Protocol};
 
 use super::context::Context;
 use super::policies::ActivePolicies;
@@ -48,7 +48,7 @@ pub(super) fn may_be_dot(policies: &ActivePolicies) -> bool {
     server.port() != HTTPS_PORT
         && policies.slots().iter().any(|it| {
             it.protocol == Some(Protocol::Doh)
-                && it.channel.coverage == Coverage::EveryRecord
+                && !it.plan.has(Feature::FirstRecord)
                 && it
                     .scope
                     .covers_any_port(server.ip(), policies.server_name())

@@ -3,15 +3,15 @@
 use std::time::Instant;
 
 use zkmbc_statement::{
-    BaselinePublic, Cipher, Disclosure, Error, Exchange, InnerStates, OpeningPublic, is_finished,
+    BaselinePublic, Cipher, Disclosure, Error, Exchange, InnerStates, OpeningPublic, RecordProof,
+    SideMessage, Statement, is_finished,
 };
 
 use super::context::{Context, canonical, out_of_place};
 use super::flight::Flight;
-use super::ledger::{Kind, Ledger};
+use super::ledger::Ledger;
 use super::task;
 use crate::record::HEADER_LEN;
-use crate::verification::Statement;
 use crate::{
     Binding, ContentType, Frame, Proof, Reason, Record, RecordReader, Refusal, Verification,
 };
@@ -187,9 +187,9 @@ impl Session {
             return self.open(frame, context, now);
         };
         let (proof, kind) = match frame {
-            Frame::Record(proof) => (proof, Kind::Whole),
-            Frame::Online(proof) => (proof, Kind::Online),
-            Frame::Append { backlog, proof } => (proof, Kind::Append(canonical(backlog)?)),
+            Frame::Record(proof) => (proof, RecordProof::Whole),
+            Frame::Online(proof) => (proof, RecordProof::Online),
+            Frame::Append { backlog, proof } => (proof, RecordProof::Append(canonical(backlog)?)),
             Frame::Request { backlog, proof } => {
                 return ledger.request(canonical(backlog)?, proof, context, now);
             }
@@ -203,12 +203,8 @@ impl Session {
                 memory,
                 evaluation,
             } => {
-                return ledger.show(
-                    slot,
-                    memory.map(canonical).transpose()?,
-                    evaluation,
-                    context,
-                );
+                let memory = memory.map(canonical).transpose()?;
+                return ledger.show(slot, SideMessage { memory, evaluation }, context);
             }
             Frame::Evaluate { slot, points } => return task::evaluate(slot, points, context),
             Frame::Response {
@@ -221,7 +217,7 @@ impl Session {
                     Reason::Unsupported
                         .because("no policy attests to a response here, or it has done so")
                 })?;
-                return task::attest(
+                return ledger.response(
                     exchange.statement(first, count, revealed)?,
                     proof,
                     context,
@@ -255,7 +251,7 @@ impl Session {
             }
             _ => None,
         };
-        let mut check = |statement, proof: Proof| {
+        let check = |statement, proof: Proof, context: &mut Context| {
             let job = Verification::new(context.policies.slot(proof.slot)?, statement, proof, now)?;
             context.check(job);
             Ok(())
@@ -299,8 +295,8 @@ impl Session {
                     disclosure: Some(disclosure),
                     ..self.flight.take(record, read)?
                 };
-                self.ledger = Some(Ledger::new(self.cipher, commitment));
-                check(Statement::Opening(public), proof)
+                self.ledger = Some(Ledger::new(self.cipher, commitment, &context.policies));
+                check(Statement::Opening(public), proof, context)
             }
             (
                 Frame::BaselineOpening {
@@ -317,7 +313,7 @@ impl Session {
                 } = binding;
                 let commitment = canonical(commitment)?;
                 self.client_secret = Some(client_secret.clone());
-                self.ledger = Some(Ledger::new(self.cipher, commitment));
+                self.ledger = Some(Ledger::new(self.cipher, commitment, &context.policies));
                 let read = |payload: &[u8]| {
                     BaselinePublic::new(
                         exchange,
@@ -331,6 +327,7 @@ impl Session {
                 check(
                     Statement::BaselineOpening(self.flight.take(record, read)?),
                     proof,
+                    context,
                 )
             }
             (Frame::Opening { .. }, Some(_)) => {

@@ -1,14 +1,14 @@
 //! What a tracker cannot do itself, since it takes a quota or a signing key.
 
+use std::net::SocketAddr;
 use std::time::Instant;
 
 use zkmbc_bundle::Facts;
-use zkmbc_statement::ResponsePublic;
 use zkmbc_statement::private::ListKey;
 
 use super::context::Context;
-use crate::verification::Statement;
-use crate::{Frame, Proof, Reason, Refusal, Verification};
+use crate::rules::Policy;
+use crate::{Frame, Proof, Reason, Refusal};
 
 /// The client is not read until [`Tracker::reply`](crate::Tracker::reply) has the outcome.
 #[derive(Debug)]
@@ -54,25 +54,23 @@ pub(super) fn evaluate(slot: u8, points: Vec<u8>, context: &mut Context) -> Resu
     Ok(())
 }
 
+/// What to sign once a response's proof has verified.
 pub(super) fn attest(
-    public: ResponsePublic,
-    proof: Proof,
-    context: &mut Context,
+    policy: &Policy,
+    revealed: &[String],
+    proof: &Proof,
+    server: SocketAddr,
     now: Instant,
-) -> Result<(), Refusal> {
-    let policy = context.policies.slot(proof.slot)?;
+) -> Result<CallerTask, Refusal> {
     let judge = policy.judge(proof.list_version, now)?;
     let facts = judge
         .bundle()
-        .and_then(|it| Facts::new(it.manifest(), &public.revealed, context.policies.server()));
+        .and_then(|it| Facts::new(it.manifest(), revealed, server));
     let facts = facts
         .ok_or_else(|| Reason::Malformed.because("a response's proof must reveal its request"))?;
     // The circuits of edition 1 allow a body, which the attestation would not show.
     if facts.request.method != "GET" {
         return Err(Reason::Unsupported.because("only a GET is attested"));
     }
-    let job = Verification::new(policy, Statement::Response(public), proof, now)?;
-    context.check(job);
-    context.queue.task(CallerTask::Attest(facts.into()));
-    Ok(())
+    Ok(CallerTask::Attest(facts.into()))
 }
