@@ -1,6 +1,5 @@
 //! Fetches one page through an attestor, and proves what the server answered.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -12,12 +11,11 @@ use zkmbc_statement::{
 use zkmbc_wire::Frame;
 
 use crate::error::printable;
-use crate::proving::{PolicySlot, Sealer, Terms, prove_burst, prove_openings};
-use crate::response::{Framing, Piece, ResponseReader};
-use crate::{Error, Handshake, Library, Link, Monitor, Route, Upstream, blocking};
+use crate::proving::{PolicySlot, Sealer, prove_burst, prove_openings};
+use crate::forward::{Dialed, Dialer, Server};
+use crate::codec::response::{Framing, ResponsePart, ResponseReader};
+use crate::{Error, Library, Link, Monitor, Options, Route, Shared, Upstream, blocking};
 
-/// One connection may go to fetching bundles for each hop, and one to learning the ciphers.
-const DISCOVERY_ROUNDS: usize = 6;
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
 const HANDSHAKE: u8 = 22;
 const APPLICATION_DATA: u8 = 23;
@@ -127,7 +125,9 @@ impl Exchange {
         page: &Page,
         version: &str,
     ) -> Result<Self, Error> {
-        let (mut link, handshake, terms) = connect(library, route, &page.server).await?;
+        let shared = Shared::new(library.clone(), Options::default(), Monitor::default());
+        let server = Server::new(shared, route.clone(), page.server.clone());
+        let Dialed { mut link, handshake, terms, .. } = Dialer::new(server.into(), false).dial().await?;
         let is_wanted = |it: &PolicySlot| {
             it.bundle.manifest().policy_digest() == policy.policy_digest()
                 && it.channel().max_response.is_some()
@@ -136,11 +136,7 @@ impl Exchange {
             .policies()
             .find(is_wanted)
             .ok_or_else(|| Error::NoAttestor(policy.name.clone()))?;
-        let (opening, request, terms) = (
-            handshake.opening.clone(),
-            page.request(version),
-            Arc::new(terms),
-        );
+        let (opening, request) = (handshake.opening.clone(), page.request(version));
 
         link.send(&handshake.finished).await?;
         let (all, bytes) = (terms.clone(), request.clone());
@@ -184,7 +180,7 @@ impl Exchange {
         let (key, public, mut reader) = (
             &self.opening.server_key,
             &mut self.public,
-            ResponseReader::new(Framing::Http),
+            ResponseReader::new(Framing::WithBody),
         );
         let max_response = self.duty.channel().max_response.unwrap_or_default();
         for sequence in 0.. {
@@ -216,10 +212,10 @@ impl Exchange {
             self.plaintext[1].extend(&content);
             reader.push(&content);
             let mut is_whole = false;
-            while !is_whole && let Some(piece) = reader.next_piece()? {
+            while !is_whole && let Some(part) = reader.next_part()? {
                 self.is_chunked |=
-                    gives_up_on_chunks && matches!(&piece, Piece::Head(it) if it.chunked);
-                is_whole = piece == Piece::End;
+                    gives_up_on_chunks && matches!(&part, ResponsePart::Head(it) if it.chunked);
+                is_whole = part == ResponsePart::End;
             }
             let length = self.plaintext[1].len();
             if self.is_chunked {
@@ -238,31 +234,4 @@ impl Exchange {
         }
         Ok(())
     }
-}
-
-async fn connect(
-    library: &Library,
-    route: &Route,
-    server: &Upstream,
-) -> Result<(Link, Handshake, Terms), Error> {
-    let mut ciphers = Terms::default().ciphers();
-    for _ in 0..DISCOVERY_ROUNDS {
-        let mut link = Link::connect(route, server, &ciphers).await?;
-        let (handshake, announcements) = (link.handshake().await, link.announcements().to_vec());
-        match (library.terms(&announcements), handshake) {
-            (None, _) => {
-                library
-                    .catch_up(&announcements, route, server, &Monitor::default())
-                    .await?
-            }
-            (Some(terms), Ok(handshake)) => return Ok((link, handshake, terms)),
-            (Some(terms), Err(Error::Refused(_)))
-                if terms.ciphers() != ciphers && !terms.ciphers().is_empty() =>
-            {
-                ciphers = terms.ciphers()
-            }
-            (_, Err(error)) => return Err(error),
-        }
-    }
-    Err(Error::Tunnel("its announcements keep changing".into()))
 }

@@ -5,16 +5,16 @@
 //! What a policy denies is answered locally, and never sent.
 
 mod attest;
+mod codec;
 mod crypto;
 mod dns;
 mod error;
+mod forward;
 mod hello;
-mod lane;
 mod library;
 mod link;
 mod proving;
 mod proxy;
-mod response;
 mod status;
 mod tunnel;
 mod upstream;
@@ -28,7 +28,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use attest::{Exchange, Page, attest};
 pub use crypto::{capture_handshake_secret, crypto_provider};
-pub use dns::DohMethod;
+pub use codec::DohMethod;
 pub use error::Error;
 pub use hello::{Hello, Offer, Tickets};
 pub use library::{Library, Trust};
@@ -74,6 +74,17 @@ struct Shared {
     monitor: Monitor,
     /// An opening takes every core and much memory, so they are proved one at a time.
     opening_turn: Arc<Semaphore>,
+}
+
+impl Shared {
+    fn new(library: Library, options: Options, monitor: Monitor) -> Arc<Self> {
+        Arc::new(Self {
+            library,
+            options,
+            monitor,
+            opening_turn: Semaphore::new(1).into(),
+        })
+    }
 }
 
 enum Service {
@@ -146,14 +157,9 @@ impl Client {
 
     /// Serves for ever. A failure is logged, and told to the application that met it.
     ///
-    /// Before the process ends, drop this future and await [`Monitor::debts_paid`].
+    /// Before the process ends, drop this future and await [`Monitor::owed_proofs_sent`].
     pub async fn serve(self, library: Library, options: Options) {
-        let shared = Arc::new(Shared {
-            library,
-            options,
-            monitor: self.monitor,
-            opening_turn: Semaphore::new(1).into(),
-        });
+        let shared = Shared::new(library, options, self.monitor);
         let listener = Listener(self.listener, Arc::new(Semaphore::new(MAX_LOCAL)));
         match self.service {
             Service::Dns(socket, resolvers) => {

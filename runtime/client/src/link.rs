@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::io::{ErrorKind, Read, Write};
 use std::time::Duration;
 
-use rustls::{ClientConnection, HandshakeKind};
+use rustls::{AlertDescription, ClientConnection, HandshakeKind};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -78,6 +78,7 @@ pub struct Link {
     postponed: VecDeque<Arrival>,
     /// Every middlebox announces itself before the server's first record.
     server_has_spoken: bool,
+    alert: Option<AlertDescription>,
 }
 
 impl Link {
@@ -110,6 +111,7 @@ impl Link {
             announcements: Vec::new(),
             postponed: VecDeque::new(),
             server_has_spoken: false,
+            alert: None,
         };
         let (clear, _) = link.sort(&hello.records)?;
         link.send(&[&clear, early_flight].concat()).await?;
@@ -128,6 +130,11 @@ impl Link {
     /// The latest from each middlebox, the nearest first.
     pub fn announcements(&self) -> &[Announcement] {
         &self.announcements
+    }
+
+    /// The alert with which the server ended the connection.
+    pub(crate) fn alert(&self) -> Option<AlertDescription> {
+        self.alert
     }
 
     /// Writes bytes as they are.
@@ -312,7 +319,11 @@ impl Link {
         let mut rest = &bytes[..];
         capture(&mut self.captured, || {
             while !rest.is_empty() && self.tls.read_tls(&mut rest).map_err(Error::tls)? > 0 {
-                self.tls.process_new_packets().map_err(Error::tls)?;
+                let processed = self.tls.process_new_packets();
+                if let Err(rustls::Error::AlertReceived(alert)) = processed {
+                    self.alert = Some(alert);
+                }
+                processed.map_err(Error::tls)?;
             }
             Ok(())
         })

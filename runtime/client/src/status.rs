@@ -35,11 +35,23 @@ pub(crate) struct PolicyStatus {
     pub policy_digest: String,
 }
 
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ConnectionState {
+    #[default]
+    Connecting,
+    Fetching,
+    #[serde(rename = "proving the opening")]
+    ProvingOpening,
+    Open,
+    Closed,
+}
+
 /// One server's connection.
 #[derive(Clone, Default, Serialize)]
-pub(crate) struct LaneStatus {
+pub(crate) struct UpstreamStatus {
     pub server: String,
-    pub state: &'static str,
+    pub state: ConnectionState,
     pub error: Option<String>,
     pub pads_ready: usize,
     /// In audit mode.
@@ -55,19 +67,19 @@ pub struct Status {
     release: &'static str,
     healthy: bool,
     counters: Counters,
-    upstreams: Vec<LaneStatus>,
+    upstreams: Vec<UpstreamStatus>,
 }
 
 /// A view of a running [`Client`](crate::Client). Clones share it.
 #[derive(Clone, Default)]
 pub struct Monitor {
     counters: Arc<Mutex<Counters>>,
-    lanes: Arc<Mutex<Vec<Weak<Mutex<LaneStatus>>>>>,
+    upstreams: Arc<Mutex<Vec<Weak<Mutex<UpstreamStatus>>>>>,
 }
 
 impl Monitor {
     pub fn status(&self) -> Status {
-        let upstreams = self.lanes();
+        let upstreams = self.upstreams();
         Status {
             version: 1,
             role: "client",
@@ -79,13 +91,13 @@ impl Monitor {
     }
 
     /// Waits up to 20 seconds for proofs that are owed in audit mode. Leaving without them is a ban.
-    pub async fn debts_paid(&self) {
-        let paying = async {
-            while self.lanes().iter().any(|it| it.proofs_owed > 0) {
+    pub async fn owed_proofs_sent(&self) {
+        let sending = async {
+            while self.upstreams().iter().any(|it| it.proofs_owed > 0) {
                 sleep(Duration::from_millis(10)).await;
             }
         };
-        let _ = timeout(LONGEST_SETTLING, paying).await;
+        let _ = timeout(LONGEST_SETTLING, sending).await;
     }
 
     pub(crate) fn count(&self, change: impl FnOnce(&mut Counters)) {
@@ -104,21 +116,20 @@ impl Monitor {
     }
 
     /// It shows until the last handle is dropped.
-    pub(crate) fn add_lane(&self, server: String) -> Arc<Mutex<LaneStatus>> {
-        let lane = Arc::new(Mutex::new(LaneStatus {
+    pub(crate) fn add_upstream(&self, server: String) -> Arc<Mutex<UpstreamStatus>> {
+        let upstream = Arc::new(Mutex::new(UpstreamStatus {
             server,
-            state: "connecting",
-            ..LaneStatus::default()
+            ..UpstreamStatus::default()
         }));
-        let mut lanes = lock(&self.lanes);
-        lanes.retain(|it| it.strong_count() > 0);
-        lanes.push(Arc::downgrade(&lane));
-        lane
+        let mut upstreams = lock(&self.upstreams);
+        upstreams.retain(|it| it.strong_count() > 0);
+        upstreams.push(Arc::downgrade(&upstream));
+        upstream
     }
 
-    fn lanes(&self) -> Vec<LaneStatus> {
-        let lanes = lock(&self.lanes);
-        lanes
+    fn upstreams(&self) -> Vec<UpstreamStatus> {
+        let upstreams = lock(&self.upstreams);
+        upstreams
             .iter()
             .filter_map(Weak::upgrade)
             .map(|it| lock(&it).clone())

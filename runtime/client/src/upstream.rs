@@ -1,13 +1,18 @@
 //! Where requests go.
 
 use std::fmt;
-use std::net::Ipv6Addr;
 use std::str::FromStr;
 
 use rustls::pki_types::ServerName;
+use url::{Host, ParseError, Url};
 
 use crate::Error;
-use crate::dns::oblivious::Target;
+use crate::codec::oblivious::Target;
+
+const BAD_SCHEME: Error = Error::Url("an upstream is tls://HOST[:PORT] or https://HOST[:PORT][/PATH]");
+const BAD_HOST: Error = Error::Url("the host must be a DNS name, an IPv4 address or [IPv6]");
+const BAD_PORT: Error = Error::Url("the port must be a number from 1 to 65535");
+const BAD_PATH: Error = Error::Url("the path must be printable ASCII, with no query or template");
 
 /// A server, from `tls://HOST[:PORT]` or `https://HOST[:PORT][/PATH]`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,37 +30,7 @@ pub struct Upstream {
 impl Upstream {
     /// An HTTPS server, from `HOST[:PORT]`.
     pub(crate) fn https(authority: &str) -> Result<Self, Error> {
-        Self::new(authority, 443, Some(String::new()))
-    }
-
-    fn new(authority: &str, default_port: u16, path: Option<String>) -> Result<Self, Error> {
-        let (host, port) = match authority.rsplit_once(':') {
-            Some((host, port)) if !authority.ends_with(']') => (host, port.parse().unwrap_or(0)),
-            _ => (authority, default_port),
-        };
-        if port == 0 {
-            return Err(Error::Url("the port must be a number from 1 to 65535"));
-        }
-        let host = host.strip_suffix('.').unwrap_or(host).to_ascii_lowercase();
-        let name = match host
-            .strip_prefix('[')
-            .and_then(|rest| rest.strip_suffix(']'))
-        {
-            Some(address) => address.parse::<Ipv6Addr>().ok().map(ServerName::from),
-            None => ServerName::try_from(host.clone())
-                .ok()
-                .filter(|_| !host.contains(':')),
-        };
-        let name = name.ok_or(Error::Url(
-            "the host must be a DNS name, an IPv4 address or [IPv6]",
-        ))?;
-        Ok(Self {
-            name,
-            host,
-            port,
-            path,
-            oblivious: None,
-        })
+        format!("https://{authority}").parse()
     }
 
     /// Makes this an Oblivious DoH proxy for `target`, whose `ObliviousDoHConfigs` (RFC 9230, section 5) are `configs`.
@@ -87,20 +62,55 @@ impl Upstream {
 impl FromStr for Upstream {
     type Err = Error;
 
-    fn from_str(url: &str) -> Result<Self, Error> {
-        let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let plain = |byte: u8| byte.is_ascii_graphic() && !b"?#{}".contains(&byte);
-        match scheme {
-            "tls" if path.len() <= 1 => Self::new(authority, 853, None),
-            "https" if path.bytes().all(plain) => Self::new(authority, 443, Some(path.to_owned())),
-            "https" => Err(Error::Url(
-                "the path must be printable ASCII, with no query or template",
-            )),
-            _ => Err(Error::Url(
-                "an upstream is tls://HOST[:PORT] or https://HOST[:PORT][/PATH]",
-            )),
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (_, rest) = text.split_once("://").ok_or(BAD_SCHEME)?;
+        let url = Url::parse(text).map_err(|error| match error {
+            ParseError::RelativeUrlWithoutBase => BAD_SCHEME,
+            ParseError::InvalidPort => BAD_PORT,
+            _ => BAD_HOST,
+        })?;
+        let (default_port, path) = match (url.scheme(), url.path()) {
+            ("tls", "" | "/") => (853, None),
+            ("https", path) => (443, Some(path.to_owned())),
+            _ => return Err(BAD_SCHEME),
+        };
+        let port = url.port().unwrap_or(default_port);
+        if port == 0 {
+            return Err(BAD_PORT);
         }
+        // `url` reads a host only under the schemes of the web.
+        let host = Host::parse(url.host_str().ok_or(BAD_HOST)?).map_err(|_| BAD_HOST)?;
+        let name = match &host {
+            Host::Ipv6(address) => ServerName::from(*address),
+            Host::Ipv4(address) => ServerName::from(*address),
+            Host::Domain(name) => {
+                let name = name.strip_suffix('.').unwrap_or(name);
+                ServerName::try_from(name.to_owned()).map_err(|_| BAD_HOST)?
+            }
+        };
+        // It also mends what browsers mend, such as 010.0.0.1 to 8.0.0.1, and drops line breaks.
+        let (host, is_as_written) = match host {
+            Host::Ipv6(_) => (host.to_string(), rest.starts_with('[')),
+            Host::Ipv4(_) | Host::Domain(_) => {
+                let host = name.to_str().into_owned();
+                let is_as_written = rest.to_ascii_lowercase().starts_with(&host);
+                (host, is_as_written)
+            }
+        };
+        if !is_as_written || !url.username().is_empty() || url.password().is_some() {
+            return Err(BAD_HOST);
+        }
+        let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"?#{}\\".contains(&byte);
+        if !text.bytes().all(is_plain) {
+            return Err(BAD_PATH);
+        }
+        Ok(Self {
+            name,
+            host,
+            port,
+            path,
+            oblivious: None,
+        })
     }
 }
 
@@ -121,7 +131,7 @@ mod tests {
             ("tls://DNS.example.", "dns.example:853", None),
             ("tls://192.0.2.1:8853/", "192.0.2.1:8853", None),
             ("https://[2001:db8::1]/q", "[2001:db8::1]:443", Some("/q")),
-            ("https://[2001:db8::1]:8443", "[2001:db8::1]:8443", Some("")),
+            ("https://[2001:db8::1]:8443", "[2001:db8::1]:8443", Some("/")),
         ] {
             let upstream: Upstream = url.parse().unwrap();
             assert_eq!(
@@ -145,6 +155,14 @@ mod tests {
             "https://u@a",
             "https://a/q\r\nX: y",
             "https://a/q?dns=x",
+            "https://a/q{?dns}",
+            "https://a/q#x",
+            "https:///a",
+            "https://a\\b",
+            "https://%61",
+            "https://010.0.0.1",
+            "tls://0x7f.1",
+            "tls://bücher.example",
         ] {
             assert!(url.parse::<Upstream>().is_err(), "{url}");
         }

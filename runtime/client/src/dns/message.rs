@@ -1,8 +1,10 @@
 //! DNS messages (RFC 1035). Records are passed on as bytes, never re-encoded.
 
-use hickory_proto::op::{Message, ResponseCode};
+use hickory_proto::op::{Header, Message, MessageType, OpCode, Query as Question, ResponseCode};
 use hickory_proto::rr::Name;
 use hickory_proto::serialize::binary::{BinDecodable, BinDecoder};
+
+use super::reply::EmptyReply;
 
 const HEADER_LEN: usize = 12;
 /// An OPT record up to its options (RFC 6891).
@@ -10,26 +12,16 @@ const OPT_LEN: usize = 11;
 const OPT: u16 = 41;
 const SOA: u16 = 6;
 const NO_SUCH_NAME: u16 = 3;
-const UDP_SIZE: u16 = 1232;
+pub(super) const UDP_SIZE: u16 = 1232;
 const PADDING: u16 = 12;
-const EXTENDED_ERROR: u16 = 15;
 /// RFC 8467, section 4.1.
 const PADDING_BLOCK: usize = 128;
 
 const RESPONSE: u16 = 0x8000;
-const OPCODE: u16 = 0x7800;
 const TRUNCATED: u16 = 0x0200;
 const RECURSION_DESIRED: u16 = 0x0100;
-const RECURSION_AVAILABLE: u16 = 0x0080;
 const AUTHENTIC_DATA: u16 = 0x0020;
 const CHECKING_DISABLED: u16 = 0x0010;
-
-/// Codes of RFC 8914.
-#[derive(Clone, Copy)]
-pub(super) enum ExtendedError {
-    Blocked = 15,
-    NetworkError = 23,
-}
 
 #[derive(Clone, Copy)]
 struct Edns {
@@ -38,11 +30,13 @@ struct Edns {
 }
 
 /// What is kept of an application's query. Its EDNS options, such as a client subnet, are not.
-pub(super) struct Query {
-    id: u16,
+pub(crate) struct Query {
+    header: Header,
+    /// Those that the server is sent.
     flags: u16,
-    /// Empty if it could not be read.
+    /// As the application wrote it.
     question: Vec<u8>,
+    parsed_question: Question,
     edns: Option<Edns>,
 }
 
@@ -87,88 +81,74 @@ fn question(message: &[u8]) -> Option<&[u8]> {
 
 impl Query {
     /// The error is the reply, if the bytes deserve one.
-    pub fn parse(bytes: &[u8]) -> Result<Self, Option<Vec<u8>>> {
-        let (Some(id), Some(flags), Some(_)) = (word(bytes, 0), word(bytes, 1), word(bytes, 5))
-        else {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Option<Vec<u8>>> {
+        let header = Header::from_bytes(bytes).map_err(|_| None)?;
+        if header.message_type() == MessageType::Response {
             return Err(None);
-        };
-        let mut query = Self {
-            id,
-            flags,
-            question: Vec::new(),
-            edns: None,
-        };
-        match (Message::from_vec(bytes), question(bytes)) {
-            _ if flags & RESPONSE != 0 => Err(None),
-            _ if flags & OPCODE != 0 => Err(Some(query.reply(ResponseCode::NotImp.into(), &[]))),
-            (Ok(message), Some(question)) => {
-                query.question = question.to_vec();
-                query.edns = message.extensions().as_ref().map(|edns| Edns {
-                    udp_size: edns.max_payload(),
-                    dnssec_ok: edns.flags().dnssec_ok,
-                });
-                Ok(query)
-            }
-            _ => Err(Some(query.reply(ResponseCode::FormErr.into(), &[]))),
         }
+        let reply = |code| EmptyReply::to_header(&header).with_code(code);
+        if header.op_code() != OpCode::Query {
+            return Err(reply(ResponseCode::NotImp));
+        }
+        Self::standard(bytes).ok_or_else(|| reply(ResponseCode::FormErr))
     }
 
-    /// The query to send, with ID 0, from the best padded to the shortest.
-    pub fn outgoing(&self) -> impl Iterator<Item = Vec<u8>> {
-        let flags = self.flags & (RECURSION_DESIRED | AUTHENTIC_DATA | CHECKING_DISABLED);
-        let message = move |opt: Vec<u8>| {
-            [
-                words(&[0, flags, 1, 0, 0, u16::from(!opt.is_empty())]),
-                self.question.clone(),
-                opt,
-            ]
-            .concat()
-        };
-        let dnssec_ok = self.edns.is_some_and(|edns| edns.dnssec_ok);
+    fn standard(bytes: &[u8]) -> Option<Self> {
+        let message = Message::from_vec(bytes).ok()?;
+        Some(Self {
+            header: *message.header(),
+            flags: word(bytes, 1)? & (RECURSION_DESIRED | AUTHENTIC_DATA | CHECKING_DISABLED),
+            question: question(bytes)?.to_vec(),
+            parsed_question: message.query()?.clone(),
+            edns: message.extensions().as_ref().map(|edns| Edns {
+                udp_size: edns.max_payload(),
+                dnssec_ok: edns.flags().dnssec_ok,
+            }),
+        })
+    }
+
+    /// The query to send, with ID 0 and EDNS, from the best padded to the unpadded.
+    pub fn padded(&self) -> impl Iterator<Item = Vec<u8>> {
         let least = HEADER_LEN + self.question.len() + OPT_LEN + 4;
         let paddings = (0..=least.next_multiple_of(PADDING_BLOCK) - least).rev();
         paddings
-            .map(move |count| opt_record(dnssec_ok, &option(PADDING, &vec![0; count])))
-            .chain([opt_record(dnssec_ok, &[]), Vec::new()])
-            .map(message)
+            .map(|count| option(PADDING, &vec![0; count]))
+            .chain([Vec::new()])
+            .map(|options| self.outgoing(&opt_record(self.dnssec_ok(), &options)))
+    }
+
+    /// The query to send, with ID 0 and no EDNS.
+    pub fn shortest(&self) -> Vec<u8> {
+        self.outgoing(&[])
+    }
+
+    fn outgoing(&self, opt: &[u8]) -> Vec<u8> {
+        let header = words(&[0, self.flags, 1, 0, 0, u16::from(!opt.is_empty())]);
+        [&header, &self.question, opt].concat()
+    }
+
+    fn dnssec_ok(&self) -> bool {
+        self.edns.is_some_and(|edns| edns.dnssec_ok)
     }
 
     /// Equal for queries that have the same answer.
-    pub fn cache_key(&self) -> Vec<u8> {
+    pub(super) fn cache_key(&self) -> Vec<u8> {
         let (name, kind) = self.question.split_at(self.question.len() - 4);
-        let flags = self.flags & (RECURSION_DESIRED | AUTHENTIC_DATA | CHECKING_DISABLED);
-        let dnssec_ok = self.edns.is_some_and(|edns| edns.dnssec_ok);
-        [
-            &name.to_ascii_lowercase(),
-            kind,
-            &words(&[flags, dnssec_ok.into()]),
-        ]
-        .concat()
+        let flags = words(&[self.flags, self.dnssec_ok().into()]);
+        [&name.to_ascii_lowercase(), kind, &flags].concat()
     }
 
-    /// A reply of our own. Only a query with EDNS can be told the reason.
-    pub fn error(&self, code: ResponseCode, kind: ExtendedError, text: &str) -> Vec<u8> {
-        let room = 512 - HEADER_LEN - OPT_LEN - 6 - self.question.len();
-        let text = &text[..text.floor_char_boundary(room)];
-        let data = [&words(&[kind as u16]), text.as_bytes()].concat();
-        self.reply(code.into(), &option(EXTENDED_ERROR, &data))
-    }
-
-    fn reply(&self, extra_flags: u16, options: &[u8]) -> Vec<u8> {
-        let kept = self.flags & (OPCODE | RECURSION_DESIRED | CHECKING_DISABLED);
-        let flags = RESPONSE | RECURSION_AVAILABLE | kept | extra_flags;
-        let (questions, additional) = (!self.question.is_empty(), self.edns.is_some());
-        let header = words(&[self.id, flags, questions.into(), 0, 0, additional.into()]);
-        let opt = self.edns.map(|edns| opt_record(edns.dnssec_ok, options));
-        [header, self.question.clone(), opt.unwrap_or_default()].concat()
+    pub(super) fn empty_reply(&self) -> EmptyReply {
+        let dnssec_ok = self.edns.map(|edns| edns.dnssec_ok);
+        EmptyReply::to_query(&self.header, &self.parsed_question, dnssec_ok)
     }
 
     /// The server's answer as the application expects it, or `None` if it answers something else.
-    pub fn adopt(&self, mut answer: Vec<u8>) -> Option<Vec<u8>> {
+    pub(super) fn adopt(&self, mut answer: Vec<u8>) -> Option<Vec<u8>> {
         let flags = word(&answer, 1).filter(|flags| flags & RESPONSE != 0)?;
         // Servers may leave the question out of an error.
         if word(&answer, 2)? == 0 && flags & 0xf != 0 {
-            return Some(self.reply(flags & 0xf, &[]));
+            return self.empty_reply().with_code(ResponseCode::from_low(flags as u8 & 0xf));
         }
         let echoed = question(&answer)?;
         let name_len = self.question.len() - 4;
@@ -177,7 +157,7 @@ impl Query {
         {
             return None;
         }
-        answer[..2].copy_from_slice(&self.id.to_be_bytes());
+        answer[..2].copy_from_slice(&self.header.id().to_be_bytes());
         answer[HEADER_LEN..][..self.question.len()].copy_from_slice(&self.question);
         if let Some(start) = final_opt(&answer) {
             let opt = answer.split_off(start);
@@ -200,11 +180,11 @@ impl Query {
     }
 
     /// Sends the application to TCP if the answer is too long for it.
-    pub fn fit_to_udp(&self, answer: Vec<u8>) -> Vec<u8> {
+    pub(super) fn fit_to_udp(&self, answer: Vec<u8>) -> Option<Vec<u8>> {
         let limit = self.edns.map_or(512, |edns| edns.udp_size.clamp(512, 4096));
         match answer.len() > usize::from(limit) {
-            true => self.reply(TRUNCATED, &[]),
-            false => answer,
+            true => self.empty_reply().truncated(),
+            false => Some(answer),
         }
     }
 }

@@ -56,7 +56,14 @@ async fn serve_stream(mut stream: TcpStream, resolver: Arc<Resolver>) {
             let mut query = vec![0; length.into()];
             timeout(TCP_IDLE_TIMEOUT, reader.read_exact(&mut query)).await??;
             let resolver = resolver.clone();
-            tokio::spawn(async move { drop(place.send(resolver.reply(&query, false).await)) });
+            let writer = replies.clone();
+            tokio::spawn(async move {
+                tokio::select! {
+                    reply = resolver.reply(&query, false) => drop(place.send(reply)),
+                    // No reply could be written any more, so the query is cancelled.
+                    () = writer.closed() => {}
+                }
+            });
         }
         io::Result::Ok(())
     };

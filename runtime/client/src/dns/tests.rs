@@ -4,6 +4,7 @@ use hickory_proto::rr::rdata::{A, SOA};
 use hickory_proto::rr::{Name, RData, Record, RecordType};
 
 use super::*;
+use crate::codec::Protocol;
 
 fn message(name: &str, option: Option<(u16, usize)>) -> Message {
     let mut message = Message::new();
@@ -40,16 +41,16 @@ fn answer(name: &str, records: u8) -> Vec<u8> {
     answer.to_vec().unwrap()
 }
 
+impl Query {
+    pub fn of(name: &str) -> Self {
+        parse(&message(name, None))
+    }
+}
+
 fn dot(query: &Query, max_record: usize) -> Vec<u8> {
-    encode(
-        query,
-        &"tls://a.example".parse().unwrap(),
-        DohMethod::Post,
-        max_record,
-    )
-    .unwrap()
-    .0
-    .bytes
+    let protocol = Dns::new(&"tls://a.example".parse().unwrap(), &Default::default());
+    let encoded = protocol.codec(false).encode(query, max_record);
+    encoded.unwrap().bytes().to_vec()
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn an_answer_gets_the_applications_id_and_no_padding() {
 fn an_answer_too_long_for_udp_is_truncated() {
     for (option, truncated) in [(None, true), (Some((10, 8)), false)] {
         let query = parse(&message("a.example.", option));
-        let bytes = query.fit_to_udp(query.adopt(answer("a.example.", 40)).unwrap());
+        let bytes = query.fit_to_udp(query.adopt(answer("a.example.", 40)).unwrap()).unwrap();
         assert_eq!(Message::from_vec(&bytes).unwrap().truncated(), truncated);
     }
 }
@@ -115,6 +116,26 @@ fn what_is_not_one_query_is_not_forwarded() {
 }
 
 #[test]
+fn a_reply_of_our_own_echoes_the_question_as_it_was_written() {
+    let query = parse(&message("wWw.Example.", Some((10, 8))));
+    let reply = (query.empty_reply()).with_reason(ResponseCode::Refused, ExtendedError::Blocked, "no");
+    let expected = [
+        &b"\x12\x34\x81\x85\0\x01\0\0\0\0\0\x01"[..],
+        b"\x03wWw\x07Example\0\0\x01\0\x01",
+        b"\0\0\x29\x04\xd0\0\0\x80\0\0\x08\0\x0f\0\x04\0\x0fno",
+    ];
+    assert_eq!(reply, Some(expected.concat()));
+}
+
+#[test]
+fn an_unassigned_opcode_is_not_implemented() {
+    let mut bytes = message("a.example.", None).to_vec().unwrap();
+    bytes[2] |= 9 << 3;
+    let reply = Query::parse(&bytes).err().flatten().unwrap();
+    assert_eq!(reply, b"\x12\x34\xc9\x84\0\0\0\0\0\0\0\0");
+}
+
+#[test]
 fn damaged_messages_never_change_the_question() {
     let original = message("a.example.", Some((10, 8)));
     let query = parse(&original);
@@ -130,11 +151,11 @@ fn damaged_messages_never_change_the_question() {
                 if let Ok(damaged) = Query::parse(&bytes) {
                     assert!(
                         damaged
-                            .error(
+                            .empty_reply().with_reason(
                                 ResponseCode::Refused,
                                 ExtendedError::Blocked,
                                 &"x".repeat(600)
-                            )
+                            ).unwrap()
                             .len()
                             <= 512
                     );

@@ -10,15 +10,13 @@ const MAX_LINE: usize = 8 * 1024;
 /// The form of the response that a request expects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Framing {
-    /// A DNS message behind its length (RFC 7858).
-    Dns,
-    Http,
-    /// The response to HEAD, which has no body.
-    HttpHead,
+    WithBody,
+    /// The response to HEAD.
+    HeadOnly,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Head {
+pub(crate) struct ResponseHead {
     pub status: u16,
     pub reason: String,
     pub headers: Vec<(String, Vec<u8>)>,
@@ -26,8 +24,8 @@ pub(crate) struct Head {
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Piece {
-    Head(Head),
+pub(crate) enum ResponsePart {
+    Head(ResponseHead),
     /// Never empty.
     Body(Vec<u8>),
     End,
@@ -54,7 +52,7 @@ pub(crate) struct ResponseReader {
 impl ResponseReader {
     pub fn new(framing: Framing) -> Self {
         let state = State::Head {
-            has_body: framing == Framing::Http,
+            has_body: framing == Framing::WithBody,
         };
         Self {
             state,
@@ -77,24 +75,24 @@ impl ResponseReader {
     }
 
     /// `None` asks for more bytes.
-    pub fn next_piece(&mut self) -> Result<Option<Piece>, Error> {
+    pub fn next_part(&mut self) -> Result<Option<ResponsePart>, Error> {
         loop {
             self.state = match self.state {
-                State::Done => return Ok(Some(Piece::End)),
+                State::Done => return Ok(Some(ResponsePart::End)),
                 State::Counted { left: 0 } => State::Done,
                 State::Chunk { left: 0 } => State::ChunkEnd,
                 _ if self.buffer.is_empty() => return Ok(None),
                 State::Head { has_body } => match self.head(has_body)? {
                     Some(head) if head.status < 200 => State::Head { has_body },
-                    head => return Ok(head.map(Piece::Head)),
+                    head => return Ok(head.map(ResponsePart::Head)),
                 },
-                State::UntilClose => return Ok(Some(Piece::Body(self.take(usize::MAX)))),
+                State::UntilClose => return Ok(Some(ResponsePart::Body(self.take(usize::MAX)))),
                 State::Counted { left } | State::Chunk { left } => {
                     let body = self.take(left);
                     if let State::Counted { left } | State::Chunk { left } = &mut self.state {
                         *left -= body.len();
                     }
-                    return Ok(Some(Piece::Body(body)));
+                    return Ok(Some(ResponsePart::Body(body)));
                 }
                 state => match self.line()? {
                     Some(line) => after_line(state, &line)?,
@@ -117,7 +115,7 @@ impl ResponseReader {
     }
 
     /// RFC 9112, section 6.3.
-    fn head(&mut self, has_body: bool) -> Result<Option<Head>, Error> {
+    fn head(&mut self, has_body: bool) -> Result<Option<ResponseHead>, Error> {
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut response = httparse::Response::new(&mut headers);
         let length = match response.parse(&self.buffer).map_err(Error::response)? {
@@ -141,7 +139,7 @@ impl ResponseReader {
             && !tokens(response.headers, "connection")
                 .iter()
                 .any(|token| token == "close");
-        let head = Head {
+        let head = ResponseHead {
             status,
             reason: response.reason.unwrap_or_default().to_owned(),
             headers: response
@@ -202,10 +200,10 @@ mod tests {
         let (mut reader, mut body) = (ResponseReader::new(framing), Vec::new());
         let mut input = bytes.chunks(step);
         loop {
-            match reader.next_piece()? {
-                Some(Piece::End) => return Ok((body, reader.leaves_connection_usable())),
-                Some(Piece::Body(bytes)) => body.extend(bytes),
-                Some(Piece::Head(head)) => assert!(head.status >= 200),
+            match reader.next_part()? {
+                Some(ResponsePart::End) => return Ok((body, reader.leaves_connection_usable())),
+                Some(ResponsePart::Body(bytes)) => body.extend(bytes),
+                Some(ResponsePart::Head(head)) => assert!(head.status >= 200),
                 None => match input.next() {
                     Some(bytes) => reader.push(bytes),
                     None if reader.ends_at_close() => return Ok((body, false)),
@@ -220,31 +218,31 @@ mod tests {
         let chunked = "Transfer-Encoding: chunked\r\n\r\n1;x\r\na\r\n2\r\nbc\r\n0\r\nT: v\r\n\r\n";
         for (framing, text, body, usable) in [
             (
-                Framing::Http,
+                Framing::WithBody,
                 "HTTP/1.1 200 OK\r\ncontent-length: 3\r\n\r\nabc".to_owned(),
                 "abc",
                 true,
             ),
             (
-                Framing::Http,
+                Framing::WithBody,
                 format!("HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\n{chunked}"),
                 "abc",
                 true,
             ),
             (
-                Framing::Http,
+                Framing::WithBody,
                 "HTTP/1.1 200 OK\r\n\r\nabc".into(),
                 "abc",
                 false,
             ),
             (
-                Framing::Http,
+                Framing::WithBody,
                 "HTTP/1.1 204 No\r\nConnection: Close\r\n\r\n".into(),
                 "",
                 false,
             ),
             (
-                Framing::HttpHead,
+                Framing::HeadOnly,
                 "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n".into(),
                 "",
                 true,
@@ -270,7 +268,7 @@ mod tests {
             format!("X: {}", "x".repeat(70_000)),
         ] {
             let result = read(
-                Framing::Http,
+                Framing::WithBody,
                 format!("HTTP/1.1 200 OK\r\n{rest}").as_bytes(),
                 999,
             );

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use zkmbc_parsers::http2::{Control, Post};
 
+use super::response::{ResponseHead, ResponsePart};
 use crate::Error;
-use crate::response::{Head, Piece};
 
 const FRAME_HEADER: usize = 9;
 /// Section 6.5.2: the defaults, which our SETTINGS leave alone.
@@ -47,7 +47,7 @@ pub(super) struct Http2 {
 }
 
 /// What a frame means for the response on its stream.
-pub(super) type News = (u32, Result<Vec<Piece>, Error>);
+pub(super) type StreamFrame = (u32, Result<Vec<ResponsePart>, Error>);
 
 impl Http2 {
     pub fn new() -> Self {
@@ -82,21 +82,38 @@ impl Http2 {
             || (self.open.is_empty() && !self.has_room())
     }
 
-    /// The query's stream, and the content of its record.
-    pub fn request(&mut self, post: &Post) -> (u32, Vec<u8>) {
-        let (stream, mut control) = (self.next_stream, std::mem::take(&mut self.owed));
-        if control.greeting {
-            // With it the record would be longer than its HTTP/1.1 form, which was fitted to the policy.
-            self.owed.ping_answer = control.ping_answer.take();
-        }
-        if self.receive_window < (WINDOW_INCREMENT / 2).into() {
-            control.window_increment = Some(WINDOW_INCREMENT);
-            self.receive_window += i64::from(WINDOW_INCREMENT);
-        }
+    /// Whether the next record is the connection's first.
+    pub fn is_fresh(&self) -> bool {
+        self.owed.greeting
+    }
+
+    /// The content of the next record, if it carries this query.
+    pub fn record(&self, post: &Post) -> Vec<u8> {
+        post.record(self.next_stream, self.next_control())
+    }
+
+    /// Notes that the next record will be sent, and gives its stream.
+    pub fn open_stream(&mut self, message_len: usize) -> u32 {
+        let (stream, sent) = (self.next_stream, self.next_control());
+        self.owed = Control {
+            ping_answer: self.owed.ping_answer.filter(|_| sent.ping_answer.is_none()),
+            ..Control::default()
+        };
+        self.receive_window += i64::from(sent.window_increment.unwrap_or(0));
+        self.send_window -= message_len as i64;
         self.next_stream += 2;
-        self.send_window -= post.message.len() as i64;
         self.open.insert(stream);
-        (stream, post.record(stream, control))
+        stream
+    }
+
+    fn next_control(&self) -> Control {
+        let is_window_low = self.receive_window < (WINDOW_INCREMENT / 2).into();
+        Control {
+            // The first record is the longest already.
+            ping_answer: self.owed.ping_answer.filter(|_| !self.is_fresh()),
+            window_increment: is_window_low.then_some(WINDOW_INCREMENT),
+            ..self.owed
+        }
     }
 
     pub fn push(&mut self, plaintext: &[u8]) {
@@ -104,7 +121,7 @@ impl Http2 {
     }
 
     /// `None` asks for more bytes.
-    pub fn next_news(&mut self) -> Result<Option<News>, Error> {
+    pub fn next_frame(&mut self) -> Result<Option<StreamFrame>, Error> {
         while let Some(&[high, middle, low, kind, flags, stream @ ..]) =
             self.received.first_chunk::<FRAME_HEADER>()
         {
@@ -117,41 +134,41 @@ impl Http2 {
             }
             let frame: Vec<u8> = self.received.drain(..FRAME_HEADER + length).collect();
             let (stream, payload) = (number(stream), &frame[FRAME_HEADER..]);
-            let news = match kind {
+            let parts = match kind {
                 RST_STREAM => Err(Error::response("the server reset its HTTP/2 stream")),
                 _ => Ok(self
                     .frame(kind, flags, stream, payload)
                     .ok_or_else(|| Error::response("an HTTP/2 frame is ill-formed"))?),
             };
-            if news
+            if parts
                 .as_ref()
-                .map_or(true, |pieces| pieces.last() == Some(&Piece::End))
+                .map_or(true, |parts| parts.last() == Some(&ResponsePart::End))
             {
                 self.open.remove(&stream);
             }
             if stream > 0 {
-                return Ok(Some((stream, news)));
+                return Ok(Some((stream, parts)));
             }
         }
         Ok(None)
     }
 
-    fn frame(&mut self, kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Option<Vec<Piece>> {
+    fn frame(&mut self, kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Option<Vec<ResponsePart>> {
         let has = |flag: u8| flags & flag != 0;
         let unpadded = || match has(PADDED) {
             true => payload.get(1..payload.len().checked_sub((*payload.first()?).into())?),
             false => Some(payload),
         };
-        let mut pieces = Vec::new();
+        let mut parts = Vec::new();
         match kind {
             DATA => {
                 self.receive_window -= payload.len() as i64;
-                pieces.extend(
+                parts.extend(
                     Some(unpadded()?)
                         .filter(|it| !it.is_empty())
-                        .map(|it| Piece::Body(it.to_vec())),
+                        .map(|it| ResponsePart::Body(it.to_vec())),
                 );
-                pieces.extend(has(END_STREAM).then_some(Piece::End));
+                parts.extend(has(END_STREAM).then_some(ResponsePart::End));
             }
             HEADERS => {
                 self.block = (
@@ -188,17 +205,17 @@ impl Http2 {
                 }
             });
             read.ok()?;
-            pieces.extend(status.map(|status| {
-                Piece::Head(Head {
+            parts.extend(status.map(|status| {
+                ResponsePart::Head(ResponseHead {
                     status,
                     reason: String::new(),
                     headers: Vec::new(),
                     chunked: false,
                 })
             }));
-            pieces.extend(ends.then_some(Piece::End));
+            parts.extend(ends.then_some(ResponsePart::End));
         }
-        Some(pieces)
+        Some(parts)
     }
 }
 
@@ -228,7 +245,7 @@ mod tests {
             message: vec![7],
         };
         let mut connection = Http2::new();
-        connection.request(&post);
+        connection.open_stream(1);
         let frames = [
             frame(SETTINGS, 0, 0, &[0, 3, 0, 0, 0, 1]),
             frame(PING, 0, 0, &[9; 8]),
@@ -236,26 +253,27 @@ mod tests {
             frame(CONTINUATION, END_HEADERS, 1, &[0x88]),
             frame(DATA, PADDED | END_STREAM, 1, &[2, 5, 0, 0]),
         ];
-        let mut pieces = Vec::new();
+        let mut parts = Vec::new();
         for byte in frames.concat() {
             connection.push(&[byte]);
-            pieces.extend(
+            parts.extend(
                 connection
-                    .next_news()
+                    .next_frame()
                     .unwrap()
                     .into_iter()
-                    .flat_map(|(_, news)| news.unwrap()),
+                    .flat_map(|(_, parts)| parts.unwrap()),
             );
         }
         assert!(
-            matches!(&pieces[..], [Piece::Head(Head { status: 200, .. }), Piece::Body(body), Piece::End] if body == &[5])
+            matches!(&parts[..], [ResponsePart::Head(ResponseHead { status: 200, .. }), ResponsePart::Body(body), ResponsePart::End] if body == &[5])
         );
         let control = Control {
             acknowledges_settings: true,
             ping_answer: Some([9; 8]),
             ..Control::default()
         };
-        assert_eq!(connection.request(&post), (3, post.record(3, control)));
+        assert_eq!(connection.record(&post), post.record(3, control));
+        assert_eq!(connection.open_stream(1), 3);
         assert!(!connection.has_room());
     }
 
@@ -269,7 +287,7 @@ mod tests {
         ] {
             let mut connection = Http2::new();
             connection.push(&bytes);
-            assert!(connection.next_news().is_err());
+            assert!(connection.next_frame().is_err());
         }
     }
 }

@@ -61,7 +61,7 @@ impl Target {
 }
 
 impl Opener {
-    pub fn open(self, mut body: &[u8]) -> Result<Vec<u8>, Error> {
+    pub fn open(&self, mut body: &[u8]) -> Result<Vec<u8>, Error> {
         let answer = parse(&mut body)
             .and_then(|sealed| decrypt_response(&self.query, &sealed, *self.secret));
         Ok(answer

@@ -12,23 +12,23 @@ use crate::{Error, Monitor, blocking};
 /// A proof takes every core, so it lets a quick response go first.
 const DELAY: Duration = Duration::from_millis(20);
 
-pub(super) struct Debts {
+pub(super) struct DeferredProofs {
     monitor: Monitor,
     owed: VecDeque<(Instant, Sealed)>,
-    paying: Task<(Vec<u8>, Duration)>,
+    proving: Task<(Vec<u8>, Duration)>,
 }
 
-impl Debts {
+impl DeferredProofs {
     pub fn new(monitor: Monitor) -> Self {
         Self {
             monitor,
             owed: VecDeque::new(),
-            paying: Task::idle(),
+            proving: Task::idle(),
         }
     }
 
     pub fn len(&self) -> usize {
-        self.owed.len() + usize::from(!self.paying.is_idle())
+        self.owed.len() + usize::from(!self.proving.is_idle())
     }
 
     pub fn add(&mut self, record: Sealed) {
@@ -38,16 +38,16 @@ impl Debts {
     }
 
     /// The oldest record's frames, and how long they took. Cancelling it loses nothing.
-    pub async fn next_payment(&mut self) -> Result<(Vec<u8>, Duration), Error> {
-        if let Some(&(due, _)) = self.owed.front().filter(|_| self.paying.is_idle()) {
+    pub async fn next_proof(&mut self) -> Result<(Vec<u8>, Duration), Error> {
+        if let Some(&(due, _)) = self.owed.front().filter(|_| self.proving.is_idle()) {
             tokio::time::sleep_until(due).await;
             if let Some((_, record)) = self.owed.pop_front() {
                 let (monitor, start) = (self.monitor.clone(), Instant::now());
-                (self.paying).start(blocking(move || {
+                (self.proving).start(blocking(move || {
                     Ok((record.prove(&monitor)?.concat(), start.elapsed()))
                 }));
             }
         }
-        self.paying.finished().await
+        self.proving.finished().await
     }
 }

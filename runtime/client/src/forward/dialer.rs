@@ -1,0 +1,182 @@
+//! Finds a handshake that the server and every middlebox on the way accept.
+
+use std::sync::Arc;
+
+use hyper::body::Bytes;
+use rustls::AlertDescription;
+use tracing::debug;
+use zkmbc_statement::Cipher;
+
+use super::request::QueuedRequest;
+use super::server::Server;
+use crate::codec::{Http, Protocol, Repeat};
+use crate::proving::{Terms, prove_early_flight};
+use crate::status::ConnectionState;
+use crate::{Error, Handshake, Hello, Link, Offer, Tickets, blocking};
+
+/// Each middlebox of a chain may take one connection to learn of, and so may the cipher, the group and HTTP/2.
+const DISCOVERY_ROUNDS: usize = 9;
+
+/// It keeps what the server's earlier handshakes have shown.
+pub(crate) struct Dialer {
+    server: Arc<Server>,
+    offers_http2: bool,
+    /// With the cipher of the connection that gets them.
+    tickets: Option<(Cipher, Tickets)>,
+}
+
+/// A handshake that lacks only the client's Finished.
+pub(crate) struct Dialed {
+    pub link: Link,
+    pub handshake: Handshake,
+    pub terms: Arc<Terms>,
+    pub offered_http2: bool,
+}
+
+fn offer_for(terms: &Terms, http2: bool) -> Offer {
+    Offer {
+        only_p256: terms.has_baseline(),
+        http2: http2 && terms.reads_http2(),
+        ..Offer::of(&terms.ciphers())
+    }
+}
+
+/// An observer can replay early data, so only a request that may be repeated goes so.
+fn early_data<P: Protocol>(request: &QueuedRequest<P>, terms: &Terms) -> Option<Bytes> {
+    let allowed = request.allowed.as_ref()?;
+    let encoded = allowed.encoded();
+    let may_go = terms.allows_early_data()
+        && request.repeat() != Repeat::Never
+        && !request.is_stale()
+        && allowed.holds_under(terms)
+        && encoded.http2().is_none()
+        && encoded.bytes().len() <= terms.max_record();
+    may_go.then(|| encoded.bytes().clone())
+}
+
+impl Dialer {
+    pub fn new(server: Arc<Server>, offers_http2: bool) -> Self {
+        Self {
+            server,
+            offers_http2,
+            tickets: None,
+        }
+    }
+
+    /// Connects until it holds what the middleboxes on the way announce, and its hello suits them.
+    pub async fn dial(&mut self) -> Result<Dialed, Error> {
+        self.dial_with::<Http>(None).await
+    }
+
+    /// Like [`Self::dial`], and `first` goes as early data if it can.
+    pub(super) async fn dial_with<P: Protocol>(
+        &mut self,
+        first: Option<&QueuedRequest<P>>,
+    ) -> Result<Dialed, Error> {
+        let server = self.server.clone();
+        let known = server.negotiated().map(|it| it.terms).unwrap_or_default();
+        let (mut offer, mut has_offered_all) = (offer_for(&known, self.offers_http2), false);
+        for _ in 0..DISCOVERY_ROUNDS {
+            has_offered_all |= offer.ciphers == Terms::default().ciphers();
+            // Taken, so that whatever fails is tried again with a full handshake.
+            let (cipher, tickets) = self.tickets.take().filter(|_| !offer.only_p256).unzip();
+            let tickets = tickets.map_or_else(|| Tickets::new(&server.route), Ok)?;
+            let can_go_early = cipher == Some(Cipher::EARLY)
+                && offer.ciphers.contains(&Cipher::EARLY)
+                && !offer.http2;
+            let early = (first.filter(|_| can_go_early)).and_then(|it| early_data(it, &known));
+            let (hello, early_flight) = self.hello(&offer, &tickets, early, &known).await?;
+            let mut link = Link::start(&server.route, &server.upstream, hello, &early_flight).await?;
+            let handshake = link.handshake().await;
+            // With no common group, a server just ends the handshake.
+            if offer.only_p256 && link.alert() == Some(AlertDescription::HandshakeFailure) {
+                return Err(Error::NoBaseline);
+            }
+            // Only a middlebox's refusal leaves hope for other bundles or ciphers.
+            if let Err(error) = &handshake
+                && has_offered_all
+                && cipher.is_none()
+                && !matches!(error, Error::Refused(_))
+            {
+                return Err(error.clone());
+            }
+            let announcements = link.announcements().to_vec();
+            let Some(terms) = server.shared.library.terms(&announcements) else {
+                drop(link);
+                server.status().state = ConnectionState::Fetching;
+                server.catch_up(&announcements).await?;
+                continue;
+            };
+            let mut next = offer_for(&terms, offer.http2);
+            next.ciphers
+                .retain(|it| !has_offered_all || offer.ciphers.contains(it));
+            match handshake {
+                Ok(handshake) if terms.has_baseline() && handshake.exchange.is_none() => {
+                    if next == offer {
+                        return Err(Error::NoBaseline);
+                    }
+                }
+                // The offer chooses the circuits, whatever the server made of it.
+                Ok(handshake)
+                    if offer.http2
+                        && terms
+                            .duties()
+                            .any(|it| it.bundle.manifest().reads_http2() != handshake.is_http2) =>
+                {
+                    self.offers_http2 &= handshake.is_http2;
+                    next.http2 = false;
+                }
+                Ok(handshake) => {
+                    let chosen = handshake.opening.public.cipher;
+                    let keeps = server.shared.options.resume && cipher.is_none_or(|it| it == chosen);
+                    self.tickets = keeps.then_some((chosen, tickets));
+                    self.offers_http2 &= !offer.http2 || handshake.is_http2;
+                    debug!(
+                        "connected with {chosen}, resumed: {}, early data: {}, HTTP/2: {}",
+                        handshake.is_resumed, handshake.took_early_data, handshake.is_http2
+                    );
+                    return Ok(Dialed {
+                        link,
+                        handshake,
+                        terms: terms.into(),
+                        offered_http2: offer.http2,
+                    });
+                }
+                Err(error) if (next == offer && cipher.is_none()) || next.ciphers.is_empty() => {
+                    return Err(error);
+                }
+                Err(_) => {}
+            }
+            offer = next;
+        }
+        Err(Error::Tunnel("its announcements keep changing".into()))
+    }
+
+    /// A hello, and what follows it if the ticket has room for `early`.
+    async fn hello(
+        &self,
+        offer: &Offer,
+        tickets: &Tickets,
+        early: Option<Bytes>,
+        terms: &Arc<Terms>,
+    ) -> Result<(Hello, Vec<u8>), Error> {
+        let upstream = &self.server.upstream;
+        if let Some(request) = early {
+            let offer = Offer {
+                ciphers: vec![Cipher::EARLY],
+                early_data: true,
+                ..offer.clone()
+            };
+            let mut hello = Hello::new(upstream, &offer, tickets)?;
+            let Some(opening) = hello.early.take() else {
+                return Ok((hello, Vec::new()));
+            };
+            if request.len() <= hello.early_room {
+                let (terms, monitor) = (terms.clone(), self.server.shared.monitor.clone());
+                let prove = move || prove_early_flight(&terms, &opening, &request, &monitor);
+                return Ok((hello, blocking(prove).await?));
+            }
+        }
+        Ok((Hello::new(upstream, offer, tickets)?, Vec::new()))
+    }
+}

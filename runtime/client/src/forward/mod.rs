@@ -1,0 +1,128 @@
+//! The requests for one server, over a connection that is opened ahead of need, kept alive and
+//! reopened.
+//!
+//! A [`Forwarder`] puts each request that the policies allow in a queue. One `Connection` at a time
+//! takes requests from it, seals and proves them, and delivers their responses. When a connection
+//! ends, it returns its unanswered requests to the `Supervisor`, which queues or fails them.
+
+mod connection;
+mod deferred;
+mod dialer;
+mod finished;
+mod in_flight;
+mod queue;
+mod request;
+mod server;
+mod supervisor;
+mod task;
+#[cfg(test)]
+mod tests;
+mod timeouts;
+
+use std::sync::Arc;
+
+use tokio::time::{Instant, timeout_at};
+
+pub(crate) use self::dialer::{Dialed, Dialer};
+use self::queue::RequestQueue;
+pub(crate) use self::request::Parts;
+use self::request::{Allowed, QueuedRequest};
+use self::server::Negotiated;
+pub(crate) use self::server::Server;
+use self::supervisor::Supervisor;
+use crate::codec::Protocol;
+use crate::{Error, Route, Shared, Upstream};
+
+/// When it is dropped, the requests that are under way are finished and the connection is closed.
+pub(crate) struct Forwarder<P: Protocol> {
+    protocol: Arc<P>,
+    server: Arc<Server>,
+    queue: Arc<RequestQueue<P>>,
+}
+
+/// A response that has begun.
+pub(crate) struct Reply<T> {
+    pub first: T,
+    pub rest: Parts<T>,
+    /// Of the terms that first allowed the request.
+    pub fingerprint: Vec<u8>,
+}
+
+impl<P: Protocol> Forwarder<P> {
+    pub fn start(shared: Arc<Shared>, route: Route, upstream: Upstream, protocol: P) -> Self {
+        let forwarder = Self {
+            protocol: protocol.into(),
+            server: Server::new(shared, route, upstream).into(),
+            queue: RequestQueue::new().into(),
+        };
+        let Self {
+            protocol,
+            server,
+            queue,
+        } = &forwarder;
+        tokio::spawn(Supervisor::new(protocol.clone(), server.clone(), queue.clone()).run());
+        forwarder
+    }
+
+    /// Of the terms of the latest connection, if there has been one.
+    pub fn fingerprint(&self) -> Option<Vec<u8>> {
+        Some(self.server.negotiated()?.terms.fingerprint())
+    }
+
+    /// Fails unless the response begins by `deadline`. Dropping the future cancels the request.
+    ///
+    /// A request that is late or cancelled is neither proved nor sent, unless it is sealed already.
+    pub async fn send(
+        &self,
+        request: Arc<P::Request>,
+        deadline: Instant,
+    ) -> Result<Reply<P::Part>, Error> {
+        let reply = timeout_at(deadline, self.queue_and_wait(request, deadline)).await;
+        reply.unwrap_or(Err(Error::Timeout(P::NOUN)))
+    }
+
+    async fn queue_and_wait(
+        &self,
+        request: Arc<P::Request>,
+        deadline: Instant,
+    ) -> Result<Reply<P::Part>, Error> {
+        let (mut queued, mut parts) = QueuedRequest::new(request.clone(), deadline);
+        let negotiated = match self.server.negotiated() {
+            Some(negotiated) => {
+                queued.allowed = Some(self.admit(&request, &negotiated).await?);
+                self.queue.push(queued)?;
+                negotiated
+            }
+            // Being in the queue makes the supervisor dial, and tell this request if that fails.
+            None => {
+                self.queue.push(queued)?;
+                let negotiated = tokio::select! {
+                    biased;
+                    negotiated = self.server.first_negotiated() => negotiated,
+                    failure = parts.next() => return Err(failure.err().unwrap_or(Error::Closed)),
+                };
+                self.admit(&request, &negotiated).await?;
+                negotiated
+            }
+        };
+        Ok(Reply {
+            first: parts.next().await?,
+            rest: parts,
+            fingerprint: negotiated.terms.fingerprint(),
+        })
+    }
+
+    /// Encodes and checks a request for the latest connection, so that a denial waits for no
+    /// connection and no proof. A connection sends those bytes, or else checks its own.
+    async fn admit(&self, request: &P::Request, negotiated: &Negotiated) -> Result<Allowed, Error> {
+        let Negotiated { terms, is_http2 } = negotiated;
+        let encoded = (self.protocol.codec(*is_http2)).encode(request, terms.max_record())?;
+        Allowed::check(encoded, terms.clone()).await
+    }
+}
+
+impl<P: Protocol> Drop for Forwarder<P> {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}

@@ -1,0 +1,147 @@
+//! One request, from its queue to its response.
+
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use crate::codec::{Encoded, Protocol, Repeat};
+use crate::proving::Terms;
+use crate::{Error, blocking};
+
+/// How long an application may leave its response unread.
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
+const UNREAD_PARTS: usize = 8;
+
+/// Bytes that passed the policies' check. A connection seals no others.
+pub(super) struct Allowed {
+    encoded: Encoded,
+    fingerprint: Vec<u8>,
+}
+
+impl Allowed {
+    pub async fn check(encoded: Encoded, terms: Arc<Terms>) -> Result<Self, Error> {
+        blocking(move || {
+            terms.check(encoded.bytes(), encoded.http2())?;
+            let fingerprint = terms.fingerprint();
+            Ok(Self {
+                encoded,
+                fingerprint,
+            })
+        })
+        .await
+    }
+
+    pub fn encoded(&self) -> &Encoded {
+        &self.encoded
+    }
+
+    /// Whether these terms have the policies and the lists that allowed it.
+    pub fn holds_under(&self, terms: &Terms) -> bool {
+        self.fingerprint == terms.fingerprint()
+    }
+}
+
+/// The parts of a response. Dropping it cancels the request.
+pub(crate) struct Parts<T>(mpsc::Receiver<Result<T, Error>>);
+
+impl<T> Parts<T> {
+    pub async fn next(&mut self) -> Result<T, Error> {
+        std::future::poll_fn(|context| self.poll_next(context)).await
+    }
+
+    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Result<T, Error>> {
+        (self.0.poll_recv(context)).map(|part| part.unwrap_or(Err(Error::Closed)))
+    }
+}
+
+/// Who waits for a response.
+struct Caller<T> {
+    parts: mpsc::Sender<Result<T, Error>>,
+    deadline: Instant,
+}
+
+/// How far a request has come on its latest connection.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Progress {
+    Unsent,
+    Sent,
+    PartlyAnswered,
+}
+
+pub(super) struct QueuedRequest<P: Protocol> {
+    pub content: Arc<P::Request>,
+    /// Its latest encoding.
+    pub allowed: Option<Allowed>,
+    pub progress: Progress,
+    /// Connections that have ended without answering it.
+    pub attempts: u32,
+    /// `None` for a keep-alive.
+    caller: Option<Caller<P::Part>>,
+}
+
+impl<P: Protocol> QueuedRequest<P> {
+    pub fn new(content: Arc<P::Request>, deadline: Instant) -> (Self, Parts<P::Part>) {
+        let (parts, receiver) = mpsc::channel(UNREAD_PARTS);
+        let request = Self {
+            caller: Some(Caller { parts, deadline }),
+            ..Self::keep_alive(content)
+        };
+        (request, Parts(receiver))
+    }
+
+    pub fn keep_alive(content: Arc<P::Request>) -> Self {
+        Self {
+            content,
+            allowed: None,
+            progress: Progress::Unsent,
+            attempts: 0,
+            caller: None,
+        }
+    }
+
+    pub fn is_keep_alive(&self) -> bool {
+        self.caller.is_none()
+    }
+
+    pub fn repeat(&self) -> Repeat {
+        P::repeat(&self.content)
+    }
+
+    /// Whether it is cancelled or past its deadline.
+    pub fn is_stale(&self) -> bool {
+        (self.caller.as_ref()).is_some_and(|it| it.parts.is_closed() || it.deadline <= Instant::now())
+    }
+
+    /// Whether sending it on another connection is harmless.
+    pub fn may_repeat(&self) -> bool {
+        match self.progress {
+            Progress::Unsent => true,
+            Progress::Sent => self.repeat() != Repeat::Never,
+            Progress::PartlyAnswered => false,
+        }
+    }
+
+    /// Whether [`Self::deliver`] would wait for the application.
+    pub fn is_congested(&self) -> bool {
+        (self.caller.as_ref()).is_some_and(|it| it.parts.capacity() == 0)
+    }
+
+    /// Returns whether anyone still wants the rest.
+    pub async fn deliver(&mut self, part: Result<P::Part, Error>) -> bool {
+        self.progress = Progress::PartlyAnswered;
+        match &self.caller {
+            Some(caller) => caller.parts.send_timeout(part, LOCAL_TIMEOUT).await.is_ok(),
+            None => true,
+        }
+    }
+
+    /// With no room for the error, the application reads that the connection closed.
+    pub fn fail(&self, error: Error) {
+        if let Some(caller) = &self.caller {
+            let _ = caller.parts.try_send(Err(error));
+        }
+    }
+}

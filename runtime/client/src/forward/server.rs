@@ -1,0 +1,88 @@
+//! One server: the way to it, and what its connections have made known.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use tokio::sync::watch;
+use tracing::info;
+use zkmbc_wire::Announcement;
+
+use crate::proving::{PolicySlot, Terms};
+use crate::status::{PolicyStatus, UpstreamStatus};
+use crate::{Error, Route, Shared, Upstream, lock};
+
+/// What decides a request's bytes and its verdict.
+#[derive(Clone)]
+pub(super) struct Negotiated {
+    pub terms: Arc<Terms>,
+    pub is_http2: bool,
+}
+
+pub(crate) struct Server {
+    pub(super) shared: Arc<Shared>,
+    pub(super) route: Route,
+    pub(super) upstream: Upstream,
+    status: Arc<Mutex<UpstreamStatus>>,
+    negotiated: watch::Sender<Option<Negotiated>>,
+}
+
+impl Server {
+    pub fn new(shared: Arc<Shared>, route: Route, upstream: Upstream) -> Self {
+        Self {
+            status: shared.monitor.add_upstream(upstream.to_string()),
+            negotiated: watch::Sender::new(None),
+            shared,
+            route,
+            upstream,
+        }
+    }
+
+    pub(super) fn status(&self) -> MutexGuard<'_, UpstreamStatus> {
+        lock(&self.status)
+    }
+
+    /// By the latest connection.
+    pub(super) fn negotiated(&self) -> Option<Negotiated> {
+        self.negotiated.borrow().clone()
+    }
+
+    pub(super) async fn first_negotiated(&self) -> Negotiated {
+        let mut changes = self.negotiated.subscribe();
+        loop {
+            if let Some(negotiated) = self.negotiated() {
+                return negotiated;
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub(super) fn publish(&self, terms: Arc<Terms>, is_http2: bool) {
+        self.status().policies = terms.policies().map(describe).collect();
+        let is_plain = terms.0.is_empty();
+        let earlier = (self.negotiated).send_replace(Some(Negotiated { terms, is_http2 }));
+        if is_plain && earlier.is_none_or(|it| !it.terms.0.is_empty()) {
+            info!(
+                "{}: no middlebox asks for proofs, so this is plain TLS",
+                self.upstream
+            );
+        }
+    }
+
+    /// Fetches the bundles and lists that the library lacks.
+    pub(super) async fn catch_up(&self, announcements: &[Announcement]) -> Result<(), Error> {
+        let Shared {
+            library, monitor, ..
+        } = &*self.shared;
+        (library.catch_up(announcements, &self.route, &self.upstream, monitor)).await
+    }
+}
+
+fn describe(policy: PolicySlot) -> PolicyStatus {
+    let manifest = policy.bundle.manifest();
+    PolicyStatus {
+        name: manifest.name.clone(),
+        hop: policy.hop,
+        backend: manifest.backend.clone(),
+        list_version: manifest.list_version,
+        policy_digest: manifest.policy_digest().to_string(),
+    }
+}
