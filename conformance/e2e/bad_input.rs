@@ -45,7 +45,7 @@ fn start_client(bundle: &Path, listen: &str, ca: &Path) -> Command {
 #[test]
 fn a_bad_bundle_ends_either_command() {
     let _turn = turn();
-    let (files, folder) = (bundles::small_dot(), tempfile::tempdir().unwrap());
+    let (files, folder) = (bundles::small_dot(STAND_IN), tempfile::tempdir().unwrap());
     let ca = Identity::shared().certificate_file();
     let path = |name: &str| folder.path().join(name);
     fs::write(path("foreign"), "policy p {}\n".repeat(20)).unwrap();
@@ -80,7 +80,10 @@ fn a_bad_bundle_ends_either_command() {
 #[test]
 fn a_port_in_use_ends_either_command() {
     let _turn = turn();
-    let (files, ca) = (bundles::small_dot(), Identity::shared().certificate_file());
+    let (files, ca) = (
+        bundles::small_dot(STAND_IN),
+        Identity::shared().certificate_file(),
+    );
     let (tcp, udp) = (free_address(), free_address());
     let _taken = (
         TcpListener::bind(tcp).unwrap(),
@@ -98,7 +101,7 @@ fn a_port_in_use_ends_either_command() {
 #[test]
 fn the_client_proves_only_with_circuits_that_it_recompiled_or_pinned() {
     let _turn = turn();
-    let (files, folder) = (bundles::small_dot(), tempfile::tempdir().unwrap());
+    let (files, folder) = (bundles::small_dot(STAND_IN), tempfile::tempdir().unwrap());
     let honest = files.open().prover;
     let manifest = honest.manifest();
     let circuits = manifest
@@ -163,7 +166,11 @@ fn the_client_says_why_it_cannot_reach_a_server() {
         return;
     }
     let _turn = turn();
-    let (files, server, nobody) = (bundles::small_dot(), Recorder::start(), free_address());
+    let (files, server, nobody) = (
+        bundles::small_dot(STAND_IN),
+        Recorder::start(),
+        free_address(),
+    );
     let middlebox = middlebox(&[&files], &[]);
     let via = middlebox.address;
     assert_reported(

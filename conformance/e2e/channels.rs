@@ -51,7 +51,7 @@ fn unbound_answers_many_queries_at_once_over_http2() {
         return;
     }
     let _turn = turn();
-    let bundles = bundles::doh();
+    let bundles = bundles::doh("spartan");
     let (server, middlebox) = (
         servers::unbound_with(&Tls::default(), "https-port"),
         middlebox(&[&bundles], &[]),
@@ -116,7 +116,7 @@ fn a_key_update_costs_the_application_nothing() {
         answer(query);
         tls.refresh_traffic_keys().unwrap();
     });
-    let [client, _middlebox] = dot_client(&bundles::small_dot(), server.address, &[]);
+    let [client, _middlebox] = dot_client(&bundles::small_dot(STAND_IN), server.address, &[]);
     for _ in 0..2 {
         assert_contains(&kdig(&client, ALLOWED, &[]), "NOERROR");
     }
@@ -198,7 +198,7 @@ fn a_request_for_a_client_certificate_is_named() {
         &Vec::from_iter(line.split(' ')),
         |_, _| String::new(),
     );
-    let [client, _middlebox] = dot_client(&bundles::small_dot(), server.address(), &[]);
+    let [client, _middlebox] = dot_client(&bundles::small_dot(STAND_IN), server.address(), &[]);
     assert_contains(
         &kdig(&client, ALLOWED, &["+edns"]),
         "asks for a client certificate",

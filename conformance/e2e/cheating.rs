@@ -1,12 +1,12 @@
 //! Clients that break each channel rule in turn, on both backends. The server
 //! keeps every byte, so each test can say exactly what reached it.
 
-mod asides;
 pub mod cheater;
 mod early;
 mod http2;
 mod pads;
 mod responses;
+mod side_inputs;
 mod spanning;
 
 use zkmbc_bundle::Bundles;

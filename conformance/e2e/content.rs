@@ -11,7 +11,7 @@ fn a_match_is_denied_wherever_it_lies_and_the_connection_goes_on() {
     let _turn = turn();
     let in_body = bundles::compile(
         "http-uploads",
-        "spartan",
+        STAND_IN,
         &[
             ("port 443", "any"),
             (

@@ -70,7 +70,7 @@ fn no_text() -> Bundles {
         ("port 853", "any"),
         ("check name not in blocked", "check dot.qtype != TXT"),
     ];
-    bundles::compile("dot-blocklist", "spartan", &changes)
+    bundles::compile("dot-blocklist", STAND_IN, &changes)
 }
 
 #[track_caller]
@@ -91,7 +91,10 @@ fn assert_obeys_both(client: &Process, server: &Server) {
 fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list() {
     let _turn = turn();
     let Some(server) = unbound() else { return };
-    let (owner, state) = (Owner::of(&bundles::small_dot()), TempDir::new().unwrap());
+    let (owner, state) = (
+        Owner::of(&bundles::small_dot(STAND_IN)),
+        TempDir::new().unwrap(),
+    );
     let start = |site: &Site| newcomer(site.address, &server, state.path(), &[]);
     let old = owner.site("");
     let client = start(&old);
@@ -119,7 +122,7 @@ fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list(
 fn an_unsigned_bundle_is_fetched_only_under_a_pinned_digest() {
     let _turn = turn();
     let Some(server) = unbound() else { return };
-    let (files, state) = (bundles::small_dot(), TempDir::new().unwrap());
+    let (files, state) = (bundles::small_dot(STAND_IN), TempDir::new().unwrap());
     let site = Site::start(&files.verifier(), "");
     assert_fails(
         &newcomer(site.address, &server, state.path(), &[]),
@@ -138,7 +141,7 @@ fn an_unsigned_bundle_is_fetched_only_under_a_pinned_digest() {
 fn a_fetch_resumes_and_a_damaged_start_is_thrown_away() {
     let _turn = turn();
     let Some(server) = unbound() else { return };
-    let owner = Owner::of(&bundles::small_dot());
+    let owner = Owner::of(&bundles::small_dot(STAND_IN));
     let (whole, tag) = (
         fs::read(owner.files.prover()).unwrap(),
         owner.files.open().prover.checksum(),
@@ -170,7 +173,7 @@ fn overlapping_policies_all_apply_on_one_opening() {
     let _turn = turn();
     let Some(server) = unbound() else { return };
     let (owners, state) = (
-        [bundles::small_dot(), no_text()].map(|it| Owner::of(&it)),
+        [bundles::small_dot(STAND_IN), no_text()].map(|it| Owner::of(&it)),
         TempDir::new().unwrap(),
     );
     let middlebox = middlebox(&[&owners[0].files, &owners[1].files], &[]);
@@ -183,7 +186,10 @@ fn overlapping_policies_all_apply_on_one_opening() {
 fn two_middleboxes_of_different_owners_each_get_their_own_proofs() {
     let _turn = turn();
     let Some(server) = unbound() else { return };
-    let (school, provider) = (Owner::of(&bundles::small_dot()), Owner::of(&no_text()));
+    let (school, provider) = (
+        Owner::of(&bundles::small_dot(STAND_IN)),
+        Owner::of(&no_text()),
+    );
     let far = provider.site("");
     let near = school.site(&format!("next_hop = '{}'", far.address));
     let (state, trust) = (

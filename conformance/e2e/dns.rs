@@ -65,13 +65,17 @@ fn dnsdist_answers_doh_by_get_and_post() {
         return;
     }
     let _turn = alone();
-    let bundles = bundles::doh();
+    let bundles = bundles::doh(STAND_IN);
     let middlebox = middlebox(&[&bundles], &[]);
     for (method, version) in [
         ("get", "--pads=8"),
         ("post", "--pads=8"),
         ("post", "--http1"),
     ] {
+        let client = match method {
+            "get" => recompiling_client,
+            _ => client,
+        };
         let server = servers::dnsdist("addDOHLocal");
         let options = [
             "--upstream",
@@ -116,7 +120,7 @@ fn a_connection_is_kept_alive_once_the_servers_limit_is_known() {
         return;
     }
     let _turn = alone();
-    let bundles = bundles::small_dot();
+    let bundles = bundles::small_dot(STAND_IN);
     let (server, middlebox) = (servers::dnsdist("addTLSLocal"), middlebox(&[&bundles], &[]));
     let mut client = client(
         &bundles,

@@ -33,7 +33,7 @@ fn curl_reaches_nginx_under_the_firewall_policy() {
     let _turn = turn();
     let bundles = bundles::firewall();
     let (server, middlebox) = (servers::nginx(), middlebox(&[&bundles], &[]));
-    let proxy = client(&bundles, middlebox.address, server.address(), &[]);
+    let proxy = recompiling_client(&bundles, middlebox.address, server.address(), &[]);
     let url = |path: &str| format!("http://{HOST}/{path}");
 
     let body = "x".repeat(50_000);
@@ -72,7 +72,7 @@ fn an_oblivious_query_goes_only_to_a_listed_target() {
     // The server's name chooses between the two policies.
     let (server, middlebox) = (
         servers::nginx(),
-        middlebox(&[&bundles::doh(), &bundles], &[]),
+        middlebox(&[&bundles::doh(STAND_IN), &bundles], &[]),
     );
     let options = ["--http", "--upstream", &format!("https://{PROXY_HOST}")];
     let proxy = client(&bundles, middlebox.address, server.address(), &options);

@@ -1,4 +1,5 @@
-//! The `zkmbc` binary between real programs on loopback, with real proofs.
+//! The `zkmbc` binary between real programs on loopback, with real proofs or on the
+//! [stand-in backend](harness::STAND_IN).
 
 mod adversary;
 mod advisories;
@@ -19,6 +20,7 @@ mod private_list;
 mod released;
 mod resolver;
 mod snarkjs;
+mod stand_in;
 
 #[test]
 fn the_demo_tells_the_whole_story_outside_the_checkout() {

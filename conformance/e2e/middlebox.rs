@@ -55,7 +55,7 @@ fn it_connects_only_to_allowed_addresses_however_they_are_named() {
     let _turn = turn();
     let (server, address) = listener();
     let mut command = zkmbc(["middlebox", "--uncovered=relay", "--allow=127.0.0.2"]);
-    let middlebox = Process::listening(command.arg(bundles::small_dot().verifier()));
+    let middlebox = Process::listening(command.arg(bundles::small_dot(STAND_IN).verifier()));
     for host in ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]", "2130706433"] {
         let answer = reply(dial(
             &middlebox,
@@ -83,7 +83,7 @@ fn what_is_not_tls_1_3_with_proofs_gets_no_byte_to_the_server() {
         return;
     }
     let _turn = turn();
-    let mut middlebox = middlebox(&[&bundles::small_dot()], &[]);
+    let mut middlebox = middlebox(&[&bundles::small_dot(STAND_IN)], &[]);
     let server = Recorder::start();
     let request = [connect(server.address), b"GET / HTTP/1.1\r\n\r\n".to_vec()].concat();
     assert!(reply(dial(&middlebox, &request)).ends_with("\x15\x03\x03\0\x02\x02\x46"));
@@ -111,7 +111,7 @@ fn a_connection_in_no_scope_is_refused_unless_it_may_be_relayed() {
         return;
     }
     let _turn = turn();
-    let dot = bundles::small_dot();
+    let dot = bundles::small_dot(STAND_IN);
     let mut strict = middlebox(&[&dot], &[]);
     assert_eq!(openssl(&strict, &["-servername", "other.example"]), b"");
     strict.wait_for("no policy covers host other.example");
@@ -122,7 +122,7 @@ fn a_connection_in_no_scope_is_refused_unless_it_may_be_relayed() {
 #[test]
 fn relayed_traffic_passes_whole_in_both_directions_across_a_half_close() {
     let _turn = turn();
-    let middlebox = middlebox(&[&bundles::small_dot()], &["--uncovered=relay"]);
+    let middlebox = middlebox(&[&bundles::small_dot(STAND_IN)], &["--uncovered=relay"]);
     let (server, address) = listener();
     let echo = std::thread::spawn(move || {
         let (stream, _) = server.accept().unwrap();
@@ -149,7 +149,7 @@ fn relayed_traffic_passes_whole_in_both_directions_across_a_half_close() {
 fn a_silent_client_holds_its_place_only_until_the_deadline() {
     let _turn = turn();
     let mut middlebox = middlebox(
-        &[&bundles::small_dot()],
+        &[&bundles::small_dot(STAND_IN)],
         &["--max-per-client=1", "--opening-timeout=2"],
     );
     let (_server, address) = listener();
@@ -168,7 +168,7 @@ fn a_silent_client_holds_its_place_only_until_the_deadline() {
 #[test]
 fn a_client_cannot_forge_a_log_line() {
     let _turn = turn();
-    let mut middlebox = middlebox(&[&bundles::small_dot()], &[]);
+    let mut middlebox = middlebox(&[&bundles::small_dot(STAND_IN)], &[]);
     let endless = format!("CONNECT a:1 HTTP/1.1\r\nX: {}", "forged".repeat(2000));
     for request in [
         connect("a\nforged:1"),

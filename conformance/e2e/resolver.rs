@@ -33,7 +33,7 @@ fn await_pads(client: &Process, count: usize) {
 #[test]
 fn pads_are_proved_while_idle_up_to_the_quota_and_then_the_client_rests() {
     let _turn = alone();
-    let (Some(server), files) = (unbound(), bundles::small_dot()) else {
+    let (Some(server), files) = (unbound(), bundles::small_dot(STAND_IN)) else {
         return;
     };
     let site = Site::start(&files.verifier(), "limits.pads = 2");
@@ -54,10 +54,11 @@ fn pads_are_proved_while_idle_up_to_the_quota_and_then_the_client_rests() {
     assert_eq!(server.seen().matches(ALLOWED).count(), 1);
 }
 
+/// Only real pads are slow enough to be outrun.
 #[test]
 fn many_queries_at_once_outrun_the_pads_and_are_all_answered_on_one_connection() {
     let _turn = alone();
-    let (Some(server), files) = (unbound(), bundles::small_dot()) else {
+    let (Some(server), files) = (unbound(), bundles::small_dot("spartan")) else {
         return;
     };
     let middlebox = middlebox(&[&files], &[]);
@@ -89,7 +90,7 @@ fn many_queries_at_once_outrun_the_pads_and_are_all_answered_on_one_connection()
 #[test]
 fn a_spare_upstream_takes_over() {
     let _turn = alone();
-    let (Some(server), files) = (unbound(), bundles::small_dot()) else {
+    let (Some(server), files) = (unbound(), bundles::small_dot(STAND_IN)) else {
         return;
     };
     let middlebox = middlebox(&[&files], &[]);
@@ -116,7 +117,7 @@ fn with_no_middlebox_it_speaks_plain_tls_under_the_systems_roots_and_proves_noth
     let roots = servers::Identity::shared().certificate_file();
     let mut command = zkmbc(["client", "--admin=127.0.0.1:0", UPSTREAM]);
     command
-        .arg(bundles::small_dot().prover())
+        .arg(bundles::small_dot(STAND_IN).prover())
         .env("SSL_CERT_FILE", roots.path());
     let client = Process::listening(command.arg(format!("--connect-to={}", server.address())));
     assert_contains(&kdig(&client, BLOCKED, &[]), "192.0.2.66");
@@ -126,7 +127,7 @@ fn with_no_middlebox_it_speaks_plain_tls_under_the_systems_roots_and_proves_noth
 #[test]
 fn in_audit_mode_the_client_pays_for_every_record_before_it_stops() {
     let _turn = alone();
-    let (Some(server), files) = (unbound(), bundles::small_dot()) else {
+    let (Some(server), files) = (unbound(), bundles::small_dot(STAND_IN)) else {
         return;
     };
     let site = Site::start(

@@ -33,6 +33,8 @@ mod prover;
 #[cfg(feature = "prover")]
 mod publish;
 mod registry;
+#[cfg(all(feature = "stand-in", debug_assertions))]
+mod stand_in;
 mod verifier;
 
 pub use attestation::{Attestation, AttestationError, AttestedRequest, Facts, Revealed};

@@ -15,6 +15,10 @@ pub fn backends() -> &'static [&'static dyn Backend] {
 }
 
 pub fn backend(name: &str) -> Result<&'static dyn Backend, Error> {
+    #[cfg(all(feature = "stand-in", debug_assertions))]
+    if name == crate::stand_in::StandIn.name() {
+        return Ok(&crate::stand_in::StandIn);
+    }
     let found = backends().iter().find(|backend| backend.name() == name);
     (found.copied()).ok_or_else(|| Error::UnknownBackend(name.to_owned()))
 }

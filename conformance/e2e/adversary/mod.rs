@@ -62,7 +62,10 @@ fn assert_sound(sample: Option<usize>, exchange: impl FnOnce() -> Exchange) {
 #[test]
 fn the_search_finds_a_second_key_where_a_length_is_read_loosely() {
     let _turn = turn();
-    let mut search = Search::new(Exchange::opened(&bundles::small_dot()), loose::any_length);
+    let mut search = Search::new(
+        Exchange::opened(&bundles::small_dot("spartan")),
+        loose::any_length,
+    );
     let finding = search.run(seed(), search.whole_sweep(seed())).unwrap_err();
     println!("seed {}, {finding}", seed());
     assert_eq!(finding.flaw, Flaw::Key, "{finding}");
@@ -71,7 +74,7 @@ fn the_search_finds_a_second_key_where_a_length_is_read_loosely() {
 #[test]
 fn no_change_to_the_shortcut_opening_binds_another_key() {
     assert_sound(None, || {
-        Exchange::opened(&bundles::small_dot()).proved(&query(ALLOWED))
+        Exchange::opened(&bundles::small_dot("spartan")).proved(&query(ALLOWED))
     });
 }
 
@@ -103,7 +106,7 @@ fn no_change_to_an_early_flight_gives_it_two_meanings() {
 #[test]
 fn no_change_to_records_and_pads_gives_them_two_meanings() {
     assert_sound(Some(12), || {
-        let mut it = Exchange::opened(&bundles::small_dot()).proved(&query(ALLOWED));
+        let mut it = Exchange::opened(&bundles::small_dot("spartan")).proved(&query(ALLOWED));
         for sequence in [1u64, 2] {
             let number = Field::new("sequence", Shape::Number, sequence.to_be_bytes());
             let fields = vec![number, it.blank()];
@@ -176,11 +179,11 @@ fn no_change_to_a_shown_evaluation_lets_a_listed_name_through() {
         let question = Blinded::new(&CanonicalName::parse(ALLOWED).unwrap().key());
         let evaluation = key.evaluate(&question.points()).unwrap();
         let field = Field::new("evaluation", Shape::Fixed, evaluation.as_bytes());
-        let aside = SideWitness {
+        let side = SideWitness {
             memory: None,
             lookup: Some(question.finish(evaluation, &key.public()).unwrap()),
         };
-        it.secrets = aside.added_to(it.secrets).unwrap();
+        it.secrets = side.added_to(it.secrets).unwrap();
         it.pieces.push(shown(None, Some(field)));
         it.proved(&query(ALLOWED)).after_the_opening()
     });

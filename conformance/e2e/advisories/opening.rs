@@ -169,7 +169,7 @@ fn assert_malformed(error: Error) {
 #[test]
 fn no_record_passes_under_a_key_from_shifted_inner_states() {
     let _turn = turn();
-    let (files, server) = (bundles::small_dot(), Recorder::start());
+    let (files, server) = (bundles::small_dot("spartan"), Recorder::start());
     let (bundle, middlebox) = (files.open().prover, middlebox(&[&files], &[]));
     let route = direct_route()
         .via(middlebox.address)

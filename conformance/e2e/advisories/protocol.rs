@@ -36,7 +36,7 @@ fn a_dot_server_finds_no_query_in_requests_that_a_doh_policy_allows() {
     if lacks(&["unbound"]) {
         return;
     }
-    let stage = Stage::with(bundles::doh, Recorder::start());
+    let stage = Stage::with(|| bundles::doh("spartan"), Recorder::start());
     let server = servers::unbound("TLS_AES_128_GCM_SHA256");
     let (mut stream, hidden) = (
         padded_post().repeat(SECOND_MESSAGE.div_ceil(POST_LEN)),
@@ -71,7 +71,7 @@ fn an_honest_client_reconnects_before_it_meets_that_limit() {
     }
     let _turn = turn();
     let (bundles, server) = (
-        bundles::doh(),
+        bundles::doh("spartan"),
         servers::unbound_with(&Default::default(), "https-port"),
     );
     let (middlebox, upstream) = (

@@ -59,7 +59,7 @@ fn proved(
 
 #[test]
 fn only_the_strict_subset_passes() {
-    let stage = Stage::with(bundles::doh, Recorder::start());
+    let stage = Stage::with(|| bundles::doh("spartan"), Recorder::start());
     let honest = post(ALLOWED, 3);
     let mut table_entry = honest.clone();
     table_entry[11] = 0x44;

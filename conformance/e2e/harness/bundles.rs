@@ -7,8 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use zkmbc_bundle::CheckCache;
+use zkmbc_lang::Document;
+use zkmbc_sets::ListOptions;
 
 use super::{HOST, UNCERTIFIED_HOST, cache_folder, other_binary, read, scratch, stdout, zkmbc};
+
+/// The backend for a test of the protocol's logic. It checks every constraint, and proves nothing.
+pub const STAND_IN: &str = "stand-in";
+
+const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 
 #[derive(Clone)]
 pub struct Bundles {
@@ -63,75 +70,94 @@ pub fn dot(backend: &str) -> Bundles {
 }
 
 /// The quickest to load, and scoped by host.
-pub fn small_dot() -> Bundles {
+pub fn small_dot(backend: &str) -> Bundles {
     let scope = format!("host \"{HOST}\" or host \"{UNCERTIFIED_HOST}\"");
-    compile("dot-blocklist", "spartan", &[("port 853", &scope)])
+    compile("dot-blocklist", backend, &[("port 853", &scope)])
 }
 
-pub fn doh() -> Bundles {
-    compile("doh-blocklist", "spartan", &[("port 443 and ", "")])
+pub fn doh(backend: &str) -> Bundles {
+    compile("doh-blocklist", backend, &[("port 443 and ", "")])
 }
 
 pub fn odoh() -> Bundles {
-    compile("odoh-allowlist", "spartan", &[("port 443 and ", "")])
+    compile("odoh-allowlist", STAND_IN, &[("port 443 and ", "")])
 }
 
 pub fn firewall() -> Bundles {
-    compile("http-firewall", "spartan", &[])
+    compile("http-firewall", STAND_IN, &[])
 }
 
 /// An example policy, with each old text in `changes` replaced by the new one.
 pub fn compile(example: &str, backend: &str, changes: &[(&str, &str)]) -> Bundles {
-    type Slot = Arc<OnceLock<Bundles>>;
-    static COMPILED: LazyLock<Mutex<HashMap<PathBuf, Slot>>> = LazyLock::new(Mutex::default);
-    let variant = BuildHasherDefault::<DefaultHasher>::default().hash_one(changes);
-    let folder = scratch().join(format!("e2e-{example}-{backend}-{variant:016x}"));
-    let slot = Arc::clone(COMPILED.lock().unwrap().entry(folder.clone()).or_default());
-    (slot.get_or_init(|| compile_in(&folder, example, backend, changes))).clone()
-}
-
-/// The folder is kept between runs. Its bundles serve until the binary changes, and their keys after that.
-fn compile_in(folder: &Path, example: &str, backend: &str, changes: &[(&str, &str)]) -> Bundles {
-    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples");
-    let mut text = read(&examples.join(format!("{example}.zkmb")));
+    let mut text = read(&Path::new(EXAMPLES).join(format!("{example}.zkmb")));
     for (old, new) in changes {
         assert!(text.contains(old), "{example} has no {old:?}");
         text = text.replace(old, new);
     }
+    compile_text(&text, backend)
+}
+
+/// The policy may read the examples' `blocked.txt`.
+pub fn compile_text(text: &str, backend: &str) -> Bundles {
+    type Slot = Arc<OnceLock<Bundles>>;
+    static COMPILED: LazyLock<Mutex<HashMap<PathBuf, Slot>>> = LazyLock::new(Mutex::default);
+    // No other binary has the stand-in, and no optimised build.
+    let has_stand_in = cfg!(debug_assertions) && other_binary().is_none();
+    let backend = match backend {
+        STAND_IN if !has_stand_in => "spartan",
+        _ => backend,
+    };
     let name = text.lines().find_map(|line| line.strip_prefix("policy "));
+    let name = name.unwrap().trim_end_matches([' ', '{']);
+    let variant = BuildHasherDefault::<DefaultHasher>::default().hash_one(text);
+    let folder = scratch().join(format!("e2e-{name}-{backend}-{variant:016x}"));
+    let slot = Arc::clone(COMPILED.lock().unwrap().entry(folder.clone()).or_default());
+    (slot.get_or_init(|| compile_in(&folder, name, text, backend))).clone()
+}
+
+/// The folder is kept between runs. Its bundles serve until the binary changes, and their keys after that.
+fn compile_in(folder: &Path, name: &str, text: &str, backend: &str) -> Bundles {
     let bundles = Bundles {
-        stem: folder.join(name.unwrap().trim_end_matches([' ', '{'])),
+        stem: folder.join(name),
     };
     let mut command = zkmbc(["compile", "policy.zkmb", "--backend", backend, "-o", "."]);
     let built = fs::metadata(command.get_program())
         .unwrap()
         .modified()
         .unwrap();
-    let list = read(&examples.join("blocked.txt"));
+    let list = read(&Path::new(EXAMPLES).join("blocked.txt"));
     let sources = format!("{built:?}\n{text}\n{list}");
     if read(&folder.join("sources")) == sources {
         return bundles;
     }
     fs::create_dir_all(folder).unwrap();
-    fs::write(bundles.policy(), &text).unwrap();
+    fs::write(bundles.policy(), text).unwrap();
     fs::write(folder.join("blocked.txt"), list).unwrap();
     // `compile` takes keys from the bundle that it replaces, and the opening's are the slowest to make.
-    let borrows_keys =
-        backend == "groth16" && example != "dot-blocklist" && text.contains("chacha20");
+    let borrows_keys = backend == "groth16" && name != "dot_blocklist" && text.contains("chacha20");
     if borrows_keys && !bundles.prover().exists() {
         fs::copy(dot(backend).prover(), bundles.prover()).unwrap();
     }
-    stdout(command.current_dir(folder));
-    // A client would only run the same compiler again. Those of the DoT example still do.
-    if other_binary().is_none() && example != "dot-blocklist" {
-        bundles
-            .open()
-            .prover
-            .check_once(|_| Ok::<_, ()>(()))
-            .unwrap();
+    match backend {
+        STAND_IN => compile_for_the_stand_in(folder, text),
+        _ => drop(stdout(command.current_dir(folder))),
+    }
+    // A client would only run the same compiler again. `recompiling_client` still does.
+    if other_binary().is_none() {
+        let prover = bundles.open().prover;
+        prover.check_once(|_| Ok::<_, ()>(())).unwrap();
     }
     fs::write(folder.join("sources"), sources).unwrap();
     bundles
+}
+
+/// As `zkmbc compile` would, if it took that backend's name.
+fn compile_for_the_stand_in(folder: &Path, text: &str) {
+    let policy = &Document::parse("policy.zkmb", text).unwrap().policies[0];
+    let sets = policy.load_sets(folder, &ListOptions::default()).unwrap();
+    let backend = zkmbc_bundle::backend(STAND_IN).unwrap();
+    let bundles = zkmbc_driver::compile(policy, &sets, backend, None, &|_, _, _| ());
+    bundles.unwrap().write(folder).unwrap();
 }
 
 /// The DoT policy, for any port, with more settings in its channel.

@@ -17,8 +17,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
+use zkmbc_bundle::CheckCache;
 
 use self::bundles::Bundles;
+pub use self::bundles::STAND_IN;
 use self::servers::Identity;
 pub use self::turns::*;
 
@@ -220,20 +222,46 @@ pub fn middlebox(bundles: &[&Bundles], options: &[&str]) -> Process {
 }
 
 pub fn client(bundles: &Bundles, via: SocketAddr, server: SocketAddr, options: &[&str]) -> Process {
-    let prover = bundles.prover();
-    let first = [prover.to_str().unwrap(), &format!("--via={via}")];
-    bare_client(server, &[&first, options].concat())
+    let mut command = client_command(server, &[&format!("--via={via}")]);
+    Process::listening(command.arg(bundles.prover()).args(options))
+}
+
+/// A [`client`] that has checked no bundle yet, and so compiles this one's policy itself.
+pub fn recompiling_client(
+    bundles: &Bundles,
+    via: SocketAddr,
+    server: SocketAddr,
+    options: &[&str],
+) -> Process {
+    let cache = unused_folder();
+    let mut command = client_command(server, &[&format!("--via={via}")]);
+    command.env("ZKMBC_CACHE", &cache).arg(bundles.prover());
+    let client = Process::listening(command.args(options));
+    let prover = (bundles.open().prover).with_cache(CheckCache::at(cache.join("checked")));
+    let checked = prover.check_once(|_| Err("the client has not compared the circuits"));
+    assert_eq!(checked, Ok(()));
+    client
 }
 
 /// A client that is given no bundle and no middlebox, unless by `options`.
 pub fn bare_client(server: SocketAddr, options: &[&str]) -> Process {
-    let ca = Identity::shared().certificate_file();
+    Process::listening(&mut client_command(server, options))
+}
+
+fn client_command(server: SocketAddr, options: &[&str]) -> Command {
+    static CA: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = unused_folder();
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("ca.pem"), Identity::shared().0.cert.pem()).unwrap();
+        folder.join("ca.pem")
+    });
     let mut command = zkmbc([
         "client",
         "--admin=127.0.0.1:0",
         &format!("--connect-to={server}"),
     ]);
-    Process::listening(command.arg("--ca").arg(ca.path()).args(options))
+    command.arg("--ca").arg(&*CA).args(options);
+    command
 }
 
 /// What `zkmbc status` says of a process that has an admin port.

@@ -19,7 +19,7 @@ use crate::cheating::cheater::Stage;
 use crate::harness::recorder::Recorder;
 use crate::harness::servers::Identity;
 use crate::harness::tap::Tap;
-use crate::harness::{HOST, alone, assert_contains, bundles, lacks};
+use crate::harness::{HOST, STAND_IN, alone, assert_contains, bundles, lacks};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
@@ -210,7 +210,7 @@ fn every_cell_of_the_manuals_matrix_passes() {
     ]) {
         return;
     }
-    let matrix = Matrix::new("spartan", "cipher aes128, aes256, chacha20");
+    let matrix = Matrix::new(STAND_IN, "cipher aes128, aes256, chacha20");
     let mut table = String::new();
     for (kind, setup, title) in KINDS {
         table += &format!("| {title} |");

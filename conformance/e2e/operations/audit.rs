@@ -1,7 +1,9 @@
 //! Audit mode: records go first, and whoever does not prove them is banned.
 
+use super::site::Site;
+use super::tape::Tape;
 use super::{assert_refused, player, site};
-use crate::harness::alone;
+use crate::harness::{alone, bundles};
 
 #[test]
 fn records_pass_ahead_of_proofs_that_may_come_as_the_client_leaves() {
@@ -26,7 +28,9 @@ fn records_pass_ahead_of_proofs_that_may_come_as_the_client_leaves() {
 fn a_missing_or_false_proof_bans_the_client_also_after_it_has_left() {
     let _turn = alone();
     let settings = "audit = { enabled = true, records = 2, seconds = 600 }";
-    let (server, site) = (player(), site(settings));
+    let files = bundles::small_dot("spartan");
+    let server = Tape::record(&files.open().prover, 3).play();
+    let site = Site::start(&files.verifier(), settings);
     let (tape, forged) = (&server.tape, server.tape.forged(0));
     let cheats: [(&[&[u8]], &str, usize); 3] = [
         (&[&tape.records[0]], "overdue", 1),

@@ -53,7 +53,7 @@ fn behind_haproxy_queries_go_on_when_an_instance_is_killed() {
     let unbound = servers::unbound("TLS_CHACHA20_POLY1305_SHA256");
     let options = [&format!("--upstream=tls://{HOST}"), "--cache-size=0"];
     let client = client(
-        &bundles::small_dot(),
+        &bundles::small_dot(STAND_IN),
         balancer.address,
         unbound.address(),
         &options,

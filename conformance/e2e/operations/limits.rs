@@ -62,7 +62,8 @@ fn slow_senders_are_cut_off_at_each_stage_and_a_quiet_client_is_not() {
     let [mut quiet, mut slow] = [2, 3].map(|from| server.call(site.address, from).unwrap());
     quiet.ask(0).unwrap();
     slow.ask(0).unwrap();
-    slow.send(&[&server.tape.proofs[1][..100]]);
+    let proof = &server.tape.proofs[1];
+    slow.send(&[&proof[..proof.len() / 2]]);
     assert_refused(slow.receive(), "timeout");
     let mut answer = String::new();
     silent.read_to_string(&mut answer).unwrap();

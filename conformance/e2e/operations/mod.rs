@@ -13,17 +13,17 @@ use std::sync::LazyLock;
 
 use self::site::Site;
 use self::tape::{Player, Tape};
-use crate::harness::bundles;
+use crate::harness::{STAND_IN, bundles};
 
 /// A server for a session of three records under [`bundles::small_dot`].
 fn player() -> Player {
     static TAPE: LazyLock<Tape> =
-        LazyLock::new(|| Tape::record(&bundles::small_dot().open().prover, 3));
+        LazyLock::new(|| Tape::record(&bundles::small_dot(STAND_IN).open().prover, 3));
     TAPE.play()
 }
 
 fn site(settings: &str) -> Site {
-    Site::start(&bundles::small_dot().verifier(), settings)
+    Site::start(&bundles::small_dot(STAND_IN).verifier(), settings)
 }
 
 #[track_caller]

@@ -29,7 +29,7 @@ fn a_list_update_under_load_loses_no_query() {
     }
     let _turn = turn();
     let (folder, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let files = bundles::small_dot().copy_to(folder.path());
+    let files = bundles::small_dot(STAND_IN).copy_to(folder.path());
     let site = Site::start(&files.verifier(), "");
     let unbound = servers::unbound("TLS_CHACHA20_POLY1305_SHA256");
     let options = [
@@ -38,7 +38,7 @@ fn a_list_update_under_load_loses_no_query() {
         "--cache-size=0",
     ];
     let client = client(
-        &bundles::small_dot(),
+        &bundles::small_dot(STAND_IN),
         site.address,
         unbound.address(),
         &options,
@@ -81,7 +81,7 @@ fn a_list_update_under_load_loses_no_query() {
 fn the_previous_list_is_accepted_for_the_stated_time_and_no_longer() {
     let _turn = alone();
     let (server, folder) = (player(), tempfile::tempdir().unwrap());
-    let files = bundles::small_dot().copy_to(folder.path());
+    let files = bundles::small_dot(STAND_IN).copy_to(folder.path());
     let [patient, strict] = [3600, 1].map(|seconds| {
         let site = Site::start(
             &files.verifier(),
@@ -115,8 +115,8 @@ fn a_bad_reload_leaves_the_old_bundle_and_settings_in_force() {
     let _turn = turn();
     let (server, folder) = (player(), tempfile::tempdir().unwrap());
     let (old, files) = (
-        bundles::small_dot(),
-        bundles::small_dot().copy_to(folder.path()),
+        bundles::small_dot(STAND_IN),
+        bundles::small_dot(STAND_IN).copy_to(folder.path()),
     );
     let site = Site::start(&files.verifier(), "");
     let mut call = server.call(site.address, 1).unwrap();
@@ -159,7 +159,7 @@ fn a_reload_changes_settings_and_opens_the_log_anew() {
     let folder = site.folder.path();
     fs::rename(folder.join("decisions"), folder.join("decisions.1")).unwrap();
     let settings = "deny = '127.0.0.1'\nlog.decisions = 'proofs'";
-    Site::write_settings(folder, &bundles::small_dot().verifier(), settings);
+    Site::write_settings(folder, &bundles::small_dot(STAND_IN).verifier(), settings);
     assert!(site.reload());
     assert_refused(server.call(site.address, 1), "403");
     call.ask(0).unwrap();

@@ -12,7 +12,7 @@ fn a_wrong_configuration_is_refused_with_its_key_and_line() {
     let _turn = turn();
     let (folder, bundle) = (
         tempfile::tempdir().unwrap(),
-        bundles::small_dot().verifier(),
+        bundles::small_dot(STAND_IN).verifier(),
     );
     for (bundle, settings, words) in [
         (
@@ -68,7 +68,7 @@ fn a_wrong_configuration_is_refused_with_its_key_and_line() {
 fn the_example_configuration_passes_the_check() {
     let _turn = turn();
     let folder = tempfile::tempdir().unwrap();
-    bundles::small_dot().copy_to(folder.path());
+    bundles::small_dot(STAND_IN).copy_to(folder.path());
     let example = include_str!("../../../examples/systemd/middlebox.toml");
     let example = example
         .replace("/var/lib/zkmbc/", "")

@@ -1,4 +1,4 @@
-//! One real TLS session with real proofs, played any number of times.
+//! One real TLS session with its proofs, played any number of times.
 //!
 //! The middlebox builds each statement from the bytes that it sees. So if the server repeats its
 //! part too, the same proofs hold again, and one opening proof serves thousands of connections.

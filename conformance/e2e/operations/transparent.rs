@@ -149,7 +149,7 @@ fn redirected_traffic_is_proved_over_ipv4_and_ipv6_and_the_ways_around_are_close
         .unwrap()
         .0;
     stdout(router.command("nft").arg("-f").arg(write("rules", rules)));
-    let files = bundles::small_dot();
+    let files = bundles::small_dot(STAND_IN);
     let mut command = zkmbc(["middlebox", "--transparent=[::]:8443"]);
     command
         .arg(files.verifier())

@@ -10,7 +10,7 @@ use super::message::Message;
 use crate::harness::HOST;
 use crate::oracle::campaign::Draft;
 use crate::oracle::edit::pick;
-use crate::oracle::http::request::Request;
+use crate::oracle::http::draft::HttpDraft;
 
 const PATH: &str = "/dns-query";
 
@@ -48,21 +48,21 @@ impl Draft for Dot {
 #[derive(Clone)]
 pub struct Doh {
     message: Message,
-    request: Request,
+    request: HttpDraft,
     is_get: bool,
 }
 
 impl Doh {
     pub fn get(message: Message) -> Self {
-        Self::around(message, Request::get(HOST, PATH), true)
+        Self::around(message, HttpDraft::get(HOST, PATH), true)
     }
 
     pub fn post(message: Message) -> Self {
-        let request = Request::post(HOST, PATH, "application/dns-message");
+        let request = HttpDraft::post(HOST, PATH, "application/dns-message");
         Self::around(message, request, false)
     }
 
-    fn around(message: Message, request: Request, is_get: bool) -> Self {
+    fn around(message: Message, request: HttpDraft, is_get: bool) -> Self {
         let mut doh = Self {
             message,
             request,

@@ -2,7 +2,7 @@
 
 use zkmbc_statement::Edition;
 
-use super::request::Request;
+use super::draft::HttpDraft;
 use super::servers::{self, Served};
 use super::{ORIGINALS, campaign, rule};
 use crate::harness::{lacks, turn};
@@ -16,7 +16,7 @@ fn has_only_this_hole(rule: Rule<Served>, example: &str, is_alike: fn(&Hole<Serv
     }
     let _turn = turn();
     let rules = [rule.compile(Edition::NEWEST)];
-    let records = [Request::get("example.org", example).write(0)];
+    let records = [HttpDraft::get("example.org", example).write(0)];
     let is_fooled =
         |mut server: Oracle<Served>| !server.actions_on_plain(&records[0]).iter().all(rule.obeys);
     assert!(

@@ -1,12 +1,12 @@
 //! Checks on the host, the path and the target, against web servers.
 
+pub mod draft;
 mod limits;
-pub mod request;
 mod servers;
 
 use zkmbc_statement::Edition;
 
-use self::request::Request;
+use self::draft::HttpDraft;
 use self::servers::Served;
 use super::campaign::Campaign;
 use super::rule::{Compiled, Rule, is_within};
@@ -83,8 +83,8 @@ const ORIGINALS: Originals = &[
 fn campaign<'a>(
     rules: &'a [Compiled<Served>],
     originals: Originals,
-) -> Campaign<'a, Request, Served> {
-    let get = |&(host, target)| Request::get(host, target);
+) -> Campaign<'a, HttpDraft, Served> {
+    let get = |&(host, target)| HttpDraft::get(host, target);
     Campaign {
         rules,
         originals: originals.iter().map(get).collect(),

@@ -48,7 +48,7 @@ const VERSIONS: Words = &[b"HTTP/1.0", b"HTTP/1.2", b"HTTP/2.0", b"http/1.1", b"
 const SPACES: Words = &[b" ", b"\t", b"\r", b"\n", b"\r\n", b"\r\n ", b"\x0b", b"\0"];
 
 #[derive(Clone)]
-pub struct Request {
+pub struct HttpDraft {
     method: Vec<u8>,
     pub target: Vec<u8>,
     version: Vec<u8>,
@@ -59,7 +59,7 @@ pub struct Request {
     pub body: Vec<u8>,
 }
 
-impl Request {
+impl HttpDraft {
     pub fn get(host: &str, target: &str) -> Self {
         Self {
             method: b"GET".into(),
@@ -103,7 +103,7 @@ impl Request {
     }
 }
 
-impl Draft for Request {
+impl Draft for HttpDraft {
     fn mutate(&mut self, rng: &mut StdRng) {
         match rng.gen_range(0..20) {
             0..6 => edit(rng, &mut self.target, IN_TARGET),

@@ -17,7 +17,7 @@ fn attempt(
     cheater: &Cheater,
     sequence: u64,
     content: &[u8],
-    aside: &SideWitness,
+    side: &SideWitness,
 ) -> ([Vec<u8>; 3], bool) {
     let (bundle, key) = (&stage.bundles.prover, cheater.key());
     let (manifest, public) = (
@@ -31,8 +31,8 @@ fn attempt(
         &manifest.roots(),
         key,
     );
-    let (proof, holds) = force(bundle, id, &aside.added_to(inputs.unwrap()).unwrap());
-    let shown = Frame::shown(0, aside.shown()).unwrap().encode(0);
+    let (proof, holds) = force(bundle, id, &side.added_to(inputs.unwrap()).unwrap());
+    let shown = Frame::shown(0, side.shown()).unwrap().encode(0);
     (
         [
             shown,
@@ -47,12 +47,12 @@ fn attempt(
 fn after_first<'a>(
     stage: &'a Stage,
     content: &[u8],
-    aside: impl FnOnce(&mut Cheater) -> SideWitness,
+    side: impl FnOnce(&mut Cheater) -> SideWitness,
 ) -> Cheater<'a> {
     let mut cheater = stage.after_finished();
     cheater.open();
-    let aside = aside(&mut cheater);
-    let (bytes, _) = attempt(stage, &cheater, 0, content, &aside);
+    let side = side(&mut cheater);
+    let (bytes, _) = attempt(stage, &cheater, 0, content, &side);
     cheater.delivers(&bytes.concat(), &bytes[2], content);
     cheater
 }
@@ -138,8 +138,8 @@ fn a_listed_name_passes_under_no_evaluation() {
         for (cheat, satisfies) in cheats {
             let mut cheater =
                 after_first(&stage, &query(ALLOWED), |it| looked_up(&stage, it, ALLOWED));
-            let aside = cheat(&stage, &mut cheater);
-            let (bytes, holds) = attempt(&stage, &cheater, 1, &query(BLOCKED), &aside);
+            let side = cheat(&stage, &mut cheater);
+            let (bytes, holds) = attempt(&stage, &cheater, 1, &query(BLOCKED), &side);
             assert_eq!(holds, *satisfies);
             cheater.expect_refusal(&bytes.concat(), FALSE_RECORD);
         }
