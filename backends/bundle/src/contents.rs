@@ -20,7 +20,8 @@ impl Contents {
         let stored = container.manifest::<Stored>();
         let stored = stored.map_err(|error| newer_feature(&container).unwrap_or(error))?;
         let manifest = stored.understood();
-        let manifest = manifest.map_err(|what| newer_feature(&container).unwrap_or_else(|| container.damaged(what)))?;
+        let manifest = manifest
+            .map_err(|what| newer_feature(&container).unwrap_or_else(|| container.damaged(what)))?;
         let backend = crate::backend(&manifest.backend)
             .map_err(|_| container.error(crate::registry::absent(&manifest.backend)))?;
         for info in &manifest.circuits {

@@ -28,6 +28,10 @@ impl Backend for StandIn {
         Spartan.padded_size(r1cs)
     }
 
+    fn class_size(&self, r1cs: &R1cs) -> usize {
+        Spartan.class_size(r1cs)
+    }
+
     fn setup(&self, r1cs: &R1cs, _: Progress) -> Result<Keys, Error> {
         Ok(Keys {
             proving: Vec::new(),

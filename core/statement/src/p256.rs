@@ -6,10 +6,11 @@
 
 use std::sync::LazyLock;
 
+use ff::{Field, PrimeField};
+use halo2curves::CurveAffine;
+use halo2curves::group::{Curve, Group};
+use halo2curves::secp256r1::{Fp, Fq, Secp256r1, Secp256r1Affine};
 use num_bigint::{BigInt, Sign};
-use p256::elliptic_curve::PrimeField;
-use p256::elliptic_curve::sec1::ToEncodedPoint;
-use p256::{ProjectivePoint, PublicKey, Scalar};
 use zeroize::Zeroizing;
 
 /// The field's modulus (SEC 2, section 2.4.2), least significant limb first.
@@ -29,26 +30,50 @@ pub type Coordinates = [Limbs; 2];
 
 static PRIME: LazyLock<BigInt> = LazyLock::new(|| number(&MODULUS));
 static GENERATOR_WINDOWS: LazyLock<Vec<Vec<Coordinates>>> =
-    LazyLock::new(|| windows(Point(ProjectivePoint::GENERATOR), GENERATOR_WINDOW));
+    LazyLock::new(|| windows(Point::generator(), GENERATOR_WINDOW));
 
 /// A point other than the identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Point(ProjectivePoint);
+pub struct Point(Secp256r1);
 
 impl Point {
     /// A key share (RFC 8446, section 4.2.8.2): uncompressed, and on the curve.
     pub fn from_share(share: &[u8]) -> Option<Self> {
-        let key = PublicKey::from_sec1_bytes(share)
-            .ok()
-            .filter(|_| share.first() == Some(&4))?;
-        Some(Self(key.to_projective()))
+        let ([x, y], []) = share.strip_prefix(&[4])?.as_chunks() else {
+            return None;
+        };
+        let point = Secp256r1Affine::from_xy(element::<Fp>(x)?, element(y)?).into_option()?;
+        // The library reads two zeros as the identity.
+        let point = Secp256r1::from(point);
+        (!bool::from(point.is_identity())).then_some(Self(point))
     }
 
     pub fn coordinates(self) -> Coordinates {
-        let encoded = self.0.to_affine().to_encoded_point(false);
-        let (words, _) = encoded.as_bytes()[1..].as_chunks();
-        [3, 7].map(|last| std::array::from_fn(|limb| u64::from_be_bytes(words[last - limb])))
+        let affine = self.0.to_affine();
+        [affine.x, affine.y].map(|coordinate| {
+            let bytes = coordinate.to_repr();
+            let (words, _) = bytes.as_ref().as_chunks();
+            std::array::from_fn(|limb| u64::from_le_bytes(words[limb]))
+        })
     }
+
+    pub(crate) fn generator() -> Self {
+        Self(Secp256r1::generator())
+    }
+
+    /// `None` unless the big-endian secret is above zero and below the group's order.
+    pub(crate) fn times(self, secret: &[u8; 32]) -> Option<Self> {
+        let secret = element::<Fq>(secret).filter(|it| !bool::from(it.is_zero()))?;
+        Some(Self(self.0 * secret))
+    }
+}
+
+/// Reads a big-endian number below the modulus.
+fn element<F: PrimeField>(bytes: &[u8; 32]) -> Option<F> {
+    let mut repr = F::Repr::default();
+    repr.as_mut().copy_from_slice(bytes);
+    repr.as_mut().reverse();
+    F::from_repr(repr).into_option()
 }
 
 /// For each window of so many digits, the multiple of `base` that each of its values stands for.
@@ -56,7 +81,7 @@ pub fn windows(Point(mut base): Point, digits: usize) -> Vec<Vec<Coordinates>> {
     let (size, offset) = (1 << (2 * digits), ((1 << (2 * digits)) - 1) / 3 * 2);
     let table = |_| {
         let multiples: Vec<_> =
-            std::iter::successors(Some(ProjectivePoint::IDENTITY), |sum| Some(sum + &base))
+            std::iter::successors(Some(Secp256r1::identity()), |sum| Some(sum + base))
                 .take(offset + size)
                 .collect();
         base = multiples[size];
@@ -74,12 +99,10 @@ pub fn generator_windows() -> &'static [Vec<Coordinates>] {
 
 /// `None` unless the big-endian secret is below the group's order.
 pub(crate) fn digits(secret: &[u8; 32]) -> Option<Zeroizing<Vec<u64>>> {
-    let secret = Scalar::from_repr((*secret).into()).into_option()?;
-    let offset = (0..DIGITS).fold(Scalar::ZERO, |sum, _| {
-        sum.double().double() + Scalar::from(2u64)
-    });
+    let secret = element::<Fq>(secret)?;
+    let offset = (0..DIGITS).fold(Fq::ZERO, |sum, _| sum.double().double() + Fq::from(2));
     let bytes = (secret - offset).to_repr();
-    let digit = |index: usize| u64::from(bytes[31 - index / 4] >> (2 * (index % 4)) & 3);
+    let digit = |index: usize| u64::from(bytes.as_ref()[index / 4] >> (2 * (index % 4)) & 3);
     Some(Zeroizing::new((0..DIGITS).map(digit).collect()))
 }
 
@@ -155,4 +178,50 @@ fn words(value: &BigInt) -> impl Iterator<Item = u64> {
 
 fn reduced(value: &BigInt) -> BigInt {
     (value % &*PRIME + &*PRIME) % &*PRIME
+}
+
+#[cfg(test)]
+mod tests {
+    use p256::elliptic_curve::sec1::ToEncodedPoint;
+    use sha2::{Digest, Sha256};
+
+    use super::*;
+
+    fn rustcrypto_share(secret: &[u8; 32], is_compressed: bool) -> Vec<u8> {
+        let key = p256::SecretKey::from_slice(secret).unwrap().public_key();
+        key.to_encoded_point(is_compressed).as_bytes().into()
+    }
+
+    #[test]
+    fn multiples_and_their_coordinates_are_those_of_rustcrypto() {
+        for seed in 0..20 {
+            let secret = Sha256::digest([seed]).into();
+            let share = rustcrypto_share(&secret, false);
+            let point = Point::generator().times(&secret).unwrap();
+            assert_eq!(Point::from_share(&share), Some(point));
+            let expected = [1, 33].map(|at| BigInt::from_bytes_be(Sign::Plus, &share[at..][..32]));
+            assert_eq!(point.coordinates().map(|it| number(&it)), expected);
+        }
+    }
+
+    #[test]
+    fn a_share_has_one_spelling_and_is_on_the_curve() {
+        let share = rustcrypto_share(&[7; 32], false);
+        let changed = |at: usize, byte: u8| [&share[..at], &[byte], &share[at + 1..]].concat();
+        // The curve has a point with x = 0, which the modulus spells a second time.
+        let zero_x = p256::PublicKey::from_sec1_bytes(&[&[2][..], &[0; 32]].concat()).unwrap();
+        let zero_x = zero_x.to_encoded_point(false);
+        assert!(Point::from_share(zero_x.as_bytes()).is_some());
+        for bad in [
+            [&[4], &PRIME.to_bytes_be().1[..], zero_x.y().unwrap()].concat(),
+            [&[4][..], &[0; 64]].concat(),
+            rustcrypto_share(&[7; 32], true),
+            changed(0, 6),
+            changed(64, share[64] ^ 1),
+            [&share[..], &[0]].concat(),
+            share[..64].into(),
+        ] {
+            assert_eq!(Point::from_share(&bad), None, "{bad:?}");
+        }
+    }
 }

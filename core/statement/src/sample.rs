@@ -1,6 +1,5 @@
 //! Made-up handshakes, for benchmarks and tests.
 
-use p256::elliptic_curve::sec1::ToEncodedPoint;
 use sha2::{Digest, Sha256};
 
 use crate::handshake::HANDSHAKE;
@@ -32,19 +31,15 @@ impl Opening {
                 .finalize()
                 .into()
         };
-        let [client, server] =
-            [0, 5].map(|it| p256::SecretKey::from_slice(&noise(it)).expect("below the order"));
-        let share = |key: &p256::SecretKey| {
-            Point::from_share(key.public_key().to_encoded_point(false).as_bytes()).expect("a point")
-        };
-        let shared = (server.public_key().to_projective() * *client.to_nonzero_scalar())
-            .to_affine()
-            .to_encoded_point(true);
+        let times = |point: Point, it| point.times(&noise(it)).expect("below the order");
+        let [client_share, server_share] = [0, 5].map(|it| times(Point::generator(), it));
+        let [mut shared, _] = times(server_share, 0).coordinates();
+        shared.reverse();
 
         let (hash, hellos) = (cipher.hash(), Hellos::new(&noise(1), &noise(2)));
         let secret = Secret::early(hash, &vec![0; hash.digest_len()])
             .salt()
-            .extract(&shared.as_bytes()[1..]);
+            .extract(shared.map(u64::to_be_bytes).as_flattened());
         let server_secret = secret.derive("s hs traffic", &hellos.hash(cipher));
         let mut flight = vec![CERTIFICATE, 0];
         flight.extend((flight_len - 4).to_be_bytes());
@@ -77,8 +72,8 @@ impl Opening {
         let exchange = Exchange {
             cipher,
             hellos,
-            client_share: share(&client),
-            server_share: share(&server),
+            client_share,
+            server_share,
         };
         (opening, exchange, noise(0))
     }

@@ -1,6 +1,7 @@
 //! The administrator's Ed25519 keys, and their files.
 
 pub(crate) mod list_key;
+#[cfg(feature = "pem")]
 mod pem;
 
 use std::fmt;
@@ -18,7 +19,8 @@ use crate::Error;
 #[cfg(feature = "prover")]
 use crate::disk::atomic;
 use crate::disk::is_private;
-use crate::keys::pem::PemKey;
+#[cfg(feature = "pem")]
+use crate::keys::pem::parse as parse_pem;
 
 const ALGORITHM: &str = "ed25519:";
 const PUBLIC_HEADING: &str = "zkmbc public key";
@@ -70,6 +72,23 @@ pub enum KeyFault {
     NoKeyInPem,
     #[error("this is a secret signing key; give what `openssl pkey -in FILE -pubout` writes")]
     SecretPem,
+    #[error("this build does not read keys in PEM; turn on the cargo feature `pem`")]
+    PemLeftOut,
+}
+
+enum PemKey {
+    Public(PublicKey),
+    Secret {
+        seed: Zeroizing<[u8; 32]>,
+        /// Version 2 of PKCS#8 repeats it.
+        public: Option<PublicKey>,
+    },
+}
+
+#[cfg(not(feature = "pem"))]
+fn parse_pem(text: &str) -> Option<Result<PemKey, KeyFault>> {
+    text.contains("-----BEGIN ")
+        .then_some(Err(KeyFault::PemLeftOut))
 }
 
 impl KeyFault {
@@ -89,7 +108,7 @@ impl PublicKey {
     }
 
     fn parse_file(text: &str) -> Result<Self, KeyFault> {
-        match (pem::parse(text).transpose()?, &words(text)[..]) {
+        match (parse_pem(text).transpose()?, &words(text)[..]) {
             (Some(PemKey::Public(key)), _) => Ok(key),
             (Some(PemKey::Secret { .. }), _) => Err(KeyFault::SecretPem),
             (None, [key]) => key.parse().map_err(|_| KeyFault::Foreign),
@@ -180,7 +199,7 @@ impl SigningKey {
     }
 
     fn parse(text: &str) -> Result<Self, KeyFault> {
-        match pem::parse(text).transpose()? {
+        match parse_pem(text).transpose()? {
             Some(PemKey::Secret { seed, public }) => Some(Self { seed })
                 .filter(|key| public.is_none_or(|it| it == key.public_key()))
                 .ok_or(KeyFault::Damaged),

@@ -5,6 +5,7 @@ use pkcs8::der::{self, Decode};
 use pkcs8::{ObjectIdentifier, PrivateKeyInfo, SecretDocument, SubjectPublicKeyInfoRef};
 use zeroize::Zeroizing;
 
+use super::PemKey;
 use crate::{KeyFault, PublicKey};
 
 const ED25519: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.101.112");
@@ -18,17 +19,8 @@ const OTHER_ALGORITHMS: [(&str, &str); 7] = [
     ("1.3.101.113", "Ed448"),
 ];
 
-pub(crate) enum PemKey {
-    Public(PublicKey),
-    Secret {
-        seed: Zeroizing<[u8; 32]>,
-        /// Version 2 of PKCS#8 repeats it.
-        public: Option<PublicKey>,
-    },
-}
-
 /// The first block in `text`, or `None` if it is not PEM.
-pub(crate) fn parse(text: &str) -> Option<Result<PemKey, KeyFault>> {
+pub(super) fn parse(text: &str) -> Option<Result<PemKey, KeyFault>> {
     let mut lines = (text.split(['\r', '\n']).map(str::trim))
         .filter(|line| !line.is_empty())
         .skip_while(|line| !line.starts_with("-----BEGIN "))

@@ -24,7 +24,6 @@ use crate::container::{CIRCUIT, Container, Kind, PROVING_KEY, TREE};
 use crate::contents::Contents;
 use crate::lazy::Lazy;
 use crate::manifest::digest_of;
-use crate::prover::circuit;
 use crate::{CheckCache, Error, Fault, Manifest, PublicKey, SigningKey, TreeInfo};
 
 /// A newer release may check more.
