@@ -175,7 +175,7 @@ async fn serve(
         () = prover.serve(client, options) => {}
         () = stop => {}
     }
-    monitor.debts_paid().await;
+    monitor.owed_proofs_sent().await;
     Ok(Outcome::Success)
 }
 

@@ -125,8 +125,7 @@ impl ProvingMachine {
             return Ok(Vec::new());
         }
         let (record, key) = (record.clone(), self.key.clone());
-        let mut content = Zeroizing::new(record.ciphertext.clone());
-        key.encrypt(record.sequence, &[], &mut content);
+        let content = record.content(&key);
         let is_http2 = self.plan.framing(record.offers_http2) == Framing::Http2;
         let is_whole = self.is_between_requests()
             && request_end(&content) == Some(content.len())

@@ -125,6 +125,13 @@ impl RecordPublic {
         (name.added_to(inputs)).with(input::PLAINTEXT, zero_padded(content, room))
     }
 
+    /// What `key` decrypts it to. No tag is checked, as in the circuit.
+    pub fn content(&self, key: &TrafficKey) -> Zeroizing<Vec<u8>> {
+        let mut content = Zeroizing::new(self.ciphertext.clone());
+        key.encrypt(self.sequence, &[], &mut content);
+        content
+    }
+
     /// The prover's inputs: the public ones, the key, and what it decrypts the record to.
     pub fn witness(
         &self,
@@ -134,10 +141,8 @@ impl RecordPublic {
         key: &TrafficKey,
     ) -> Result<Inputs, Error> {
         let inputs = self.inputs(channel, context, roots)?;
-        let mut content = Zeroizing::new(self.ciphertext.clone());
-        key.encrypt(self.sequence, &[], &mut content);
         Ok(self
-            .with_plaintext(inputs, &content, channel.max_record)
+            .with_plaintext(inputs, &self.content(key), channel.max_record)
             .with_bytes(input::KEY, key.key())
             .with_bytes(input::IV, key.iv()))
     }

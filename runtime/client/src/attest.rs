@@ -10,10 +10,10 @@ use zkmbc_statement::{
 };
 use zkmbc_wire::Frame;
 
-use crate::error::printable;
-use crate::proving::{PolicySlot, Sealer, prove_burst, prove_openings};
-use crate::forward::{Dialed, Dialer, Server};
 use crate::codec::response::{Framing, ResponsePart, ResponseReader};
+use crate::error::printable;
+use crate::forward::{Dialed, Dialer, Server};
+use crate::proving::{PolicySlot, Sealer, prove_burst, prove_openings};
 use crate::{Error, Library, Link, Monitor, Options, Route, Shared, Upstream, blocking};
 
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -127,7 +127,12 @@ impl Exchange {
     ) -> Result<Self, Error> {
         let shared = Shared::new(library.clone(), Options::default(), Monitor::default());
         let server = Server::new(shared, route.clone(), page.server.clone());
-        let Dialed { mut link, handshake, terms, .. } = Dialer::new(server.into(), false).dial().await?;
+        let Dialed {
+            mut link,
+            handshake,
+            terms,
+            ..
+        } = Dialer::new(server.into(), false).dial().await?;
         let is_wanted = |it: &PolicySlot| {
             it.bundle.manifest().policy_digest() == policy.policy_digest()
                 && it.channel().max_response.is_some()

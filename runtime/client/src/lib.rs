@@ -27,8 +27,8 @@ use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use attest::{Exchange, Page, attest};
-pub use crypto::{capture_handshake_secret, crypto_provider};
 pub use codec::DohMethod;
+pub use crypto::{capture_handshake_secret, crypto_provider};
 pub use error::Error;
 pub use hello::{Hello, Offer, Tickets};
 pub use library::{Library, Trust};

@@ -9,7 +9,8 @@ use url::{Host, ParseError, Url};
 use crate::Error;
 use crate::codec::oblivious::Target;
 
-const BAD_SCHEME: Error = Error::Url("an upstream is tls://HOST[:PORT] or https://HOST[:PORT][/PATH]");
+const BAD_SCHEME: Error =
+    Error::Url("an upstream is tls://HOST[:PORT] or https://HOST[:PORT][/PATH]");
 const BAD_HOST: Error = Error::Url("the host must be a DNS name, an IPv4 address or [IPv6]");
 const BAD_PORT: Error = Error::Url("the port must be a number from 1 to 65535");
 const BAD_PATH: Error = Error::Url("the path must be printable ASCII, with no query or template");
@@ -131,7 +132,11 @@ mod tests {
             ("tls://DNS.example.", "dns.example:853", None),
             ("tls://192.0.2.1:8853/", "192.0.2.1:8853", None),
             ("https://[2001:db8::1]/q", "[2001:db8::1]:443", Some("/q")),
-            ("https://[2001:db8::1]:8443", "[2001:db8::1]:8443", Some("/")),
+            (
+                "https://[2001:db8::1]:8443",
+                "[2001:db8::1]:8443",
+                Some("/"),
+            ),
         ] {
             let upstream: Upstream = url.parse().unwrap();
             assert_eq!(

@@ -90,8 +90,13 @@ impl DohOnHttp1 {
     }
 
     fn get(&self, message: &[u8]) -> Vec<u8> {
-        let (path, host, dns) = (&self.path, &self.host, BASE64_URL_SAFE_NO_PAD.encode(message));
-        format!("GET {path}?dns={dns} HTTP/1.1\r\nHost: {host}\r\nAccept: {MEDIA_TYPE}\r\n\r\n").into()
+        let (path, host, dns) = (
+            &self.path,
+            &self.host,
+            BASE64_URL_SAFE_NO_PAD.encode(message),
+        );
+        format!("GET {path}?dns={dns} HTTP/1.1\r\nHost: {host}\r\nAccept: {MEDIA_TYPE}\r\n\r\n")
+            .into()
     }
 
     fn post(&self, parameters: &str, media_type: &str, body: &[u8]) -> Vec<u8> {
@@ -292,10 +297,21 @@ mod tests {
 
     #[test]
     fn a_bad_response_fails_its_query_and_only_an_unfinished_one_spends_the_connection() {
-        let long = format!("200 OK\r\nContent-Length: 99999\r\n\r\n{}", "x".repeat(70_000));
+        let long = format!(
+            "200 OK\r\nContent-Length: 99999\r\n\r\n{}",
+            "x".repeat(70_000)
+        );
         for (response, message, is_spent) in [
-            ("200 OK\r\nContent-Length: 2\r\n\r\nab", Ok(b"ab".to_vec()), false),
-            ("400 No\r\nContent-Length: 0\r\n\r\n", Err("it has HTTP status 400"), false),
+            (
+                "200 OK\r\nContent-Length: 2\r\n\r\nab",
+                Ok(b"ab".to_vec()),
+                false,
+            ),
+            (
+                "400 No\r\nContent-Length: 0\r\n\r\n",
+                Err("it has HTTP status 400"),
+                false,
+            ),
             (&long, Err("it exceeds 64 KiB"), true),
         ] {
             let query = Query::of("a.example.");
@@ -304,7 +320,10 @@ mod tests {
             assert!(!codec.has_room());
             codec.push(format!("HTTP/1.1 {response}").as_bytes());
             let expected = Decoded::last(id, message.map_err(Error::response));
-            assert_eq!((codec.decode(), codec.is_spent()), (Ok(Some(expected)), is_spent));
+            assert_eq!(
+                (codec.decode(), codec.is_spent()),
+                (Ok(Some(expected)), is_spent)
+            );
         }
     }
 }

@@ -153,7 +153,13 @@ impl Http2 {
         Ok(None)
     }
 
-    fn frame(&mut self, kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Option<Vec<ResponsePart>> {
+    fn frame(
+        &mut self,
+        kind: u8,
+        flags: u8,
+        stream: u32,
+        payload: &[u8],
+    ) -> Option<Vec<ResponsePart>> {
         let has = |flag: u8| flags & flag != 0;
         let unpadded = || match has(PADDED) {
             true => payload.get(1..payload.len().checked_sub((*payload.first()?).into())?),

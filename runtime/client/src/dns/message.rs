@@ -148,7 +148,9 @@ impl Query {
         let flags = word(&answer, 1).filter(|flags| flags & RESPONSE != 0)?;
         // Servers may leave the question out of an error.
         if word(&answer, 2)? == 0 && flags & 0xf != 0 {
-            return self.empty_reply().with_code(ResponseCode::from_low(flags as u8 & 0xf));
+            return self
+                .empty_reply()
+                .with_code(ResponseCode::from_low(flags as u8 & 0xf));
         }
         let echoed = question(&answer)?;
         let name_len = self.question.len() - 4;

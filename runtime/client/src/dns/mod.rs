@@ -75,7 +75,9 @@ impl Resolver {
         let (code, kind, error) = match result {
             Ok(answer) if over_udp => return query.fit_to_udp(answer),
             Ok(answer) => return Some(answer),
-            Err(error @ Error::Denied { .. }) => (ResponseCode::Refused, ExtendedError::Blocked, error),
+            Err(error @ Error::Denied { .. }) => {
+                (ResponseCode::Refused, ExtendedError::Blocked, error)
+            }
             Err(error) => (ResponseCode::ServFail, ExtendedError::NetworkError, error),
         };
         (query.empty_reply()).with_reason(code, kind, &error.to_string())

@@ -92,7 +92,9 @@ fn an_answer_gets_the_applications_id_and_no_padding() {
 fn an_answer_too_long_for_udp_is_truncated() {
     for (option, truncated) in [(None, true), (Some((10, 8)), false)] {
         let query = parse(&message("a.example.", option));
-        let bytes = query.fit_to_udp(query.adopt(answer("a.example.", 40)).unwrap()).unwrap();
+        let bytes = query
+            .fit_to_udp(query.adopt(answer("a.example.", 40)).unwrap())
+            .unwrap();
         assert_eq!(Message::from_vec(&bytes).unwrap().truncated(), truncated);
     }
 }
@@ -118,7 +120,8 @@ fn what_is_not_one_query_is_not_forwarded() {
 #[test]
 fn a_reply_of_our_own_echoes_the_question_as_it_was_written() {
     let query = parse(&message("wWw.Example.", Some((10, 8))));
-    let reply = (query.empty_reply()).with_reason(ResponseCode::Refused, ExtendedError::Blocked, "no");
+    let reply =
+        (query.empty_reply()).with_reason(ResponseCode::Refused, ExtendedError::Blocked, "no");
     let expected = [
         &b"\x12\x34\x81\x85\0\x01\0\0\0\0\0\x01"[..],
         b"\x03wWw\x07Example\0\0\x01\0\x01",
@@ -151,11 +154,13 @@ fn damaged_messages_never_change_the_question() {
                 if let Ok(damaged) = Query::parse(&bytes) {
                     assert!(
                         damaged
-                            .empty_reply().with_reason(
+                            .empty_reply()
+                            .with_reason(
                                 ResponseCode::Refused,
                                 ExtendedError::Blocked,
                                 &"x".repeat(600)
-                            ).unwrap()
+                            )
+                            .unwrap()
                             .len()
                             <= 512
                     );

@@ -78,7 +78,7 @@ pub(super) struct Connection<P: Protocol> {
     has_answered: bool,
     /// It takes no more requests, and ends when those in flight are answered.
     is_closing: bool,
-    /// The request that was being sealed when the connection failed.
+    /// The request that this connection took, and could not seal.
     unsealed: Option<QueuedRequest<P>>,
 }
 
@@ -322,7 +322,11 @@ impl<P: Protocol> Connection<P> {
     /// A request that is denied is told so, has no records, and leaves the connection as it was.
     async fn seal(&mut self, mut request: QueuedRequest<P>) -> Result<Vec<Sealed>, Error> {
         let encoded = match self.allowed(&mut request).await {
-            Ok(allowed) => request.allowed.insert(allowed).encoded().clone(),
+            Ok(Some(allowed)) => request.allowed.insert(allowed).encoded().clone(),
+            Ok(None) => {
+                (self.unsealed, self.is_closing) = (Some(request), true);
+                return Ok(Vec::new());
+            }
             Err(error) => {
                 request.fail(error);
                 return Ok(Vec::new());
@@ -345,15 +349,21 @@ impl<P: Protocol> Connection<P> {
     }
 
     /// The request's bytes on this connection. They are checked, unless these terms have allowed them.
-    async fn allowed(&mut self, request: &mut QueuedRequest<P>) -> Result<Allowed, Error> {
+    /// `None` leaves it to a connection without HTTP/2.
+    async fn allowed(&mut self, request: &mut QueuedRequest<P>) -> Result<Option<Allowed>, Error> {
         if let Some(allowed) = request.allowed.take()
             && allowed.holds_under(&self.terms)
             && self.in_flight.codec().accepts(allowed.encoded())
         {
-            return Ok(allowed);
+            return Ok(Some(allowed));
         }
         let encoded = (self.in_flight.codec()).encode(&request.content, self.terms.max_record())?;
-        Allowed::check(encoded, self.terms.clone()).await
+        request.is_too_long_for_http2 =
+            self.is_http2 && self.terms.needs_http1(encoded.bytes().len());
+        if request.awaits_http1() {
+            return Ok(None);
+        }
+        Allowed::check(encoded, self.terms.clone()).await.map(Some)
     }
 
     async fn records_of(&mut self, encoded: &Encoded) -> Result<Vec<Sealed>, Error> {
@@ -362,7 +372,10 @@ impl<P: Protocol> Connection<P> {
             let rest = self.finished.release();
             self.send_to_server(&rest).await?;
         }
-        (self.sealer.seal(&self.terms, &mut self.link, encoded.bytes())).await
+        (self
+            .sealer
+            .seal(&self.terms, &mut self.link, encoded.bytes()))
+        .await
     }
 
     async fn receive(&mut self, plaintext: &[u8]) -> Result<(), Error> {

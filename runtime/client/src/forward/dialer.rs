@@ -75,7 +75,8 @@ impl Dialer {
     ) -> Result<Dialed, Error> {
         let server = self.server.clone();
         let known = server.negotiated().map(|it| it.terms).unwrap_or_default();
-        let (mut offer, mut has_offered_all) = (offer_for(&known, self.offers_http2), false);
+        let http2 = self.offers_http2 && !first.is_some_and(QueuedRequest::awaits_http1);
+        let (mut offer, mut has_offered_all) = (offer_for(&known, http2), false);
         for _ in 0..DISCOVERY_ROUNDS {
             has_offered_all |= offer.ciphers == Terms::default().ciphers();
             // Taken, so that whatever fails is tried again with a full handshake.
@@ -86,7 +87,8 @@ impl Dialer {
                 && !offer.http2;
             let early = (first.filter(|_| can_go_early)).and_then(|it| early_data(it, &known));
             let (hello, early_flight) = self.hello(&offer, &tickets, early, &known).await?;
-            let mut link = Link::start(&server.route, &server.upstream, hello, &early_flight).await?;
+            let mut link =
+                Link::start(&server.route, &server.upstream, hello, &early_flight).await?;
             let handshake = link.handshake().await;
             // With no common group, a server just ends the handshake.
             if offer.only_p256 && link.alert() == Some(AlertDescription::HandshakeFailure) {
@@ -120,7 +122,7 @@ impl Dialer {
                 Ok(handshake)
                     if offer.http2
                         && terms
-                            .duties()
+                            .policies()
                             .any(|it| it.bundle.manifest().reads_http2() != handshake.is_http2) =>
                 {
                     self.offers_http2 &= handshake.is_http2;
@@ -128,7 +130,8 @@ impl Dialer {
                 }
                 Ok(handshake) => {
                     let chosen = handshake.opening.public.cipher;
-                    let keeps = server.shared.options.resume && cipher.is_none_or(|it| it == chosen);
+                    let keeps =
+                        server.shared.options.resume && cipher.is_none_or(|it| it == chosen);
                     self.tickets = keeps.then_some((chosen, tickets));
                     self.offers_http2 &= !offer.http2 || handshake.is_http2;
                     debug!(

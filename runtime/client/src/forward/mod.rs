@@ -116,7 +116,11 @@ impl<P: Protocol> Forwarder<P> {
     /// connection and no proof. A connection sends those bytes, or else checks its own.
     async fn admit(&self, request: &P::Request, negotiated: &Negotiated) -> Result<Allowed, Error> {
         let Negotiated { terms, is_http2 } = negotiated;
-        let encoded = (self.protocol.codec(*is_http2)).encode(request, terms.max_record())?;
+        let encode = |is_http2| (self.protocol.codec(is_http2)).encode(request, terms.max_record());
+        let mut encoded = encode(*is_http2)?;
+        if *is_http2 && terms.needs_http1(encoded.bytes().len()) {
+            encoded = encode(false)?;
+        }
         Allowed::check(encoded, terms.clone()).await
     }
 }

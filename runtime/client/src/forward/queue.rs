@@ -60,7 +60,8 @@ impl<P: Protocol> RequestQueue<P> {
 
     /// Waits for a request, and leaves it in the queue. `false` means that none will ever come.
     pub async fn has_work(&self) -> bool {
-        self.wait_until(|state| state.is_closed || !state.waiting.is_empty()).await;
+        self.wait_until(|state| state.is_closed || !state.waiting.is_empty())
+            .await;
         let state = self.0.borrow();
         !state.is_closed || !state.waiting.is_empty()
     }
@@ -77,7 +78,8 @@ impl<P: Protocol> RequestQueue<P> {
 
     /// Waits until it is closed and empty.
     pub async fn ended(&self) {
-        self.wait_until(|state| state.is_closed && state.waiting.is_empty()).await;
+        self.wait_until(|state| state.is_closed && state.waiting.is_empty())
+            .await;
     }
 
     async fn wait_until(&self, holds: impl Fn(&State<P>) -> bool) {

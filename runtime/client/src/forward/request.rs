@@ -78,6 +78,8 @@ pub(super) struct QueuedRequest<P: Protocol> {
     pub progress: Progress,
     /// Connections that have ended without answering it.
     pub attempts: u32,
+    /// It needs several records, which only HTTP/1.1 allows.
+    pub is_too_long_for_http2: bool,
     /// `None` for a keep-alive.
     caller: Option<Caller<P::Part>>,
 }
@@ -98,6 +100,7 @@ impl<P: Protocol> QueuedRequest<P> {
             allowed: None,
             progress: Progress::Unsent,
             attempts: 0,
+            is_too_long_for_http2: false,
             caller: None,
         }
     }
@@ -106,13 +109,19 @@ impl<P: Protocol> QueuedRequest<P> {
         self.caller.is_none()
     }
 
+    /// It gets one try, so that a server with only HTTP/2 does not fail the requests behind it.
+    pub fn awaits_http1(&self) -> bool {
+        self.is_too_long_for_http2 && self.attempts == 0
+    }
+
     pub fn repeat(&self) -> Repeat {
         P::repeat(&self.content)
     }
 
     /// Whether it is cancelled or past its deadline.
     pub fn is_stale(&self) -> bool {
-        (self.caller.as_ref()).is_some_and(|it| it.parts.is_closed() || it.deadline <= Instant::now())
+        (self.caller.as_ref())
+            .is_some_and(|it| it.parts.is_closed() || it.deadline <= Instant::now())
     }
 
     /// Whether sending it on another connection is harmless.

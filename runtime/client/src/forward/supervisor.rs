@@ -79,7 +79,15 @@ impl<P: Protocol> Supervisor<P> {
         match dialed {
             Ok(dialed) => {
                 let codec = self.protocol.codec(dialed.handshake.is_http2);
-                Connection::run(&self.server, &self.queue, codec, self.timeouts, dialed, early).await
+                Connection::run(
+                    &self.server,
+                    &self.queue,
+                    codec,
+                    self.timeouts,
+                    dialed,
+                    early,
+                )
+                .await
             }
             Err(error) => Ended::at_once(error, Vec::new()),
         }

@@ -42,7 +42,10 @@ impl ServerTimeouts {
     pub fn learn(&mut self, close: ServerClose) {
         match close {
             ServerClose::InHandshake { after } => self.handshake = Some(after),
-            ServerClose::InSilence { after, before_first_proof } => {
+            ServerClose::InSilence {
+                after,
+                before_first_proof,
+            } => {
                 self.idle = Some(after);
                 if before_first_proof {
                     // Finished went too soon; what cut the handshake short may have been an accident.
@@ -60,7 +63,10 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     fn silence(after: Duration, before_first_proof: bool) -> ServerClose {
-        ServerClose::InSilence { after, before_first_proof }
+        ServerClose::InSilence {
+            after,
+            before_first_proof,
+        }
     }
 
     #[test]

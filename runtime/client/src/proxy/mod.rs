@@ -82,9 +82,13 @@ impl Proxy {
         let known = forwarders.iter().position(|(known, _)| known == server);
         let forwarder = match known.and_then(|index| forwarders.remove(index)) {
             Some((_, forwarder)) => forwarder,
-            None => {
-                Forwarder::start(self.shared.clone(), self.route.clone(), server.clone(), Http).into()
-            }
+            None => Forwarder::start(
+                self.shared.clone(),
+                self.route.clone(),
+                server.clone(),
+                Http,
+            )
+            .into(),
         };
         forwarders.push_front((server.clone(), forwarder.clone()));
         forwarders.truncate(MAX_SERVERS);
@@ -112,7 +116,11 @@ impl Proxy {
         // Closing over an unread body would discard the response.
         let _ = stream.shutdown().await;
         let (mut rest, mut sink) = (stream.take(1 << 20), tokio::io::sink());
-        let _ = timeout(Duration::from_secs(2), tokio::io::copy(&mut rest, &mut sink)).await;
+        let _ = timeout(
+            Duration::from_secs(2),
+            tokio::io::copy(&mut rest, &mut sink),
+        )
+        .await;
     }
 
     async fn forward(&self, request: Request<Incoming>) -> Result<Response<ResponseBody>, Failure> {

@@ -57,7 +57,9 @@ pub(super) async fn read(
 
 fn server_of(uri: &Uri, fixed: Option<&Upstream>) -> Result<Upstream, Failure> {
     match (uri.scheme_str(), uri.authority(), fixed) {
-        (Some("http" | "https"), _, Some(server)) | (None, None, Some(server)) => Ok(server.clone()),
+        (Some("http" | "https"), _, Some(server)) | (None, None, Some(server)) => {
+            Ok(server.clone())
+        }
         (Some("http" | "https"), Some(authority), None) => {
             Upstream::https(authority.as_str()).map_err(bad)
         }
