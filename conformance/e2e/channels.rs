@@ -79,6 +79,28 @@ fn unbound_answers_many_queries_at_once_over_http2() {
 }
 
 #[test]
+fn a_query_longer_than_a_record_is_answered_by_a_server_that_also_speaks_http2() {
+    if lacks(&["kdig", "dnsdist"]) {
+        return;
+    }
+    let _turn = turn();
+    let changes = [
+        ("port 443 and ", ""),
+        ("max_record 500", "max_record 255 max_request 500"),
+    ];
+    let bundles = bundles::compile("doh-blocklist", STAND_IN, &changes);
+    let (server, middlebox) = (servers::dnsdist("addDOHLocal"), middlebox(&[&bundles], &[]));
+    let upstream = format!("--upstream=https://{HOST}");
+    let client = client(&bundles, middlebox.address, server.address(), &[&upstream]);
+    let long = format!("{0}.{0}.{0}.example.org", "x".repeat(60));
+    for name in [ALLOWED, &long] {
+        assert_contains(&kdig(&client, name, &["+edns"]), ANSWER);
+    }
+    assert!(count(&client, "append_proofs") > 1);
+    assert!(!middlebox.log().contains("refused"), "{}", middlebox.log());
+}
+
+#[test]
 fn long_requests_reach_nginx_on_one_connection() {
     if lacks(&["curl", "nginx"]) {
         return;

@@ -16,6 +16,7 @@ mod interop;
 mod middlebox;
 mod operations;
 mod oracle;
+mod pairs;
 mod private_list;
 mod released;
 mod resolver;

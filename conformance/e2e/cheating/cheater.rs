@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use tokio::time::timeout;
 use zkmbc_bundle::{Bundles, ProverBundle, SigningKey};
 use zkmbc_client::{Error, Hello, Link, Offer, Route, Tickets};
-use zkmbc_middlebox::{Config, Middlebox};
+use zkmbc_middlebox::{Audit, Config, Middlebox};
 use zkmbc_r1cs::{Inputs, Scalar};
 use zkmbc_sets::{Forest, NameSet, Tree};
 use zkmbc_statement::{
@@ -93,10 +93,20 @@ impl Stage {
         Self::in_turn(harness::turn(), files, server)
     }
 
-    pub fn in_turn(
+    pub fn in_turn(turn: Turn, files: impl FnOnce() -> bundles::Bundles, server: Recorder) -> Self {
+        Self::start(turn, files, server, None)
+    }
+
+    /// With audit mode in the middlebox's settings.
+    pub fn audited(files: impl FnOnce() -> bundles::Bundles, server: Recorder) -> Self {
+        Self::start(harness::turn(), files, server, Some(Audit::default()))
+    }
+
+    fn start(
         _turn: Turn,
         files: impl FnOnce() -> bundles::Bundles,
         server: Recorder,
+        audit: Option<Audit>,
     ) -> Self {
         let files = files();
         let bundles = opened(&files);
@@ -112,7 +122,9 @@ impl Stage {
             .unwrap();
         config.limits.evaluations_per_minute = EVALUATIONS;
         let key = format!("--attestor-key={}", folder.path().join("key").display());
-        let _process = harness::other_binary().map(|_| harness::middlebox(&[&files], &[&key]));
+        config.audit = audit;
+        let options = Vec::from_iter([&*key].into_iter().chain(audit.map(|_| "--audit")));
+        let _process = harness::other_binary().map(|_| harness::middlebox(&[&files], &options));
         let middlebox = _process.as_ref().map(|it| it.address).unwrap_or_else(|| {
             let binding = Middlebox::with_bundles(config, vec![bundles.verifier.clone()]);
             let bound = runtime.block_on(binding).unwrap();

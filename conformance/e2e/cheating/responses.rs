@@ -16,13 +16,17 @@ const RICH: &str = "HTTP/1.1 200 OK\r\nContent-Length: 43\r\n\r\n{\"account\":{\
 const FALSE_RESPONSE: &str = "the proof of the response does not verify";
 
 fn stage(backend: &str) -> Stage {
+    Stage::with(|| bundles::attest(backend), bank())
+}
+
+fn bank() -> Recorder {
     let mut config = Recorder::config(
         rustls::crypto::ring::DEFAULT_KX_GROUPS,
         &Identity::shared().files(),
     );
     // That leaves room to pass a record off as tickets.
     config.send_tls13_tickets = 0;
-    let server = Recorder::with(config, |_, answer, tls| {
+    Recorder::with(config, |_, answer, tls| {
         if answer.starts_with(b"GET /echo") {
             // A page that reflects what it was sent, in a record of its own.
             tls.writer()
@@ -41,8 +45,7 @@ fn stage(backend: &str) -> Stage {
                 },
             )
             .into();
-    });
-    Stage::with(|| bundles::attest(backend), server)
+    })
 }
 
 fn route(stage: &Stage) -> Route {
@@ -205,4 +208,32 @@ fn the_servers_key_cannot_be_chosen_or_left_unproved() {
             FALSE_OPENING,
         );
     }
+}
+
+#[test]
+fn audit_mode_lets_no_attested_request_go_ahead_of_its_proof() {
+    let stage = Stage::audited(|| bundles::attest("spartan"), bank());
+    let request = b"GET /rich HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    let bundle = &stage.bundles.prover;
+    for (has_false_proof, reason) in [
+        (false, "record 0 has no proof"),
+        (true, "the proof of record 0 does not verify"),
+    ] {
+        let cheater = stage.after_finished();
+        let (public, key) = (cheater.opening.duplex(), cheater.key());
+        let proof = bundle.prove_opening(&public, &cheater.opening.secret);
+        let mut bytes = Frame::server_key(&public).unwrap().encode(0);
+        bytes.extend(stage.opening_frame(&public, proof.unwrap()));
+        if has_false_proof {
+            bytes.extend(stage.proved(key, 0, request));
+            *bytes.iter_mut().nth_back(24).unwrap() ^= 1;
+        } else {
+            bytes.extend(key.seal(0, request).unwrap());
+        }
+        assert_eq!(cheater.expect_refusal(&bytes, reason).plaintext, b"");
+    }
+    assert!(matches!(
+        attempt(&stage, &route(&stage), "/rich", |_, _| ()),
+        (Ok(Frame::Attestation(_)), true)
+    ));
 }

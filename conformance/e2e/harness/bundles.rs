@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use zkmbc_bundle::CheckCache;
 use zkmbc_lang::Document;
-use zkmbc_sets::ListOptions;
+use zkmbc_lists::ListOptions;
 
 use super::{HOST, UNCERTIFIED_HOST, cache_folder, other_binary, read, scratch, stdout, zkmbc};
 

@@ -10,34 +10,65 @@ type Log = Arc<Mutex<Vec<(bool, Record)>>>;
 
 pub struct Tap {
     pub address: SocketAddr,
-    log: Log,
+    /// One for each connection.
+    logs: Arc<Mutex<Vec<Log>>>,
 }
 
 impl Tap {
     /// For one connection.
     pub fn before(server: SocketAddr) -> Self {
-        let (listener, log) = (TcpListener::bind("127.0.0.1:0").unwrap(), Log::default());
+        Self::start(server, 1, |_, _| ())
+    }
+
+    /// For any number of connections, which each start with CONNECT.
+    pub fn before_middlebox(middlebox: SocketAddr) -> Self {
+        Self::start(middlebox, usize::MAX, |client, middlebox| {
+            copy_head(client, middlebox);
+            copy_head(middlebox, client);
+        })
+    }
+
+    fn start(next: SocketAddr, count: usize, before_tls: fn(&TcpStream, &TcpStream)) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, logs) = (listener.local_addr().unwrap(), Arc::default());
         let tap = Self {
-            address: listener.local_addr().unwrap(),
-            log: log.clone(),
+            address,
+            logs: Arc::clone(&logs),
         };
         std::thread::spawn(move || {
-            let (client, server) = (
-                listener.accept().unwrap().0,
-                TcpStream::connect(server).unwrap(),
-            );
-            std::thread::scope(|scope| {
-                scope.spawn(|| copy(&client, &server, true, &log));
-                copy(&server, &client, false, &log);
-            });
+            for client in listener.incoming().flatten().take(count) {
+                let (server, log) = (TcpStream::connect(next).unwrap(), Log::default());
+                logs.lock().unwrap().push(log.clone());
+                std::thread::spawn(move || {
+                    before_tls(&client, &server);
+                    std::thread::scope(|scope| {
+                        scope.spawn(|| copy(&client, &server, true, &log));
+                        copy(&server, &client, false, &log);
+                    });
+                });
+            }
         });
         tap
     }
 
     /// Each record so far, after whether the client sent it.
     pub fn records(&self) -> Vec<(bool, Record)> {
-        self.log.lock().unwrap().clone()
+        self.connections().concat()
     }
+
+    /// The same, by connection.
+    pub fn connections(&self) -> Vec<Vec<(bool, Record)>> {
+        let logs = self.logs.lock().unwrap();
+        logs.iter().map(|it| it.lock().unwrap().clone()).collect()
+    }
+}
+
+fn copy_head(mut from: &TcpStream, mut to: &TcpStream) {
+    let (mut head, mut byte) = (Vec::new(), [0]);
+    while !head.ends_with(b"\r\n\r\n") && from.read_exact(&mut byte).is_ok() {
+        head.extend(byte);
+    }
+    let _ = to.write_all(&head);
 }
 
 fn copy(mut from: &TcpStream, mut to: &TcpStream, is_client: bool, log: &Log) {
