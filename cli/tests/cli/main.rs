@@ -8,6 +8,7 @@ mod diff;
 mod docs;
 mod eval;
 mod fmt;
+mod layout;
 mod lists;
 mod new;
 mod signing;

@@ -99,11 +99,11 @@ fn with_history(exchange: &Exchange, role: Role, mut inputs: Inputs, history: &[
     }
     if let Some(mut memory) = Memory::new(channel).unwrap() {
         memory.advance(&joined(history, &[Role::Record, Role::Online]));
-        let aside = SideWitness {
+        let side = SideWitness {
             memory: Some(memory.advance(b"")),
             lookup: None,
         };
-        let bits = words(&aside.added_to(Inputs::new()).unwrap(), input::MEMORY);
+        let bits = words(&side.added_to(Inputs::new()).unwrap(), input::MEMORY);
         inputs = inputs.with(input::MEMORY, bits);
     }
     inputs

@@ -47,7 +47,7 @@ pub fn tracker(exchange: &Exchange, pieces: &[Piece], prover: &mut Prover) -> Pa
                 Action::ToClient(_) | Action::Serve(_) | Action::CloseServer => {}
             }
         }
-        if let Some(CallerTask::Attest(facts)) = tracker.next_errand() {
+        if let Some(CallerTask::Attest(facts)) = tracker.next_task() {
             passed.attested = Some(*facts);
         }
     }

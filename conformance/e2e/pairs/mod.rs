@@ -47,6 +47,16 @@ fn every_pair_of_features_carries_a_request_or_is_refused_with_its_reason() {
     assert!(failed.is_empty(), "{failed:?}");
 }
 
+#[test]
+fn the_manual_gives_each_conflict_with_its_reason() {
+    let manual = include_str!("../../../docs/channels.md").to_lowercase();
+    let pairs = (Feature::ALL.iter()).flat_map(|&a| Feature::ALL.map(|b| conflict(a, b)));
+    for conflict in pairs.flatten() {
+        let reason = conflict.reason.to_lowercase();
+        assert!(manual.contains(&reason), "{conflict}");
+    }
+}
+
 fn try_pair(pair: Pair) {
     let [forwards, backwards] = [conflict(pair.0, pair.1), conflict(pair.1, pair.0)];
     let reason = forwards.map(|it| it.reason);

@@ -83,15 +83,15 @@ pub async fn attest(
         opening,
         mut public,
         plaintext,
-        duty,
+        policy_slot,
         request_witness,
         ..
     } = exchange;
     let frame = blocking(move || {
         let [request, response] = &plaintext;
-        public.revealed =
-            zkmbc_parsers::revealed(duty.channel(), request, response).map_err(Error::response)?;
-        duty.prove(&request_witness.response(public, [opening.key, opening.server_key]))
+        public.revealed = zkmbc_parsers::revealed(policy_slot.channel(), request, response)
+            .map_err(Error::response)?;
+        policy_slot.prove(&request_witness.response(public, [opening.key, opening.server_key]))
     });
     link.send(&frame.await?).await?;
     match link.reply().await? {
@@ -111,7 +111,7 @@ pub struct Exchange {
     pub public: ResponsePublic,
     /// The request and the response.
     pub plaintext: [Vec<u8>; 2],
-    duty: PolicySlot,
+    policy_slot: PolicySlot,
     request_witness: Witness,
     is_chunked: bool,
 }
@@ -137,7 +137,7 @@ impl Exchange {
             it.bundle.manifest().policy_digest() == policy.policy_digest()
                 && it.channel().max_response.is_some()
         };
-        let duty = terms
+        let policy_slot = terms
             .policies()
             .find(is_wanted)
             .ok_or_else(|| Error::NoAttestor(policy.name.clone()))?;
@@ -152,8 +152,11 @@ impl Exchange {
         link.send(&openings.await?).await?;
         let mut sealer = Sealer::new(opening.key.clone(), &terms, 0, false)?;
         let records = sealer.seal(&terms, &mut link, &request).await?;
-        let request_witness = (records.first().and_then(|it| it.witness(&duty)).cloned())
-            .ok_or_else(|| Error::NoAttestor(policy.name.clone()))?;
+        let request_witness = (records
+            .first()
+            .and_then(|it| it.witness(&policy_slot))
+            .cloned())
+        .ok_or_else(|| Error::NoAttestor(policy.name.clone()))?;
         link.send(&blocking(move || prove_burst(&records, &Monitor::default())).await?)
             .await?;
 
@@ -170,7 +173,7 @@ impl Exchange {
             opening,
             public,
             plaintext: [request, Vec::new()],
-            duty,
+            policy_slot,
             request_witness,
             is_chunked: false,
         };
@@ -187,7 +190,7 @@ impl Exchange {
             &mut self.public,
             ResponseReader::new(Framing::WithBody),
         );
-        let max_response = self.duty.channel().max_response.unwrap_or_default();
+        let max_response = self.policy_slot.channel().max_response.unwrap_or_default();
         for sequence in 0.. {
             let payload = self.link.next_payload().await?;
             let (kind, content) = key.open(sequence, &payload).map_err(Error::tls)?;

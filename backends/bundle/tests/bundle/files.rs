@@ -145,6 +145,23 @@ fn what_a_newer_release_adds_is_kept_or_refused_as_it_asks() {
 }
 
 #[test]
+fn a_stored_plan_must_be_the_one_that_an_older_manifest_yields() {
+    let open = |change: fn(&mut serde_json::Value)| {
+        VerifierBundle::from_bytes(Raw::read(&verifier_bytes()).with_manifest(change).write())
+    };
+    let older = open(|json| assert!(json.as_object_mut().unwrap().remove("plan").is_some()));
+    assert_eq!(older.unwrap().manifest(), PAIRS[0].verifier.manifest());
+    assert_fails(
+        open(|json| json["plan"]["coverage"] = json!("first_record")),
+        "its plan is not that of its channel and circuits",
+    );
+    assert_fails(
+        open(|json| json["plan"]["version"] = json!(2)),
+        "a plan of version 2",
+    );
+}
+
+#[test]
 fn a_failed_write_leaves_the_earlier_pair_whole() {
     let folder = tempfile::tempdir().unwrap();
     let [prover, verifier] = PAIRS[0].write(folder.path()).unwrap();

@@ -1,5 +1,6 @@
 //! Statements from good and bad TLS bytes. The conformance suite adds real servers.
 
 mod handshake;
+mod machine;
 mod record;
 mod scope;

@@ -1,1 +1,83 @@
+use std::time::Duration;
 
+use hyper::{HeaderMap, Method, Version};
+use rustls::RootCertStore;
+use tokio::net::TcpListener;
+
+use super::queue::MAX_WAITING;
+use super::*;
+use crate::codec::response::ResponsePart;
+use crate::codec::{Http, HttpRequest};
+use crate::{Library, Monitor, Options, Trust};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+fn get(target: &str) -> Arc<HttpRequest> {
+    Arc::new(HttpRequest {
+        method: Method::GET,
+        target: target.to_owned(),
+        version: Version::HTTP_11,
+        headers: HeaderMap::new(),
+        body: Default::default(),
+    })
+}
+
+fn push(
+    queue: &RequestQueue<Http>,
+    target: &str,
+    time_left: Duration,
+) -> Result<Parts<ResponsePart>, Error> {
+    let (request, parts) = QueuedRequest::new(get(target), Instant::now() + time_left);
+    queue.push(request).map(|()| parts)
+}
+
+fn drain(queue: &RequestQueue<Http>) -> Vec<String> {
+    let requests = std::iter::from_fn(|| queue.pop());
+    requests.map(|it| it.content.target.clone()).collect()
+}
+
+#[test]
+fn requests_that_are_put_back_keep_their_turn() {
+    let queue = RequestQueue::new();
+    let _callers = ["/a", "/b", "/c"].map(|it| push(&queue, it, HOUR));
+    let taken = [queue.pop().unwrap(), queue.pop().unwrap()];
+    queue.put_back(taken.into_iter());
+    assert_eq!(drain(&queue), ["/a", "/b", "/c"]);
+}
+
+#[tokio::test]
+async fn a_late_or_cancelled_request_never_leaves_the_queue() {
+    let queue = RequestQueue::new();
+    let mut late = push(&queue, "/late", Duration::ZERO).unwrap();
+    drop(push(&queue, "/cancelled", HOUR));
+    let _caller = push(&queue, "/wanted", HOUR);
+    assert_eq!(drain(&queue), ["/wanted"]);
+    assert_eq!(late.next().await, Err(Error::Timeout(Http::NOUN)));
+}
+
+#[test]
+fn a_full_queue_says_so_until_a_request_is_cancelled() {
+    let queue = RequestQueue::new();
+    let mut callers = Vec::from_iter((0..MAX_WAITING).map(|_| push(&queue, "/", HOUR).unwrap()));
+    assert_eq!(push(&queue, "/", HOUR).err(), Some(Error::Busy));
+    callers.pop();
+    assert!(push(&queue, "/", HOUR).is_ok());
+}
+
+#[tokio::test]
+async fn each_request_to_a_silent_server_has_its_own_deadline() {
+    let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let route = Route::new(RootCertStore::empty()).connect_to(silent.local_addr().unwrap());
+    let library = Library::new(Trust::default());
+    let shared = Shared::new(library, Options::default(), Monitor::default());
+    let forwarder = Forwarder::start(shared, route, Upstream::https("a.example").unwrap(), Http);
+    let send = |time_left| forwarder.send(get("/"), Instant::now() + time_left);
+    tokio::select! {
+        biased;
+        _ = send(HOUR) => panic!("the request in front has ended first"),
+        behind = send(Duration::from_millis(20)) => {
+            assert_eq!(behind.err(), Some(Error::Timeout(Http::NOUN)));
+        }
+    }
+    assert!(forwarder.queue.is_empty());
+}

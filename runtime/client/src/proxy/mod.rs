@@ -2,6 +2,8 @@
 
 mod request;
 mod response;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -76,6 +78,19 @@ pub(crate) async fn serve(
     }
 }
 
+fn local_server() -> http1::Builder {
+    let mut server = http1::Builder::new();
+    server
+        .timer(TokioTimer::new())
+        .header_read_timeout(LOCAL_TIMEOUT)
+        .max_header_size(MAX_HEAD)
+        .max_headers(MAX_HEADERS)
+        .keep_alive(false)
+        .title_case_headers(true)
+        .auto_date_header(false);
+    server
+}
+
 impl Proxy {
     fn forwarder(&self, server: &Upstream) -> Arc<Forwarder<Http>> {
         let mut forwarders = lock(&self.forwarders);
@@ -103,14 +118,7 @@ impl Proxy {
         };
         let mut socket = TimeoutWriter::new(&mut stream);
         socket.set_timeout(Some(LOCAL_TIMEOUT));
-        let _ = http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(LOCAL_TIMEOUT)
-            .max_header_size(MAX_HEAD)
-            .max_headers(MAX_HEADERS)
-            .keep_alive(false)
-            .title_case_headers(true)
-            .auto_date_header(false)
+        let _ = local_server()
             .serve_connection(TokioIo::new(pin!(socket)), service_fn(respond))
             .await;
         // Closing over an unread body would discard the response.

@@ -235,7 +235,7 @@ impl<'a> Forwarder<'a> {
                 Action::Close(refusal) => self.refusal = Some(refusal),
             }
         }
-        while let Some(task) = self.tracker.next_errand() {
+        while let Some(task) = self.tracker.next_task() {
             self.unfinished_since = None;
             self.pending
                 .run_task(tasks::run(task, self.inbound, self.tracker.server_name()));

@@ -125,8 +125,8 @@ impl Tracker {
         self.tick(now);
     }
 
-    /// The oldest errand not yet taken. Only policies with a private list or a `max_response` have any.
-    pub fn next_errand(&mut self) -> Option<CallerTask> {
+    /// The oldest task not yet taken. Only policies with a private list or a `max_response` have any.
+    pub fn next_task(&mut self) -> Option<CallerTask> {
         self.context
             .queue
             .tasks
@@ -134,7 +134,13 @@ impl Tracker {
             .filter(|_| self.phase() != Phase::Closed)
     }
 
-    /// Takes the outcome of an [`CallerTask`].
+    /// The first release's name for [`Self::next_task`].
+    #[doc(hidden)]
+    pub fn next_errand(&mut self) -> Option<CallerTask> {
+        self.next_task()
+    }
+
+    /// Takes the outcome of a [`CallerTask`].
     pub fn reply(&mut self, outcome: Result<Frame, Refusal>, now: Instant) {
         self.context.queue.awaits_reply = false;
         match outcome {
