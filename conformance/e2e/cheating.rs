@@ -2,6 +2,7 @@
 //! keeps every byte, so each test can say exactly what reached it.
 
 pub mod cheater;
+mod combined;
 mod early;
 mod http2;
 mod pads;

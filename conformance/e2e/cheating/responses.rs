@@ -13,13 +13,13 @@ use crate::harness::servers::{Identity, direct_route};
 use crate::harness::{assert_contains, bundles};
 
 const RICH: &str = "HTTP/1.1 200 OK\r\nContent-Length: 43\r\n\r\n{\"account\":{\"owner\":\"a-17\",\"balance\":2000}}";
-const FALSE_RESPONSE: &str = "the proof of the response does not verify";
+pub const FALSE_RESPONSE: &str = "the proof of the response does not verify";
 
 fn stage(backend: &str) -> Stage {
     Stage::with(|| bundles::attest(backend), bank())
 }
 
-fn bank() -> Recorder {
+pub fn bank() -> Recorder {
     let mut config = Recorder::config(
         rustls::crypto::ring::DEFAULT_KX_GROUPS,
         &Identity::shared().files(),

@@ -2,7 +2,7 @@
 
 use zkmbc_client::Error;
 use zkmbc_sets::CanonicalName;
-use zkmbc_statement::private::{Blinded, Evaluation, ListKey};
+use zkmbc_statement::private::{Blinded, Evaluation, ListKey, Lookup};
 use zkmbc_statement::{Memory, RecordPublic, SideWitness};
 use zkmbc_wire::{Frame, Reason};
 
@@ -97,7 +97,7 @@ fn blinded(name: &str) -> Blinded {
     Blinded::new(&CanonicalName::parse(name).unwrap().key())
 }
 
-fn looked_up(stage: &Stage, cheater: &mut Cheater, name: &str) -> SideWitness {
+pub fn looked_up(stage: &Stage, cheater: &mut Cheater, name: &str) -> SideWitness {
     let question = blinded(name);
     let Ok(Frame::Evaluated(evaluation)) = cheater.ask(Frame::Evaluate {
         slot: 0,
@@ -114,13 +114,17 @@ fn looked_up(stage: &Stage, cheater: &mut Cheater, name: &str) -> SideWitness {
 
 type Cheat = fn(&Stage, &mut Cheater) -> SideWitness;
 
-/// Under any other key no name is listed, so the witness holds.
-fn under_its_own_key(_: &Stage, _: &mut Cheater) -> SideWitness {
-    let (key, question) = (ListKey::generate(), blinded(BLOCKED));
+pub fn lookup_under_its_own_key(name: &str) -> Lookup {
+    let (key, question) = (ListKey::generate(), blinded(name));
     let evaluation = key.evaluate(&question.points()).unwrap();
+    question.finish(evaluation, &key.public()).unwrap()
+}
+
+/// Under any other key no name is listed, so the witness holds.
+pub fn under_its_own_key(_: &Stage, _: &mut Cheater) -> SideWitness {
     SideWitness {
         memory: None,
-        lookup: Some(question.finish(evaluation, &key.public()).unwrap()),
+        lookup: Some(lookup_under_its_own_key(BLOCKED)),
     }
 }
 

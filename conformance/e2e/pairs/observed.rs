@@ -5,7 +5,7 @@ use zkmbc_statement::{Feature, Role};
 use zkmbc_wire::{ContentType, Frame, FrameReader, Record};
 
 use super::Pair;
-use super::policy::{self, DENIED, KEYWORD};
+use super::policy::{self, DENIED, KEYWORD, LISTED};
 use super::server::{Arrival, REPEATED, Server};
 use crate::harness::bundles::Bundles;
 use crate::harness::servers::Identity;
@@ -42,8 +42,7 @@ impl Observed {
         let site = Site::start(&files.verifier(), &settings);
         let tap = Tap::before_middlebox(site.address);
         let denied_probes = if pair.has(Feature::MaxResponse) {
-            attest(&files, &tap, &server);
-            Vec::new()
+            attest(&files, &tap, &server)
         } else {
             resolve(pair, &files, &tap, &server)
         };
@@ -109,9 +108,10 @@ impl Observed {
     }
 }
 
-fn attest(files: &Bundles, tap: &Tap, server: &Server) {
+/// Gives the features whose probes were denied.
+fn attest(files: &Bundles, tap: &Tap, server: &Server) -> Vec<Feature> {
     let (ca, folder) = (Identity::shared().certificate_file(), tempfile::tempdir());
-    for (path, code, words) in [(DENIED, 1, "denied by policy pair"), ("allowed", 0, "")] {
+    let is_carried = |path: &str| {
         let url = format!("https://localhost:{}/{path}", server.address.port());
         let mut command = zkmbc(["attest", &format!("--via={}", tap.address), "--ca"]);
         command.arg(ca.path()).arg(files.prover()).arg(url);
@@ -120,10 +120,24 @@ fn attest(files: &Bundles, tap: &Tap, server: &Server) {
             .output()
             .unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
+        let has_arrived = server.arrivals().iter().any(|it| it.holds(path));
+        let (code, words) = match has_arrived {
+            true => (0, ""),
+            false => (1, "denied by policy pair"),
+        };
         assert_eq!(output.status.code(), Some(code), "{message}");
         assert_contains(&message, words);
-    }
-    assert!(server.arrivals().iter().any(|it| it.holds("/allowed")));
+        has_arrived
+    };
+    assert!(!is_carried(DENIED));
+    assert!(is_carried("allowed"));
+    [
+        (Feature::ContentRules, KEYWORD),
+        (Feature::PrivateList, LISTED),
+    ]
+    .into_iter()
+    .filter_map(|(feature, path)| (!is_carried(path)).then_some(feature))
+    .collect()
 }
 
 /// Gives the features whose probes were denied.
@@ -152,7 +166,7 @@ fn resolve(pair: Pair, files: &Bundles, tap: &Tap, server: &Server) -> Vec<Featu
     assert!(!is_carried(DENIED, "example.org"));
     let mut probes = vec![
         (Feature::ContentRules, KEYWORD, "example.org"),
-        (Feature::PrivateList, "listed", BLOCKED),
+        (Feature::PrivateList, LISTED, BLOCKED),
     ];
     probes.sort_by_key(|&(feature, ..)| !pair.has(feature));
     probes.retain(|(_, label, domain)| !is_carried(label, domain));

@@ -8,6 +8,8 @@ use super::Pair;
 pub const DENIED: &str = "denied";
 /// Content rules deny it.
 pub const KEYWORD: &str = "confidential";
+/// The private list's lookup denies it.
+pub const LISTED: &str = "listed";
 
 pub fn text(pair: Pair) -> String {
     let (name, mut checks, max_record) = if pair.has(Feature::MaxResponse) {
@@ -41,7 +43,13 @@ pub fn text(pair: Pair) -> String {
             }
             Feature::PrivateList => checks.extend([
                 "set listed = private domains(\"blocked.txt\") capacity 100".to_owned(),
-                format!("check {name} not in listed"),
+                // An attested host must resolve, so it is never listed. One path is for listed hosts only.
+                match pair.has(Feature::MaxResponse) {
+                    true => format!(
+                        "check {name} in listed or not (http.path starts_with \"/{LISTED}\")"
+                    ),
+                    false => format!("check {name} not in listed"),
+                },
             ]),
             // The hello and the middlebox's settings choose these.
             Feature::Http2 | Feature::Audit => {}

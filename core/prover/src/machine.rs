@@ -94,7 +94,7 @@ impl ProvingMachine {
         if records.len() > 1 {
             self.plan.require_room(length)?;
         }
-        let end = |bytes: &[u8]| (bytes.len() == length && length > 0).then_some(length);
+        let end = |bytes: &[u8]| (bytes.len() == length).then_some(length);
         let owed = |record| self.advance(record, prefer(record), end);
         records.iter().map(owed).collect()
     }
@@ -153,7 +153,7 @@ impl ProvingMachine {
             side: SideWitness::default(),
             complete: Box::new(|_| append),
         }];
-        while let Some(end) = request_end(backlog.bytes()) {
+        while let Some(end) = request_end(backlog.bytes()).filter(|&end| end > 0) {
             let rest = backlog.without(end);
             let step = [backlog.clone(), rest.clone()];
             let complete = move |side| Witness::Request(cipher, step, side);

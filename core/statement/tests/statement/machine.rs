@@ -2,8 +2,8 @@
 
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::{
-    Channel, Cipher, CircuitId, Coverage, Plan, Protocol, RecordProof, RecordPublic, SideMessage,
-    Statement, Step, TrafficKey, VerifyingMachine, Violation,
+    Channel, Cipher, CircuitId, Coverage, Plan, Protocol, RecordProof, RecordPublic,
+    ResponsePublic, SideMessage, Statement, Step, TrafficKey, VerifyingMachine, Violation,
 };
 
 const CIPHER: Cipher = Cipher::ChaCha20;
@@ -104,6 +104,29 @@ fn one_search_runs_through_whole_records_and_requests_alike() {
         [first, second, third].map(|it| it.unwrap().side_inputs().unwrap().memory),
         [step(0, 1), step(1, 2), step(2, 3)].map(Some)
     );
+}
+
+#[test]
+fn a_response_reads_the_side_inputs_of_the_first_record_and_no_others() {
+    let mut machine = machine(|it| it.watched = vec!["secret".to_owned()], &[]);
+    let mut proved = |sequence, after| {
+        let (record, side) = (record(sequence, 9), search(after));
+        machine
+            .record(record, RecordProof::Whole, side, &[])
+            .unwrap()
+    };
+    let (first, Statement::Record(second)) = (proved(0, 1), proved(1, 2)) else {
+        panic!("no record's statement");
+    };
+    let Statement::Response(response) = machine.response(ResponsePublic {
+        request: second,
+        tickets: Vec::new(),
+        records: Vec::new(),
+        revealed: Vec::new(),
+    }) else {
+        panic!("no response's statement");
+    };
+    assert_eq!(Some(&response.request.shown), first.side_inputs());
 }
 
 #[test]

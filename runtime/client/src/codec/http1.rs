@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use hyper::body::Bytes;
-use hyper::header::HeaderName;
-use hyper::{HeaderMap, Method, Version};
+use hyper::{Method, Version};
 
 use super::response::{Framing, ResponsePart, ResponseReader};
 use super::{Codec, Decoded, Encoded, Protocol, Repeat, RequestId};
@@ -18,7 +17,7 @@ pub(crate) struct HttpRequest {
     /// The path and the query, or `*`.
     pub target: String,
     pub version: Version,
-    pub headers: HeaderMap,
+    pub headers: Vec<(String, Vec<u8>)>,
     pub body: Bytes,
 }
 
@@ -102,8 +101,7 @@ impl Codec<Http> for Http1 {
         let start = format!("{} {} HTTP/1.{minor}\r\n", request.method, request.target);
         let mut bytes = start.into_bytes();
         for (name, value) in &request.headers {
-            bytes.extend(title_case(name));
-            bytes.extend([b": ", value.as_bytes(), b"\r\n"].concat());
+            bytes.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
         }
         bytes.extend(b"\r\n");
         bytes.extend_from_slice(&request.body);
@@ -148,13 +146,4 @@ fn decoded(part: ResponsePart) -> Decoded<ResponsePart> {
         is_last: part == ResponsePart::End,
         part: Ok(part),
     }
-}
-
-/// hyper gives names in lower case, and `Content-Length` is how most programs write them.
-fn title_case(name: &HeaderName) -> impl Iterator<Item = u8> {
-    let before = std::iter::once(b'-').chain(name.as_str().bytes());
-    (name.as_str().bytes().zip(before)).map(|(byte, before)| match before {
-        b'-' => byte.to_ascii_uppercase(),
-        _ => byte,
-    })
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use hyper::{HeaderMap, Method, Version};
+use hyper::{Method, Version};
 use rustls::RootCertStore;
 use tokio::net::TcpListener;
 
@@ -17,7 +17,7 @@ fn get(target: &str) -> Arc<HttpRequest> {
         method: Method::GET,
         target: target.to_owned(),
         version: Version::HTTP_11,
-        headers: HeaderMap::new(),
+        headers: Vec::new(),
         body: Default::default(),
     })
 }

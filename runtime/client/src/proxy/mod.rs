@@ -1,5 +1,6 @@
 //! Plain HTTP in; HTTP/1.1 over TLS out. A local connection carries one request.
 
+mod head;
 mod request;
 mod response;
 #[cfg(test)]
@@ -7,16 +8,16 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::io::Cursor;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hyper::body::Incoming;
+use hyper::Response;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{Request, Response};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 use tokio_io_timeout::TimeoutWriter;
@@ -78,17 +79,35 @@ pub(crate) async fn serve(
     }
 }
 
-fn local_server() -> http1::Builder {
-    let mut server = http1::Builder::new();
-    server
-        .timer(TokioTimer::new())
-        .header_read_timeout(LOCAL_TIMEOUT)
+/// Reads one request, and writes what `forward` makes of it.
+async fn serve_request<F: Future<Output = Result<Response<ResponseBody>, Failure>>>(
+    stream: impl AsyncRead + AsyncWrite,
+    fixed: Option<&Upstream>,
+    forward: impl Fn(Upstream, HttpRequest) -> F,
+) {
+    let (mut reader, writer) = tokio::io::split(stream);
+    let Ok((written, bytes)) = timeout(LOCAL_TIMEOUT, head::read(&mut reader)).await else {
+        return;
+    };
+    let respond = |request| async {
+        let response = match request::read(request, written.as_ref(), fixed).await {
+            Ok((server, request)) => forward(server, request).await,
+            Err(failure) => Err(failure),
+        };
+        Ok::<_, Infallible>(response.unwrap_or_else(Failure::into_response))
+    };
+    let mut writer = TimeoutWriter::new(writer);
+    writer.set_timeout(Some(LOCAL_TIMEOUT));
+    let socket = pin!(tokio::io::join(Cursor::new(bytes).chain(reader), writer));
+    let _ = http1::Builder::new()
         .max_header_size(MAX_HEAD)
         .max_headers(MAX_HEADERS)
         .keep_alive(false)
+        .half_close(true)
         .title_case_headers(true)
-        .auto_date_header(false);
-    server
+        .auto_date_header(false)
+        .serve_connection(TokioIo::new(socket), service_fn(respond))
+        .await;
 }
 
 impl Proxy {
@@ -110,17 +129,9 @@ impl Proxy {
         forwarder
     }
 
-    /// If the application leaves, hyper drops the work on its request, and so cancels it.
     async fn serve_application(&self, mut stream: TcpStream) {
-        let respond = |request| async {
-            let response = self.forward(request).await;
-            Ok::<_, Infallible>(response.unwrap_or_else(Failure::into_response))
-        };
-        let mut socket = TimeoutWriter::new(&mut stream);
-        socket.set_timeout(Some(LOCAL_TIMEOUT));
-        let _ = local_server()
-            .serve_connection(TokioIo::new(pin!(socket)), service_fn(respond))
-            .await;
+        let forward = |server, request| self.forward(server, request);
+        serve_request(&mut stream, self.fixed.as_ref(), forward).await;
         // Closing over an unread body would discard the response.
         let _ = stream.shutdown().await;
         let (mut rest, mut sink) = (stream.take(1 << 20), tokio::io::sink());
@@ -131,8 +142,11 @@ impl Proxy {
         .await;
     }
 
-    async fn forward(&self, request: Request<Incoming>) -> Result<Response<ResponseBody>, Failure> {
-        let (server, request) = request::read(request, self.fixed.as_ref()).await?;
+    async fn forward(
+        &self,
+        server: Upstream,
+        request: HttpRequest,
+    ) -> Result<Response<ResponseBody>, Failure> {
         let outcome = self.ask(&server, request).await;
         self.shared.monitor.count_request(outcome.as_ref().err());
         Ok(outcome?)

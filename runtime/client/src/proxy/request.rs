@@ -2,10 +2,11 @@
 
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
-use hyper::header::{CONNECTION, CONTENT_LENGTH, EXPECT, HOST, HeaderName, TRANSFER_ENCODING};
-use hyper::{HeaderMap, Method, Request, StatusCode, Uri};
+use hyper::header::{CONNECTION, TRANSFER_ENCODING};
+use hyper::{HeaderMap, Method, Request, StatusCode};
 use tokio::time::timeout;
 
+use super::head::WrittenHead;
 use super::response::Failure;
 use super::{HOP_BY_HOP, LOCAL_TIMEOUT};
 use crate::Upstream;
@@ -20,6 +21,7 @@ fn bad(text: impl ToString) -> Failure {
 /// `fixed` is the server for every request, if there is one.
 pub(super) async fn read(
     request: Request<Incoming>,
+    written: Option<&WrittenHead>,
     fixed: Option<&Upstream>,
 ) -> Result<(Upstream, HttpRequest), Failure> {
     let (head, body) = request.into_parts();
@@ -36,15 +38,14 @@ pub(super) async fn read(
         let text = "a request's body may have 16 MiB";
         return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, text));
     }
-    let server = server_of(&head.uri, fixed)?;
-    let headers = forwarded_headers(&head.headers, &server)?;
+    let written = written.ok_or_else(|| bad("the request's head does not parse"))?;
+    let (server, target) = destination(&written.target, fixed)?;
+    let mut headers = vec![("Host".to_owned(), server.authority().into_bytes())];
+    let is_forwarded = |(name, _): &&(String, _)| is_for_the_server(name, &head.headers);
+    headers.extend(written.headers.iter().filter(is_forwarded).cloned());
     let body = (timeout(LOCAL_TIMEOUT, body.collect()).await)
         .map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the request took too long"))?
         .map_err(|_| bad("the request is cut short"))?;
-    let target = match head.uri.query() {
-        Some(query) => format!("{}?{query}", head.uri.path()),
-        None => head.uri.path().to_owned(),
-    };
     let request = HttpRequest {
         method: head.method,
         target,
@@ -55,36 +56,35 @@ pub(super) async fn read(
     Ok((server, request))
 }
 
-fn server_of(uri: &Uri, fixed: Option<&Upstream>) -> Result<Upstream, Failure> {
-    match (uri.scheme_str(), uri.authority(), fixed) {
-        (Some("http" | "https"), _, Some(server)) | (None, None, Some(server)) => {
-            Ok(server.clone())
+/// The server, and the target as it is to get it.
+fn destination(target: &str, fixed: Option<&Upstream>) -> Result<(Upstream, String), Failure> {
+    let absolute = (target.strip_prefix("http://")).or(target.strip_prefix("https://"));
+    let (authority, path) = match absolute {
+        Some(rest) => rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())),
+        None => ("", target),
+    };
+    let server = match (fixed, absolute) {
+        (Some(server), _) => server.clone(),
+        (None, Some(_)) => Upstream::https(authority).map_err(bad)?,
+        (None, None) => {
+            let advice = "this is a proxy: the request must name http://HOST[:PORT]/";
+            return Err(bad(advice));
         }
-        (Some("http" | "https"), Some(authority), None) => {
-            Upstream::https(authority.as_str()).map_err(bad)
-        }
-        _ => Err(bad(
-            "this is a proxy: the request must name http://HOST[:PORT]/",
-        )),
-    }
+    };
+    let slash = if path.starts_with(['/', '*']) {
+        ""
+    } else {
+        "/"
+    };
+    Ok((server, format!("{slash}{path}")))
 }
 
-fn forwarded_headers(received: &HeaderMap, server: &Upstream) -> Result<HeaderMap, Failure> {
-    let is_named_by_connection = |name: &HeaderName| {
-        (received.get_all(CONNECTION).iter())
-            .flat_map(|value| value.as_bytes().split(|&byte| byte == b','))
-            .any(|token| token.trim_ascii().eq_ignore_ascii_case(name.as_ref()))
-    };
-    let is_dropped = |name: &HeaderName| {
-        HOP_BY_HOP.contains(&name.as_str())
-            || [HOST, EXPECT].contains(name)
-            // Without its length, the server would read a body as the next request.
-            || (name != CONTENT_LENGTH && is_named_by_connection(name))
-    };
-    let mut headers = HeaderMap::new();
-    headers.insert(HOST, server.authority().try_into().map_err(bad)?);
-    for (name, value) in received.iter().filter(|(name, _)| !is_dropped(name)) {
-        headers.append(name, value.clone());
-    }
-    Ok(headers)
+fn is_for_the_server(name: &str, received: &HeaderMap) -> bool {
+    let is = |other: &str| name.eq_ignore_ascii_case(other);
+    let is_named_by_connection = (received.get_all(CONNECTION).iter())
+        .flat_map(|value| value.as_bytes().split(|&byte| byte == b','))
+        .any(|token| token.trim_ascii().eq_ignore_ascii_case(name.as_bytes()));
+    let is_of_this_hop = HOP_BY_HOP.into_iter().chain(["host", "expect"]).any(is);
+    // Without its length, the server would read a body as the next request.
+    is("content-length") || !(is_of_this_hop || is_named_by_connection)
 }

@@ -5,19 +5,17 @@ use crate::codec::Protocol;
 
 /// The response to `request`. If the request is taken, its body is the server and the bytes for it.
 async fn response_to(request: &str) -> String {
-    let echo = |request| async {
-        Ok::<_, Infallible>(match request::read(request, None).await {
-            Ok((server, request)) => {
-                let encoded = Http.codec(false).encode(&request, usize::MAX).unwrap();
-                let text = format!("{server} {}", str::from_utf8(encoded.bytes()).unwrap());
-                Failure::new(hyper::StatusCode::OK, text).into_response()
-            }
-            Err(failure) => failure.into_response(),
-        })
+    let echo = |server, request| async move {
+        // A server takes its time, and meanwhile the end of the request's stream is read.
+        tokio::task::yield_now().await;
+        let encoded = Http.codec(false).encode(&request, usize::MAX).unwrap();
+        let text = format!("{server} {}", str::from_utf8(encoded.bytes()).unwrap());
+        Err(Failure::new(hyper::StatusCode::OK, text))
     };
     let (mut application, proxy) = duplex(2 * MAX_HEAD);
     application.write_all(request.as_bytes()).await.unwrap();
-    let _ = (local_server().serve_connection(TokioIo::new(proxy), service_fn(echo))).await;
+    application.shutdown().await.unwrap();
+    serve_request(proxy, None, echo).await;
     let mut response = String::new();
     application.read_to_string(&mut response).await.unwrap();
     response
@@ -37,11 +35,25 @@ async fn the_server_gets_its_own_host_and_no_header_of_this_hop() {
 }
 
 #[tokio::test]
+async fn the_target_and_the_headers_go_on_as_they_were_written() {
+    let (target, headers) = (
+        "/a\"<b>`?c=\"d\"#e",
+        "x-a: 1\r\nSOAPAction: 2\r\nX-A: 3\r\n\r\n",
+    );
+    let response = response_to(&format!("\r\nGET http://a{target} HTTP/1.1\r\n{headers}")).await;
+    assert_eq!(
+        response.split_once("\r\n\r\n").unwrap().1,
+        format!("a:443 GET {target} HTTP/1.1\r\nHost: a\r\n{headers}\n")
+    );
+}
+
+#[tokio::test]
 async fn a_request_that_cannot_be_forwarded_gets_the_status_of_its_cause() {
     let long = format!("GET http://a/ HTTP/1.1\r\nX: {}", "x".repeat(MAX_HEAD));
     for (head, status) in [
         ("CONNECT a:443 HTTP/1.1", "501"),
         ("GET / HTTP/1.1", "400"),
+        ("GET http://a/ b HTTP/1.1", "400"),
         ("GET http://u@a/ HTTP/1.1", "400"),
         ("GET ftp://a/ HTTP/1.1", "400"),
         (
