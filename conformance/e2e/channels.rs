@@ -97,7 +97,10 @@ fn a_query_longer_than_a_record_is_answered_by_a_server_that_also_speaks_http2()
         assert_contains(&kdig(&client, name, &["+edns"]), ANSWER);
     }
     assert!(count(&client, "append_proofs") > 1);
-    assert!(!middlebox.log().contains("refused"), "{}", middlebox.log());
+    // A client learns the cipher from a refusal of its first hello.
+    for refusal in middlebox.log().lines().filter(|it| it.contains("refused")) {
+        assert_contains(refusal, "the server chose no cipher");
+    }
 }
 
 #[test]

@@ -42,7 +42,7 @@ pub struct SideMessage {
 /// A step that the plan does not have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Violation {
-    #[error("there is no max_request, so each record must be one whole request")]
+    #[error("the channel has no max_request, so each record must be one whole request")]
     NoBacklog,
     #[error("over HTTP/2 each record must be one whole request ({0})")]
     AppendOverHttp2(Conflict),
@@ -52,7 +52,7 @@ pub enum Violation {
     EmptyBacklog,
     #[error("something is shown that no proof is about")]
     StraySideInputs,
-    #[error("there are no pads")]
+    #[error("the channel has no pads")]
     NoPads,
     #[error("record {0} has no pad")]
     MissingPad(u64),
