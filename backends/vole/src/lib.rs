@@ -1,0 +1,54 @@
+//! Proofs about bits for one known verifier, with no I/O. `docs/quicksilver.md` has the design.
+//!
+//! A [`Prover`] and a [`Verifier`] form an *association*. They exchange messages to make
+//! *correlations*: random bits that the prover knows and cannot alter. A proof spends one for each
+//! bit of its witness. Both ends run the same function over [`Gates`].
+//!
+//! ```
+//! use zkmbc_vole::{Gates, Prover, Verifier};
+//!
+//! /// "I know two bits, and not both are set."
+//! fn circuit(gates: &mut Gates, secret: u64) {
+//!     let [a, b] = gates.witness(secret);
+//!     let [both] = gates.and(&[a], &[b]);
+//!     gates.assert_zero(both);
+//! }
+//!
+//! let (mut prover, mut verifier) = (Prover::new(), Verifier::new());
+//! let mut next = prover.request();
+//! while let Some(message) = next {
+//!     next = prover.receive(&verifier.receive(&message)?)?;
+//! }
+//!
+//! let proof = prover.lease(3)?.prove(b"example", |gates| circuit(gates, 0b10))?;
+//! verifier.lease(&proof, 3)?.verify(b"example", |gates| circuit(gates, 0))?;
+//! # Ok::<(), zkmbc_vole::Error>(())
+//! ```
+
+#![deny(missing_docs)]
+
+mod base_ot;
+mod block;
+mod error;
+mod ferret;
+mod field;
+mod gates;
+mod hash;
+mod message;
+mod prg;
+mod proof;
+mod prover;
+mod softspoken;
+mod supply;
+#[cfg(test)]
+mod tests;
+mod verifier;
+
+pub use error::Error;
+pub use field::kernel_name;
+pub use gates::{Gates, Wire};
+pub use message::MAX_MESSAGE;
+pub use proof::{ProverLease, VerifierLease};
+pub use prover::Prover;
+pub use supply::MAX_WITNESS;
+pub use verifier::Verifier;

@@ -1,0 +1,74 @@
+mod cheating;
+mod circuits;
+mod correlations;
+
+use crate::message::Kind;
+use crate::{Error, Gates, Prover, Verifier};
+
+const STATEMENT: &[u8] = b"test";
+
+#[derive(Default)]
+struct Pair {
+    prover: Prover,
+    verifier: Verifier,
+}
+
+impl Pair {
+    fn ready() -> Self {
+        let mut pair = Self::default();
+        pair.refill();
+        pair
+    }
+
+    fn refill(&mut self) {
+        self.exchange(|_, _| {}).unwrap();
+    }
+
+    /// Runs one exchange, and lets `alter` change each message on its way.
+    fn exchange(&mut self, mut alter: impl FnMut(u8, &mut Vec<u8>)) -> Result<(), Error> {
+        let mut next = Some(self.prover.request().expect("more are wanted"));
+        while let Some(mut message) = next {
+            alter(message[1], &mut message);
+            let mut reply = self.verifier.receive(&message)?;
+            alter(reply[1], &mut reply);
+            next = self.prover.receive(&reply)?;
+        }
+        Ok(())
+    }
+
+    fn exchange_altering(&mut self, kind: Kind, alter: impl Fn(&mut Vec<u8>)) -> Result<(), Error> {
+        self.exchange(|it, message| {
+            if it == kind as u8 {
+                alter(message);
+            }
+        })
+    }
+
+    /// As a prover would that does not test its own witness.
+    fn prove(&mut self, bits: usize, circuit: impl FnOnce(&mut Gates)) -> Vec<u8> {
+        let lease = self.prover.lease(bits).unwrap();
+        lease.prove_unchecked(STATEMENT, circuit).unwrap().0
+    }
+
+    fn verify(
+        &mut self,
+        proof: &[u8],
+        bits: usize,
+        circuit: impl FnOnce(&mut Gates),
+    ) -> Result<(), Error> {
+        self.verifier.lease(proof, bits)?.verify(STATEMENT, circuit)
+    }
+
+    fn run(&mut self, bits: usize, circuit: impl Fn(&mut Gates)) -> Result<(), Error> {
+        let proof = self.prove(bits, &circuit);
+        self.verify(&proof, bits, circuit)
+    }
+}
+
+/// Has 96 bits of witness.
+fn small_circuit(gates: &mut Gates) {
+    let (a, b) = (gates.witness::<32>(0xff00_ff00), gates.witness(0x00ff_00ff));
+    for wire in gates.and(&a, &b) {
+        gates.assert_zero(wire);
+    }
+}
