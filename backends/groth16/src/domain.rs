@@ -27,13 +27,8 @@ pub(crate) struct Domain<F> {
     butterflies: Butterflies<F>,
 }
 
-/// One row for each constraint and, as in bellman, for each public input and the constant.
-pub(crate) fn rows(r1cs: &R1cs) -> usize {
-    r1cs.constraints() + 1 + r1cs.public_inputs()
-}
-
 pub(crate) fn domain_size(r1cs: &R1cs) -> usize {
-    rows(r1cs).next_power_of_two().max(2)
+    crate::rows(r1cs).next_power_of_two().max(2)
 }
 
 impl<F: PrimeField> Domain<F> {

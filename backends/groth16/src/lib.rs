@@ -24,9 +24,7 @@ mod verifier;
 
 use halo2curves::bn256::Bn256;
 use zkmbc_backend::{Backend, Error, SnarkjsExport, Verifier};
-#[cfg(feature = "prover")]
-use zkmbc_r1cs::R1cs;
-use zkmbc_r1cs::{CostModel, Scalar};
+use zkmbc_r1cs::{CostModel, R1cs, Scalar};
 #[cfg(feature = "prover")]
 use {
     std::sync::Arc,
@@ -52,7 +50,7 @@ impl Backend for Groth16 {
 
     /// The transforms follow the rows, and the sums of points follow the wires.
     fn class_size(&self, r1cs: &R1cs) -> usize {
-        domain::rows(r1cs).max(r1cs.wires())
+        rows(r1cs).max(r1cs.wires())
     }
 
     fn has_batches(&self) -> bool {
@@ -121,6 +119,11 @@ impl Backend for Groth16 {
         verifier::check_input_count(key.ic.len() - 1, public)?;
         Ok(snarkjs::export(&key, public, &verifier::read_proof(proof)?))
     }
+}
+
+/// One row for each constraint and, as in bellman, for each public input and the constant.
+fn rows(r1cs: &R1cs) -> usize {
+    r1cs.constraints() + 1 + r1cs.public_inputs()
 }
 
 type VerifyingKey = bellman::groth16::VerifyingKey<Bn256>;

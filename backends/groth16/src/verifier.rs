@@ -1,7 +1,9 @@
 //! The one encoding of a verifying key and of a proof, in front of bellman's verifier.
 
 use bellman::groth16::{PreparedVerifyingKey, prepare_verifying_key, verify_proof};
-use group::{GroupEncoding, prime::PrimeCurveAffine};
+#[cfg(feature = "prover")]
+use group::GroupEncoding;
+use group::prime::PrimeCurveAffine;
 use halo2curves::bn256::{Bn256, G2Affine};
 use zkmbc_backend::{Error, Verifier};
 use zkmbc_r1cs::Scalar;

@@ -7,7 +7,9 @@
 use group::GroupEncoding;
 use halo2curves::bn256::G1Affine;
 use spartan2::spartan_zk::SpartanVerifierKey;
-use spartan2::traits::snark::{DigestHelperTrait, R1CSSNARKTrait};
+#[cfg(feature = "prover")]
+use spartan2::traits::snark::DigestHelperTrait;
+use spartan2::traits::snark::R1CSSNARKTrait;
 use zkmbc_backend::{Error, Verifier};
 use zkmbc_r1cs::{R1cs, Scalar};
 
