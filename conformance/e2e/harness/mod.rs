@@ -112,13 +112,14 @@ pub fn assert_contains(text: &str, words: &str) {
     assert!(text.contains(words), "no {words:?} in:\n{text}");
 }
 
+/// Never the same twice, and below the ports that the system gives out, so that nothing takes it
+/// before the server that it is meant for has started.
 pub fn free_address() -> SocketAddr {
+    static TAKEN: AtomicUsize = AtomicUsize::new(0);
     loop {
-        let address = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap();
-        if UdpSocket::bind(address).is_ok() {
+        let number = std::process::id() as usize * 1009 + TAKEN.fetch_add(1, Ordering::Relaxed);
+        let address = SocketAddr::from(([127, 0, 0, 1], 12_000 + (number % 20_000) as u16));
+        if TcpListener::bind(address).is_ok() && UdpSocket::bind(address).is_ok() {
             return address;
         }
     }

@@ -56,7 +56,7 @@ impl Site {
         let rests = page.lines().filter_map(|line| line.strip_prefix(&start));
         let values = rests.filter(|rest| !rest.starts_with('_'));
         values
-            .map(|rest| rest.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap())
+            .map(|rest| rest.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
             .sum()
     }
 

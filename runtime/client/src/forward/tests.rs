@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use hyper::{Method, Version};
 use rustls::RootCertStore;
+use rustls::pki_types::{Der, TrustAnchor};
 use tokio::net::TcpListener;
 
 use super::queue::MAX_WAITING;
@@ -67,7 +68,13 @@ fn a_full_queue_says_so_until_a_request_is_cancelled() {
 #[tokio::test]
 async fn each_request_to_a_silent_server_has_its_own_deadline() {
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let route = Route::new(RootCertStore::empty()).connect_to(silent.local_addr().unwrap());
+    // No certificate ever comes, but nothing is dialled without a root.
+    let roots = vec![TrustAnchor {
+        subject: Der::from_slice(b"unused"),
+        subject_public_key_info: Der::from_slice(b"unused"),
+        name_constraints: None,
+    }];
+    let route = Route::new(RootCertStore { roots }).connect_to(silent.local_addr().unwrap());
     let library = Library::new(Trust::default());
     let shared = Shared::new(library, Options::default(), Monitor::default());
     let forwarder = Forwarder::start(shared, route, Upstream::https("a.example").unwrap(), Http);
