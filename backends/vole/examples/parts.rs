@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use zkmbc_vole::{Error, Gates, Prover, Verifier, kernel_name};
+use zkmbc_vole::{Error, Gates, Prover, Verifier, Wire, kernel_name};
 
 const RUNS: usize = 15;
 const BITS: usize = 700 * 1024;
@@ -24,7 +24,7 @@ fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
 
 fn exchange(prover: &mut Prover, verifier: &mut Verifier) -> Result<Cost, Error> {
     let mut cost = Cost::default();
-    let mut next = timed(&mut cost.prover, || prover.request());
+    let mut next = timed(&mut cost.prover, || prover.request(usize::MAX));
     while let Some(message) = next {
         let reply = timed(&mut cost.verifier, || verifier.receive(&message))?;
         cost.bytes += message.len() + reply.len();
@@ -36,31 +36,23 @@ fn exchange(prover: &mut Prover, verifier: &mut Verifier) -> Result<Cost, Error>
 fn proof(circuit: fn(&mut Gates)) -> Result<Cost, Error> {
     let (mut prover, mut verifier, mut cost) = (Prover::new(), Verifier::new(), Cost::default());
     exchange(&mut prover, &mut verifier)?;
-    let proof = timed(&mut cost.prover, || prover.lease(BITS)?.prove(b"", circuit))?;
+    let proof = timed(&mut cost.prover, || {
+        prover.lease(BITS)?.prove(b"", &[], circuit)
+    })?
+    .proof;
     timed(&mut cost.verifier, || {
-        verifier.lease(&proof, BITS)?.verify(b"", circuit)
+        verifier.lease(&proof, BITS)?.verify(b"", &[], circuit)
     })?;
     cost.bytes = proof.len();
     Ok(cost)
 }
 
-fn free_bits(gates: &mut Gates) {
-    for word in 0..BITS / 32 {
-        std::hint::black_box(gates.witness::<32>(word as u64));
-    }
-}
-
-fn ands(gates: &mut Gates) {
-    let (mut a, b) = (gates.witness::<32>(0x1234_5678), gates.witness(0x9abc_def0));
-    for _ in 2..BITS / 32 {
-        a = gates.and(&a, &b);
-    }
-}
-
-fn inversions(gates: &mut Gates) {
-    let mut bytes = [1, 2, 3, 4, 5, 6, 7, 8].map(|it| gates.witness(it));
+/// Spends the witness a word at a time, each from the word before.
+fn chain<'p>(gates: &mut Gates<'p>, step: impl Fn(&mut Gates<'p>, &[Wire<'p>], &mut [Wire<'p>])) {
+    let mut word = [Wire::ZERO; 64];
+    gates.witness(0x0123_4567_89ab_cdef, &mut word);
     for _ in 1..BITS / 64 {
-        bytes = gates.invert(&bytes);
+        step(gates, &{ word }, &mut word);
     }
 }
 
@@ -88,17 +80,27 @@ fn main() -> Result<(), Error> {
     println!("Kernel: {}. Medians of {RUNS}.\n", kernel_name());
     println!("| Part | Bits | Prover | ns a bit | Verifier | ns a bit | Bytes |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
-    let round = zkmbc_vole::MAX_WITNESS;
+    let mut prover = Prover::new();
+    exchange(&mut prover, &mut Verifier::new())?;
+    let round = prover.available();
     report("A new association, with its first round", round, || {
         exchange(&mut Prover::new(), &mut Verifier::new())
     })?;
     report("A further round", round, || {
         let (mut prover, mut verifier) = (Prover::new(), Verifier::new());
         exchange(&mut prover, &mut verifier)?;
-        prover.lease(1)?;
         exchange(&mut prover, &mut verifier)
     })?;
-    report("A proof with no claims", BITS, || proof(free_bits))?;
-    report("A proof of ANDs", BITS, || proof(ands))?;
-    report("A proof of inversions", BITS, || proof(inversions))
+    report("A proof with no claims", BITS, || {
+        proof(|it| chain(it, |it, _, out| it.witness(7, out)))
+    })?;
+    report("A proof of ANDs of two", BITS, || {
+        proof(|it| chain(it, |it, x, out| it.product(&[x; 2], out)))
+    })?;
+    report("A proof of ANDs of four", BITS, || {
+        proof(|it| chain(it, |it, x, out| it.product(&[x; 4], out)))
+    })?;
+    report("A proof of inversions", BITS, || {
+        proof(|it| chain(it, Gates::invert))
+    })
 }

@@ -156,3 +156,23 @@ pub(crate) fn receive(seed: &Seed, choices: Block, session: &Digest, from: &mut 
     }
     keys
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Otherwise a verifier could choose both keys, and would know both secrets.
+    #[test]
+    fn an_offset_follows_the_other_vector_and_its_place() {
+        let first = offset(&[0; 32], 0, 0, &[0], &[0]);
+        for other in [
+            offset(&[1; 32], 0, 0, &[0], &[0]),
+            offset(&[0; 32], 1, 0, &[0], &[0]),
+            offset(&[0; 32], 0, 1, &[0], &[0]),
+            offset(&[0; 32], 0, 0, &[1], &[0]),
+            offset(&[0; 32], 0, 0, &[0], &[1]),
+        ] {
+            assert_ne!(first.0, other.0);
+        }
+    }
+}

@@ -27,6 +27,8 @@ pub enum Error {
     Spent,
     #[error("the circuit has {used} bits of witness, and {leased} were leased")]
     Miscounted { leased: usize, used: usize },
+    #[error("a cell belongs to another association")]
+    ForeignCell,
     #[error("the witness does not satisfy the circuit")]
     Unsatisfied,
     #[error("the proof is not valid")]

@@ -33,3 +33,14 @@ pub(crate) fn block(label: &str, parts: &[&[u8]]) -> Block {
 pub(crate) fn equal(left: &[u8], right: &[u8]) -> bool {
     left.ct_eq(right).into()
 }
+
+/// A digest of an association's messages so far.
+#[derive(Default)]
+pub(crate) struct History(Digest);
+
+impl History {
+    pub fn add(&mut self, message: &[u8]) -> Digest {
+        self.0 = digest("history", &[&self.0, message]);
+        self.0
+    }
+}

@@ -5,23 +5,23 @@
 //! bit of its witness. Both ends run the same function over [`Gates`].
 //!
 //! ```
-//! use zkmbc_vole::{Gates, Prover, Verifier};
+//! use zkmbc_vole::{Gates, Prover, Verifier, Wire};
 //!
 //! /// "I know two bits, and not both are set."
 //! fn circuit(gates: &mut Gates, secret: u64) {
-//!     let [a, b] = gates.witness(secret);
-//!     let [both] = gates.and(&[a], &[b]);
-//!     gates.assert_zero(both);
+//!     let mut bits = [Wire::ZERO; 2];
+//!     gates.witness(secret, &mut bits);
+//!     gates.assert_product(&[&bits[..1], &bits[1..]], &[Wire::ZERO]);
 //! }
 //!
 //! let (mut prover, mut verifier) = (Prover::new(), Verifier::new());
-//! let mut next = prover.request();
+//! let mut next = prover.request(2);
 //! while let Some(message) = next {
 //!     next = prover.receive(&verifier.receive(&message)?)?;
 //! }
 //!
-//! let proof = prover.lease(3)?.prove(b"example", |gates| circuit(gates, 0b10))?;
-//! verifier.lease(&proof, 3)?.verify(b"example", |gates| circuit(gates, 0))?;
+//! let proof = prover.lease(2)?.prove(b"example", &[], |it| circuit(it, 0b10))?.proof;
+//! verifier.lease(&proof, 2)?.verify(b"example", &[], |it| circuit(it, 0))?;
 //! # Ok::<(), zkmbc_vole::Error>(())
 //! ```
 
@@ -46,9 +46,9 @@ mod verifier;
 
 pub use error::Error;
 pub use field::kernel_name;
-pub use gates::{Gates, Wire};
+pub use gates::{Cell, DEGREE, Gates, WORD, Wire, value_of};
 pub use message::MAX_MESSAGE;
-pub use proof::{ProverLease, VerifierLease};
+pub use proof::{Proved, ProverLease, VerifierLease};
 pub use prover::Prover;
 pub use supply::MAX_WITNESS;
 pub use verifier::Verifier;

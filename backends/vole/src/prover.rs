@@ -1,10 +1,10 @@
 //! The prover's end of an association.
 
-use crate::ferret::{self, BATCH, BATCHES, Challenged};
-use crate::hash::{self, Digest};
+use crate::ferret::{self, BATCH, Challenged};
+use crate::hash::{self, Digest, History};
 use crate::message::Kind;
 use crate::proof::{Lease, ProverLease};
-use crate::supply::{self, Life, MASK, Supply};
+use crate::supply::{self, Life, MASK, MAX_WITNESS, Supply};
 use crate::{Error, base_ot, block::Secrets, softspoken};
 
 enum State {
@@ -21,6 +21,8 @@ enum State {
 /// Any error from [`receive`](Self::receive) ends the association. It cannot be copied or stored.
 pub struct Prover {
     state: State,
+    history: History,
+    /// The history after the first two messages.
     session: Digest,
     supply: Supply,
     next_batch: u64,
@@ -38,6 +40,7 @@ impl Prover {
     pub fn new() -> Self {
         Self {
             state: State::New,
+            history: History::default(),
             session: Digest::default(),
             supply: Supply::default(),
             next_batch: 0,
@@ -54,19 +57,19 @@ impl Prover {
         (self.ready_batches() * BATCH).saturating_sub(MASK)
     }
 
-    /// The message that asks for more correlations. There is none while an exchange is under way,
-    /// while a whole round is in hand, or after the association has ended.
-    pub fn request(&mut self) -> Option<Vec<u8>> {
+    /// The message that asks for a round of correlations. There is none while `bits` are available,
+    /// while an exchange is under way, or after the association has ended.
+    pub fn request(&mut self, bits: usize) -> Option<Vec<u8>> {
         self.life.check().ok()?;
         match self.state {
             State::New => {
                 let mut message = Kind::Hello.start();
                 message.extend(*hash::random_seed());
-                let hello = hash::digest("hello", &[&message]);
+                let hello = self.history.add(&message);
                 self.state = State::AwaitingKeys { hello };
                 Some(message)
             }
-            State::Idle if self.ready_batches() < BATCHES => {
+            State::Idle if self.available() < bits.clamp(1, MAX_WITNESS) => {
                 let base = self.supply.next_base()?;
                 self.state = State::AwaitingTrees { base };
                 Some(Kind::Refill.start())
@@ -93,16 +96,18 @@ impl Prover {
         match std::mem::replace(&mut self.state, State::Ended) {
             State::AwaitingKeys { hello } => {
                 let (mut from, mut out) = (Kind::Keys.open(message)?, Kind::Extension.start());
-                self.session = hash::digest("session", &[&hello, message]);
+                self.session = self.history.add(message);
                 let keys = base_ot::send(&hello, &self.session, &mut from, &mut out)?;
                 let rows = softspoken::Rows::send(&self.session, &keys, &mut out);
                 let base = rows.finish(&self.session, &mut out);
+                self.history.add(&out);
                 self.state = State::AwaitingTrees { base };
                 Ok(Some(out))
             }
             State::AwaitingTrees { base } => {
                 let (mut from, mut out) = (Kind::Trees.open(message)?, Kind::Challenge.start());
-                let round = ferret::Trees::challenge(base, &mut from, &mut out);
+                self.history.add(message);
+                let round = ferret::Trees::challenge(base, &mut self.history, &mut from, &mut out);
                 self.state = State::AwaitingAnswer(round);
                 Ok(Some(out))
             }

@@ -10,15 +10,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::Error;
 use crate::block::{self, Block, Secrets};
 use crate::ferret::{BATCH, BATCHES, Round, Scratch};
+use crate::gates::DEGREE;
 
-/// The correlations that hide the two sums of a proof.
-pub(crate) const MASK: usize = 128;
+/// The correlations that hide the polynomial of a proof.
+pub(crate) const MASK: usize = (DEGREE - 1) * 128;
 
-/// The most bits of witness in one proof.
-pub const MAX_WITNESS: usize = BATCHES * BATCH - MASK;
+/// The most bits of witness in one proof: three rounds, which an opening under SHA-384 needs.
+pub const MAX_WITNESS: usize = 3 * BATCHES * BATCH - MASK;
 
-/// A prover holds two rounds. The third is for proofs that are still on their way.
-const MAX_ROUNDS: usize = 3;
+/// A prover holds at most four rounds. The fifth is for proofs that are still on their way.
+pub(crate) const MAX_ROUNDS: usize = 5;
 
 /// Shared by an association and its leases, so that all end together.
 #[derive(Clone)]
@@ -119,6 +120,13 @@ impl Supply {
 /// The batches of one proof, not yet expanded.
 pub(crate) struct Correlations(VecDeque<(Arc<Round>, usize)>);
 
+impl Correlations {
+    /// Covers every message that fixed any of these bits.
+    pub fn history(&self) -> &[u8] {
+        &self.0.back().expect("every proof has a mask").0.history
+    }
+}
+
 /// Expands one batch at a time.
 pub(crate) struct Stream {
     batches: Correlations,
@@ -138,7 +146,8 @@ impl Stream {
     }
 
     /// The caller counts, and takes no more than was leased.
-    pub fn fill(&mut self, mut out: &mut [Block]) {
+    #[inline]
+    pub fn fill<T>(&mut self, mut out: &mut [T], wrap: impl Fn(Block) -> T) {
         while !out.is_empty() {
             if self.position == BATCH {
                 let (round, batch) = self.batches.0.pop_front().expect("the lease covers it");
@@ -147,7 +156,7 @@ impl Stream {
             }
             let count = out.len().min(BATCH - self.position);
             let (now, later) = out.split_at_mut(count);
-            now.copy_from_slice(&self.batch[self.position..][..count]);
+            (now.iter_mut().zip(&self.batch[self.position..])).for_each(|(to, it)| *to = wrap(*it));
             self.position += count;
             out = later;
         }

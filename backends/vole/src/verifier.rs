@@ -3,7 +3,7 @@
 use zeroize::Zeroizing;
 
 use crate::block::{Block, Secrets};
-use crate::hash::{self, Digest, Seed};
+use crate::hash::{self, Digest, History, Seed};
 use crate::message::Kind;
 use crate::proof::{Lease, Proof, VerifierLease};
 use crate::supply::{self, Life, Supply};
@@ -20,11 +20,16 @@ enum State {
 /// The end that holds the secret `Δ`. It only ever replies.
 ///
 /// Any error, here or in a lease, ends the association: a prover gets one guess at `Δ`.
+///
+/// A request of a few bytes costs it milliseconds, and a lease holds its rounds in memory. The caller
+/// must limit how many of each a peer gets.
 pub struct Verifier {
     state: State,
     pub(crate) delta: Zeroizing<Block>,
+    history: History,
+    /// The history after the first two messages.
     session: Digest,
-    supply: Supply,
+    pub(crate) supply: Supply,
     life: Life,
 }
 
@@ -41,6 +46,7 @@ impl Verifier {
         Self {
             state: State::New,
             delta: Zeroizing::new(delta),
+            history: History::default(),
             session: Digest::default(),
             supply: Supply::default(),
             life: Life::new(),
@@ -92,10 +98,10 @@ impl Verifier {
         match std::mem::replace(&mut self.state, State::Ended) {
             State::New => {
                 Kind::Hello.open(message)?;
-                let (hello, seed) = (hash::digest("hello", &[message]), hash::random_seed());
+                let (hello, seed) = (self.history.add(message), hash::random_seed());
                 let mut out = Kind::Keys.start();
                 base_ot::write_keys(&seed, delta, &hello, &mut out);
-                self.session = hash::digest("session", &[&hello, &out]);
+                self.session = self.history.add(&out);
                 self.state = State::AwaitingExtension { seed };
                 Ok(out)
             }
@@ -103,11 +109,14 @@ impl Verifier {
                 let mut from = Kind::Extension.open(message)?;
                 let keys = base_ot::receive(&seed, delta, &self.session, &mut from);
                 let base = softspoken::receive(&self.session, delta, &keys, message, &mut from)?;
+                self.history.add(message);
                 Ok(self.start_round(base))
             }
             State::AwaitingChallenge(trees) => {
                 let (mut from, mut out) = (Kind::Challenge.open(message)?, Kind::Answer.start());
-                self.supply.add(trees.answer(delta, &mut from, &mut out));
+                let history = self.history.add(message);
+                self.supply
+                    .add(trees.answer(delta, history, &mut from, &mut out));
                 self.state = State::Idle;
                 Ok(out)
             }
@@ -123,6 +132,7 @@ impl Verifier {
     fn start_round(&mut self, base: Secrets) -> Vec<u8> {
         let mut out = Kind::Trees.start();
         self.state = State::AwaitingChallenge(ferret::Trees::send(base, *self.delta, &mut out));
+        self.history.add(&out);
         out
     }
 }

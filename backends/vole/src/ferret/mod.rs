@@ -11,7 +11,7 @@ use tree::{DEPTH, HoleMasks};
 use zeroize::Zeroizing;
 
 use crate::block::{self, Block, Secrets};
-use crate::hash::{self, Digest};
+use crate::hash::{self, Digest, History};
 use crate::message::Reader;
 use crate::prg::Prg;
 use crate::{Error, field};
@@ -68,8 +68,9 @@ fn weights(seed: Block) -> Prg {
     Prg::new(hash::block("noise weights", &[seed.bytes()]))
 }
 
-fn answer(seed: Block, sum: Block) -> Digest {
-    hash::digest("noise sum", &[seed.bytes(), sum.bytes()])
+/// The history has the verifier's randomness, so no guess at `Δ` counts against many answers.
+fn answer(history: &Digest, sum: Block) -> Digest {
+    hash::digest("noise sum", &[history, sum.bytes()])
 }
 
 impl Trees {
@@ -126,7 +127,12 @@ impl Trees {
     }
 
     /// The prover takes the trees, and asks for a random sum of their leaves.
-    pub fn challenge(base: Secrets, from: &mut Reader, out: &mut Vec<u8>) -> Challenged {
+    pub fn challenge(
+        base: Secrets,
+        history: &mut History,
+        from: &mut Reader,
+        out: &mut Vec<u8>,
+    ) -> Challenged {
         let hash_keys = Box::new(Prg::new(from.read()));
         let corrections = (0..TREES * DEPTH).map(|_| from.read()).collect();
         let noise = Noise::Prover { corrections };
@@ -143,18 +149,28 @@ impl Trees {
         let at_hole = |tree| weights.at(tree * BATCH + tree::hole(trees.levels(tree)));
         let masked = (0..TREES).fold(mask, |sum, tree| sum ^ at_hole(tree));
         out.extend(bytemuck::bytes_of(&[seed, matrix, masked]));
+        let history = history.add(out);
         Challenged {
-            expected: answer(seed, trees.weighted_sum(&weights) ^ mask_tag),
-            round: Round::new(trees, matrix),
+            expected: answer(&history, trees.weighted_sum(&weights) ^ mask_tag),
+            round: Round::new(trees, matrix, history),
         }
     }
 
     /// The verifier answers with a hash, since the sum itself would tell a lying prover `Δ`.
-    pub fn answer(self, delta: Block, from: &mut Reader, out: &mut Vec<u8>) -> Round {
+    pub fn answer(
+        self,
+        delta: Block,
+        history: Digest,
+        from: &mut Reader,
+        out: &mut Vec<u8>,
+    ) -> Round {
         let [seed, matrix, masked]: [Block; 3] = from.read();
         let mask_key = field::pack(self.check_mask()) ^ field::multiply(masked, delta);
-        out.extend(answer(seed, self.weighted_sum(&weights(seed)) ^ mask_key));
-        Round::new(self, matrix)
+        out.extend(answer(
+            &history,
+            self.weighted_sum(&weights(seed)) ^ mask_key,
+        ));
+        Round::new(self, matrix, history)
     }
 }
 
@@ -174,12 +190,18 @@ impl Challenged {
 pub(crate) struct Round {
     trees: Trees,
     matrix: Box<Prg>,
+    /// Of the association, up to this round's challenge.
+    pub history: Digest,
 }
 
 impl Round {
-    fn new(trees: Trees, matrix: Block) -> Self {
+    fn new(trees: Trees, matrix: Block, history: Digest) -> Self {
         let matrix = Box::new(Prg::new(matrix));
-        Self { trees, matrix }
+        Self {
+            trees,
+            matrix,
+            history,
+        }
     }
 
     fn sample(&self, tree: usize, scratch: &mut Scratch, out: &mut [Block]) {
@@ -206,5 +228,37 @@ impl Round {
             part.copy_from_slice(&batch[..part.len()]);
         }
         base
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::message::Kind;
+
+    /// With tags whose bits are all 0 but in the mask, every hole is the last leaf.
+    #[test]
+    fn the_challenge_hides_the_holes_and_no_correlation_serves_twice() {
+        let (mut base, mut out) = (block::zeros(BASE), Vec::new());
+        for (number, tag) in (0..).zip(base.iter_mut()) {
+            *tag = Block([u64::from(number >= BASE as u64 - 128), number]);
+        }
+        let mut message = Kind::Trees.start();
+        message.resize(message.len() + TREES_LENGTH, 0);
+        let mut from = Kind::Trees.open(&message).unwrap();
+        let challenged = Trees::challenge(base, &mut History::default(), &mut from, &mut out);
+
+        let [seed, _, masked]: [Block; 3] = bytemuck::pod_read_unaligned(&out);
+        let at_holes = (1..=TREES).map(|it| weights(seed).at(it * BATCH - 1));
+        assert_eq!(
+            at_holes.fold(masked, |sum, it| sum ^ it),
+            Block([u64::MAX; 2])
+        );
+
+        let trees = challenged.round.trees;
+        let used = (0..TREES)
+            .flat_map(|it| trees.levels(it))
+            .chain(trees.check_mask());
+        assert!(used.map(|it| it.0[1]).eq(DIMENSION as u64..BASE as u64));
     }
 }

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Gates, Wire, value_of};
+use super::{Gates, Wire, spreader, value_of};
 use crate::block::Block;
 use crate::field;
 
@@ -23,8 +23,8 @@ fn multiply_bytes(mut a: u64, b: u64) -> u64 {
     const LOW: u64 = u64::MAX / 0xff;
     let mut product = 0;
     for i in 0..8 {
-        product ^= a & ((b >> i & LOW) * 0xff);
-        a = (a << 1 & !LOW) ^ ((a >> 7 & LOW) * 0x1b);
+        product ^= a & ((b >> i & LOW).wrapping_mul(0xff));
+        a = (a << 1 & !LOW) ^ (a >> 7 & LOW).wrapping_mul(0x1b);
     }
     product
 }
@@ -39,46 +39,47 @@ fn invert_bytes(x: u64) -> u64 {
     multiply_bytes(x240, multiply_bytes(x12, x2))
 }
 
-/// An element of the large field, with its tag or key. The verifier's value is zero.
-#[derive(Clone, Copy)]
-struct Element {
-    value: Block,
-    tag: Block,
+/// The image of a byte and that of its square: tags at the prover, and keys at the verifier.
+fn lift(byte: &[Block; 8]) -> [Block; 2] {
+    BASES.each_ref().map(|it| field::inner_product(byte, it))
 }
 
-/// A byte and its square.
-fn lift(byte: &[Wire; 8]) -> [Element; 2] {
-    let one = std::hint::black_box(1);
-    let masks = byte.map(|Wire(bit)| (bit.0[0] & one).wrapping_neg());
-    BASES.each_ref().map(|basis| Element {
-        value: (basis.iter().zip(masks)).fold(Block::ZERO, |sum, (it, mask)| sum ^ it.and(mask)),
-        tag: field::inner_product(bytemuck::cast_slice(byte), basis),
+/// Likewise, their values.
+fn lift_value(byte: &[Block; 8]) -> [Block; 2] {
+    let masks = byte.map(spreader());
+    BASES.each_ref().map(|basis| {
+        (basis.iter().zip(masks)).fold(Block::ZERO, |sum, (it, mask)| sum ^ it.and(mask))
     })
 }
 
-impl Gates {
-    /// The inverse of each of up to eight bytes in AES's field, and zero for zero, for eight bits of
-    /// witness each. The S-box is this and a linear map.
-    pub fn invert<const N: usize>(&mut self, bytes: &[[Wire; 8]; N]) -> [[Wire; 8]; N] {
-        const { assert!(N <= 8) };
-        let values = invert_bytes(value_of(bytes.as_flattened()) & self.knows_witness);
-        std::array::from_fn(|i| {
-            let inverse = self.witness(values >> (8 * i));
-            self.claim_inverse(&bytes[i], &inverse);
-            inverse
-        })
-    }
-
-    /// The prover's own test is left out, since [`invert`](Self::invert) cannot be wrong.
-    pub(crate) fn claim_inverse(&mut self, x: &[Wire; 8], y: &[Wire; 8]) {
-        self.make_room_for(2);
-        let ([x, x_squared], [y, y_squared]) = (lift(x), lift(y));
-        for (a, b, c) in [(x_squared, y, x), (x, y_squared, y)] {
-            let cross = match self.knows_witness {
-                0 => Block::ZERO,
-                _ => field::inner_product(&[a.value, b.value], &[b.tag, a.tag]),
+impl<'p> Gates<'p> {
+    /// The inverse of each byte of a word in AES's field, and zero for zero, for one word of
+    /// witness. The S-box is this and an affine map.
+    pub fn invert(&mut self, word: &[Wire<'p>], out: &mut [Wire<'p>]) {
+        assert!(word.len().is_multiple_of(8) && word.len() == out.len());
+        let value = if self.is_prover {
+            invert_bytes(value_of(word))
+        } else {
+            0
+        };
+        self.witness(value, out);
+        self.make_room_for(word.len() / 4);
+        for (x, y) in word.as_chunks::<8>().0.iter().zip(out.as_chunks().0) {
+            let bytes = [x, y].map(|byte| byte.map(|it| it.0));
+            let [[x, xx], [y, yy]] = bytes.each_ref().map(lift);
+            let [first, second] = match self.is_prover {
+                true => {
+                    let [[x_value, xx_value], [y_value, yy_value]] =
+                        bytes.each_ref().map(lift_value);
+                    [
+                        field::inner_product(&[xx_value, y_value], &[y, xx]),
+                        field::inner_product(&[x_value, yy_value], &[yy, x]),
+                    ]
+                }
+                false => [Block::ZERO; 2],
             };
-            self.claims.push(a.tag, b.tag, cross ^ c.tag);
+            self.claims.push(xx, y, first ^ x);
+            self.claims.push(x, yy, second ^ y);
         }
     }
 }

@@ -4,12 +4,13 @@
 mod bytes;
 mod claims;
 mod differences;
+mod table;
+mod wire;
 
-use std::ops::BitXor;
-
-use bytemuck::{Pod, Zeroable};
 use claims::Claims;
+pub use claims::DEGREE;
 use differences::Differences;
+pub use wire::{Cell, Wire};
 use zeroize::Zeroizing;
 
 use crate::Error;
@@ -17,25 +18,8 @@ use crate::block::{self, Block, Secrets};
 use crate::hash::Digest;
 use crate::supply::{MASK, Stream};
 
-/// A bit that the prover knows and cannot alter. It has a meaning only in its own association, where
-/// it may pass from one proof to the next. The sum of two, `a ^ b`, costs nothing.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct Wire(pub(crate) Block);
-
-impl Wire {
-    /// The constant 0.
-    pub const ZERO: Self = Self(Block::ZERO);
-}
-
-impl BitXor for Wire {
-    type Output = Self;
-
-    #[inline]
-    fn bitxor(self, other: Self) -> Self {
-        Self(self.0 ^ other.0)
-    }
-}
+/// The most wires in a word.
+pub const WORD: usize = 64;
 
 pub(crate) enum Role {
     Prover,
@@ -45,101 +29,189 @@ pub(crate) enum Role {
 /// What is left of a circuit when it has run.
 pub(crate) struct Totals {
     pub differences: Vec<u8>,
-    pub sums: [Block; 2],
+    pub sums: [Block; DEGREE],
     pub mask: Secrets,
+    pub transcript: Digest,
+    pub kept: Vec<Secrets>,
     /// Has a meaning only at the prover.
     pub is_satisfied: bool,
 }
 
-/// One end of one proof. Words have at most 64 wires, and the lowest bit comes first.
-pub struct Gates {
-    /// All ones at the prover.
-    knows_witness: u64,
-    one: Zeroizing<Block>,
+/// One end of one proof.
+///
+/// A word is up to [`WORD`] wires, with the lowest bit first. The words of one call have one width.
+pub struct Gates<'p> {
+    is_prover: bool,
+    one: Zeroizing<Wire<'p>>,
     correlations: Stream,
     differences: Differences,
     claims: Claims,
+    cells: Vec<Secrets>,
+    kept: Vec<Secrets>,
     leased: usize,
     used: usize,
     violations: u64,
+    /// The bit of witness about which a cheating prover lies.
+    #[cfg(test)]
+    pub(crate) lie: Option<usize>,
 }
 
 /// The bits of a word at the prover, and zero at the verifier.
 #[inline]
-fn value_of(word: &[Wire]) -> u64 {
-    (word.iter().enumerate()).fold(0, |value, (i, wire)| value | wire.0.low_bit() << i)
+pub fn value_of(word: &[Wire]) -> u64 {
+    (word.iter().rev()).fold(0, |value, wire| value << 1 | wire.0.low_bit())
 }
 
-impl Gates {
-    pub(crate) fn new(role: Role, correlations: Stream, leased: usize, transcript: Digest) -> Self {
-        let (knows_witness, one, differences) = match role {
-            Role::Prover => (u64::MAX, Block::ONE, Vec::new()),
-            Role::Verifier { delta, differences } => (0, delta ^ Block::ONE, differences),
+/// Spreads a wire's value over a word. The optimiser cannot see that there are only two results,
+/// so it cannot branch on them.
+fn spreader() -> impl Fn(Block) -> u64 + Copy {
+    let one = std::hint::black_box(1);
+    move |wire| (wire.0[0] & one).wrapping_neg()
+}
+
+impl<'p> Gates<'p> {
+    pub(crate) fn new(
+        role: Role,
+        correlations: Stream,
+        leased: usize,
+        transcript: Digest,
+        cells: Vec<Secrets>,
+    ) -> Self {
+        let (is_prover, one, differences) = match role {
+            Role::Prover => (true, Block::ONE, Vec::new()),
+            Role::Verifier { delta, differences } => (false, delta ^ Block::ONE, differences),
         };
         Self {
-            knows_witness,
-            one: Zeroizing::new(one),
+            is_prover,
+            one: Zeroizing::new(Wire::new(one)),
             correlations,
             differences: Differences::new(differences, leased),
             claims: Claims::new(transcript),
+            cells,
+            kept: Vec::new(),
             leased,
             used: 0,
             violations: 0,
+            #[cfg(test)]
+            lie: None,
         }
     }
 
-    /// A public word.
-    pub fn constant<const N: usize>(&self, value: u64) -> [Wire; N] {
-        const { assert!(N <= 64) };
-        std::array::from_fn(|i| Wire(self.one.and((value >> i & 1).wrapping_neg())))
+    /// The constant 1.
+    pub fn one(&self) -> Wire<'p> {
+        *self.one
+    }
+
+    /// Adds a public value to a word.
+    #[inline]
+    pub fn add_constant(&self, value: u64, word: &mut [Wire<'p>]) {
+        let choices = [Wire::ZERO, self.one()];
+        for (i, wire) in word.iter_mut().enumerate() {
+            *wire ^= choices[(value >> i & 1) as usize];
+        }
+    }
+
+    /// Reads part of one of the cells that the proof was given.
+    pub fn read(&self, cell: usize, start: usize, out: &mut [Wire<'p>]) {
+        let wires = &self.cells[cell][start..start + out.len()];
+        (out.iter_mut().zip(wires)).for_each(|(out, wire)| *out = Wire::new(*wire));
+    }
+
+    /// Makes one more of the cells that the proof gives.
+    pub fn keep(&mut self, wires: &[Wire<'p>]) {
+        (self.kept).push(Zeroizing::new(wires.iter().map(|it| it.0).collect()));
     }
 
     /// A word that the prover chooses, for a bit of witness each. The verifier ignores `value`.
-    pub fn witness<const N: usize>(&mut self, value: u64) -> [Wire; N] {
-        const { assert!(N <= 64) };
-        let mut word = [Wire::ZERO; N];
-        self.used += N;
-        if self.used > self.leased {
-            return word;
-        }
-        self.correlations.fill(bytemuck::cast_slice_mut(&mut word));
-        let difference = (value ^ value_of(&word)) & self.knows_witness;
-        let difference: [Wire; N] = {
-            let sent = self.differences.exchange(difference, N);
-            self.constant(sent)
+    pub fn witness(&mut self, value: u64, out: &mut [Wire<'p>]) {
+        assert!(out.len() <= WORD);
+        #[cfg(test)]
+        let value = match self.lie.and_then(|it| it.checked_sub(self.used)) {
+            Some(at) if at < out.len() => value ^ 1 << at,
+            _ => value,
         };
-        std::array::from_fn(|i| word[i] ^ difference[i])
+        self.used += out.len();
+        if self.used > self.leased {
+            return out.fill(Wire::ZERO);
+        }
+        self.correlations.fill(out, Wire::new);
+        let ours = if self.is_prover {
+            value ^ value_of(out)
+        } else {
+            0
+        };
+        let sent = self.differences.exchange(ours, out.len());
+        self.add_constant(sent, out);
     }
 
-    /// The AND of two words, for a bit of witness each.
-    pub fn and<const N: usize>(&mut self, a: &[Wire; N], b: &[Wire; N]) -> [Wire; N] {
-        let product = self.witness(value_of(a) & value_of(b));
-        self.assert_and(a, b, &product);
-        product
+    /// The AND of two to [`DEGREE`] words, for one word of witness.
+    pub fn product(&mut self, factors: &[&[Wire<'p>]], out: &mut [Wire<'p>]) {
+        let value = match self.is_prover {
+            true => factors.iter().fold(u64::MAX, |all, it| all & value_of(it)),
+            false => 0,
+        };
+        self.witness(value, out);
+        self.assert_product(factors, out);
     }
 
-    /// Demands that `c` is the AND of `a` and `b`. It costs no witness.
-    pub fn assert_and<const N: usize>(&mut self, a: &[Wire; N], b: &[Wire; N], c: &[Wire; N]) {
-        const { assert!(N <= 64) };
-        self.make_room_for(N);
-        // The optimiser must not see that a mask is one of two values, or it might branch.
-        let one = std::hint::black_box(1);
-        let mask = |wire: Block| (wire.0[0] & one).wrapping_neg();
-        for ((Wire(a), Wire(b)), Wire(c)) in a.iter().zip(b).zip(c) {
-            self.violations |= a.low_bit() & b.low_bit() ^ c.low_bit();
-            (self.claims).push(*a, *b, *c ^ a.and(mask(*b)) ^ b.and(mask(*a)));
+    /// Demands that `product` is the AND of one to [`DEGREE`] words. It costs no witness.
+    pub fn assert_product(&mut self, factors: &[&[Wire<'p>]], product: &[Wire<'p>]) {
+        assert!(product.len() <= WORD && (1..=DEGREE).contains(&factors.len()));
+        assert!(factors.iter().all(|it| it.len() == product.len()));
+        self.make_room_for(product.len());
+        let (one, spread) = (self.one.0, spreader());
+        for (i, product) in product.iter().map(|it| it.0).enumerate() {
+            let factor = |which: usize| factors.get(which).map_or(one, |it| it[i].0);
+            if factors.len() <= 2 {
+                self.claim_and(factor(0), factor(1), product, spread);
+            } else {
+                let factors = [0, 1, 2, 3].map(factor);
+                let masks = factors.map(spread);
+                self.violations |= masks.iter().fold(1, |all, it| all & it) ^ product.low_bit();
+                self.claims.push_four(factors, masks, product);
+            }
         }
     }
 
-    /// Demands that a wire is 0. It costs no witness.
-    pub fn assert_zero(&mut self, wire: Wire) {
-        self.assert_and(&[Wire::ZERO], &[Wire::ZERO], &[wire]);
+    /// The carry out of each place of `a + b + carry`, for one word of witness.
+    pub fn carries(
+        &mut self,
+        a: &[Wire<'p>],
+        b: &[Wire<'p>],
+        carry: Wire<'p>,
+        out: &mut [Wire<'p>],
+    ) {
+        assert!(a.len() == out.len() && b.len() == out.len());
+        let value = match self.is_prover {
+            true => {
+                let [x, y, z] = [a, b, &[carry]].map(|it| u128::from(value_of(it)));
+                ((x.wrapping_add(y).wrapping_add(z) ^ x ^ y) >> 1) as u64
+            }
+            false => 0,
+        };
+        self.witness(value, out);
+        self.make_room_for(out.len());
+        let (mut carry, spread) = (carry.0, spreader());
+        for ((a, b), next) in a.iter().zip(b).zip(out) {
+            self.claim_and(a.0 ^ carry, b.0 ^ carry, next.0 ^ carry, spread);
+            carry = next.0;
+        }
+    }
+
+    #[inline]
+    fn claim_and(&mut self, a: Block, b: Block, c: Block, spread: impl Fn(Block) -> u64) {
+        self.violations |= a.low_bit() & b.low_bit() ^ c.low_bit();
+        (self.claims).push(a, b, c ^ a.and(spread(b)) ^ b.and(spread(a)));
     }
 
     fn make_room_for(&mut self, claims: usize) {
         if !self.claims.has_room_for(claims) {
-            self.claims.fold(self.differences.take_unhashed());
+            self.fold();
         }
+    }
+
+    fn fold(&mut self) {
+        (self.claims).fold(self.differences.take_unhashed(), self.is_prover);
     }
 
     pub(crate) fn finish(mut self) -> Result<Totals, Error> {
@@ -147,13 +219,15 @@ impl Gates {
         if used != leased {
             return Err(Error::Miscounted { leased, used });
         }
-        self.claims.fold(self.differences.take_unhashed());
+        self.fold();
         let mut mask = block::zeros(MASK);
-        self.correlations.fill(&mut mask);
+        self.correlations.fill(&mut mask, |it| it);
         Ok(Totals {
             differences: self.differences.into_bytes(),
             sums: self.claims.sums,
             mask,
+            transcript: self.claims.transcript,
+            kept: self.kept,
             is_satisfied: self.violations == 0,
         })
     }

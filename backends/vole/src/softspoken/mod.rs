@@ -159,3 +159,18 @@ pub(crate) fn receive(
     let keys = is_consistent.then(|| columns(&mut rows, &[Block::ZERO; ROW]));
     keys.ok_or(Error::Extension)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_row_hash_follows_what_was_sent_and_is_masked() {
+        let mut row = [Block::ONE; ROW];
+        let of = |sent: &[u8], row: &[Block]| RowHash::new(&[0; 32], sent).of(row);
+        let (first, other) = (of(b"a", &row), of(b"b", &row));
+        assert!(first[0] != other[0] && first[1] != other[1] && first[0] != first[1]);
+        row[USEFUL..].fill(Block::ZERO);
+        assert_eq!(of(b"a", &row), first.map(|it| it ^ Block::ONE));
+    }
+}

@@ -1,8 +1,7 @@
 //! A peer that deviates, in each message and in both roles.
 
 use super::*;
-use crate::block::Block;
-use crate::hash::{self, Digest};
+use crate::hash::History;
 use crate::message::HEADER;
 use crate::{base_ot, softspoken};
 
@@ -76,10 +75,10 @@ fn a_prover_that_alters_its_extension_is_refused() {
 #[test]
 fn a_prover_whose_trees_disagree_about_a_bit_is_refused() {
     for (lying_trees, expected) in [(0, Ok(())), (16, Err(Error::Extension))] {
-        let (mut verifier, first) = (Verifier::new(), Prover::new().request().unwrap());
+        let (mut verifier, first) = (Verifier::new(), Prover::new().request(1).unwrap());
         let keys = verifier.receive(&first).unwrap();
-        let hello = hash::digest("hello", &[&first]);
-        let session = hash::digest("session", &[&hello, &keys]);
+        let mut history = History::default();
+        let (hello, session) = (history.add(&first), history.add(&keys));
         let (mut from, mut message) = (Kind::Keys.open(&keys).unwrap(), Kind::Extension.start());
         let keys = base_ot::send(&hello, &session, &mut from, &mut message).unwrap();
         let rows = softspoken::Rows::send(&session, &keys, &mut message);
@@ -113,7 +112,7 @@ fn nothing_can_be_proved_until_the_verifier_has_answered() {
         mut prover,
         mut verifier,
     } = Pair::default();
-    let mut next = prover.request();
+    let mut next = prover.request(1);
     while let Some(message) = next {
         assert_eq!(prover.lease(0).err(), Some(Error::Exhausted));
         next = prover
@@ -129,30 +128,38 @@ fn a_bad_refill_stops_proofs_that_were_already_leased() {
     let lease = pair.prover.lease(96).unwrap();
     let result = pair.exchange_altering(Kind::Trees, |message| message[100] ^= 2);
     assert_eq!(result, Err(Error::NoiseTrees));
-    assert_eq!(lease.prove(STATEMENT, small_circuit), Err(Error::Ended));
+    assert_eq!(
+        lease.prove(STATEMENT, &[], small_circuit).err(),
+        Some(Error::Ended)
+    );
 }
 
 #[test]
 fn a_prover_that_lies_in_its_challenge_gets_no_usable_answer() {
-    for at in [0, 32] {
+    for at in [0, 16, 32] {
         let flip = |message: &mut Vec<u8>| message[HEADER + at] ^= 1;
         let result = Pair::default().exchange_altering(Kind::Challenge, flip);
         assert_eq!(result, Err(Error::NoiseTrees));
     }
-    // With another matrix, its tags fit none of the verifier's keys.
-    let mut pair = Pair::default();
-    (pair.exchange_altering(Kind::Challenge, |message| message[HEADER + 16] ^= 1)).unwrap();
-    assert_eq!(pair.run(96, small_circuit), Err(Error::Invalid));
 }
 
 #[test]
 fn a_proof_is_refused_if_any_part_is_altered() {
     let circuit = |gates: &mut Gates| {
         small_circuit(gates);
-        gates.witness::<1>(1);
+        witness::<1>(gates, 1);
     };
     // The batch, a bit under a claim, a bit under none, a spare bit, and each sum.
-    for (at, bit) in [(0, 1), (8, 1), (20, 1), (20, 2), (21, 1), (37, 1)] {
+    for (at, bit) in [
+        (0, 1),
+        (8, 1),
+        (20, 1),
+        (20, 2),
+        (21, 1),
+        (37, 1),
+        (53, 1),
+        (69, 1),
+    ] {
         let mut pair = Pair::ready();
         let mut proof = pair.prove(97, circuit);
         proof[at] ^= bit;
@@ -178,20 +185,31 @@ fn a_proof_holds_once_for_its_own_statement_and_association() {
     let mut pair = Pair::ready();
     let proof = pair.prove(96, small_circuit);
     let lease = pair.verifier.lease(&proof, 96).unwrap();
-    assert_eq!(lease.verify(b"other", small_circuit), Err(Error::Invalid));
+    assert_eq!(
+        lease.verify(b"other", &[], small_circuit).err(),
+        Some(Error::Invalid)
+    );
 }
 
 #[test]
 fn a_proof_of_another_length_or_on_batches_never_made_is_refused() {
-    for first in [777, u64::MAX] {
-        let proof = [&first.to_le_bytes()[..], &[0; 32]].concat();
-        assert_eq!(Pair::ready().verify(&proof, 0, |_| {}), Err(Error::Spent));
+    for first in [776, 777, u64::MAX] {
+        let proof = [&first.to_le_bytes()[..], &[0; 128 + 64]].concat();
+        assert_eq!(
+            Pair::ready().verify(&proof, 1024, |_| {}),
+            Err(Error::Spent)
+        );
     }
-    let (expected, found) = (40, 0);
-    assert_eq!(
-        Verifier::new().lease(&[], 0).err(),
-        Some(Error::Length { expected, found })
-    );
+    for found in [0, 71, 73] {
+        let error = Verifier::new().lease(&vec![0; found], 0).err();
+        assert_eq!(
+            error,
+            Some(Error::Length {
+                expected: 72,
+                found
+            })
+        );
+    }
 }
 
 #[test]
@@ -202,8 +220,8 @@ fn the_first_failed_check_ends_those_under_way() {
     let under_way = pair.verifier.lease(&good, 96).unwrap();
     assert_eq!(pair.verify(&bad, 96, small_circuit), Err(Error::Invalid));
     assert_eq!(
-        under_way.verify(STATEMENT, small_circuit),
-        Err(Error::Ended)
+        under_way.verify(STATEMENT, &[], small_circuit).err(),
+        Some(Error::Ended)
     );
     assert_eq!(
         pair.verifier.receive(&Kind::Refill.start()),
@@ -211,24 +229,13 @@ fn the_first_failed_check_ends_those_under_way() {
     );
 }
 
-/// If the weights did not follow the witness, this prover could find 129 false claims that cancel.
 #[test]
-fn the_weights_of_claims_follow_every_bit_that_was_sent() {
-    let weight_after = |bits: u64| {
-        let mut pair = Pair::ready();
-        let lease = pair.prover.lease(11).unwrap().0;
-        let stream = crate::supply::Stream::new(lease.correlations);
-        let role = crate::gates::Role::Verifier {
-            delta: Block([3, 0]),
-            differences: bits.to_le_bytes()[..2].to_vec(),
-        };
-        let mut gates = Gates::new(role, stream, 11, Digest::default());
-        gates.witness::<11>(0);
-        gates.assert_zero(gates.constant::<1>(1)[0]);
-        gates.finish().unwrap().sums[1]
-    };
-    assert_eq!(weight_after(0), weight_after(0));
-    for bit in [0, 7, 10] {
-        assert_ne!(weight_after(0), weight_after(1 << bit));
-    }
+fn a_bad_message_ends_a_check_that_is_running() {
+    let mut pair = Pair::ready();
+    let proof = pair.prove(96, small_circuit);
+    let result = (pair.verifier.lease(&proof, 96).unwrap()).verify(STATEMENT, &[], |gates| {
+        small_circuit(gates);
+        assert!(pair.verifier.receive(&[]).is_err());
+    });
+    assert_eq!(result.err(), Some(Error::Ended));
 }

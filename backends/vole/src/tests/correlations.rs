@@ -4,7 +4,7 @@ use super::*;
 use crate::block::{self, Block};
 use crate::ferret::{BATCH, BATCHES};
 use crate::prg::Prg;
-use crate::supply::{MASK, Stream};
+use crate::supply::{MASK, MAX_ROUNDS, Stream};
 use crate::{MAX_MESSAGE, MAX_WITNESS};
 
 #[test]
@@ -21,15 +21,16 @@ fn transposing_swaps_rows_and_columns() {
 #[test]
 fn every_correlation_of_three_rounds_holds_and_none_repeats() {
     let (mut pair, mut seen) = (Pair::default(), HashSet::new());
+    let bits = BATCHES * BATCH - MASK;
     for _ in 0..3 {
         pair.refill();
-        let lease = pair.prover.lease(MAX_WITNESS).unwrap().0;
+        let lease = pair.prover.lease(bits).unwrap().0;
         let mut proof = lease.first.to_le_bytes().to_vec();
-        proof.resize(8 + MAX_WITNESS / 8 + 32, 0);
-        let theirs = pair.verifier.lease(&proof, MAX_WITNESS).unwrap().lease;
+        proof.resize(8 + bits / 8 + 64, 0);
+        let theirs = pair.verifier.lease(&proof, bits).unwrap().lease;
         let [tags, keys] = [lease, theirs].map(|lease| {
             let mut all = vec![Block::ZERO; BATCHES * BATCH];
-            Stream::new(lease.correlations).fill(&mut all);
+            Stream::new(lease.correlations).fill(&mut all, |it| it);
             all
         });
         for (tag, key) in tags.iter().zip(&keys) {
@@ -38,6 +39,10 @@ fn every_correlation_of_three_rounds_holds_and_none_repeats() {
                 *tag,
                 *key ^ pair.verifier.delta.and(block::mask(tag.low_bit()))
             );
+            assert!(seen.insert(key.to_u128()));
+        }
+        // The next round's secret is none of those that proofs spend.
+        for key in pair.verifier.supply.next_base().unwrap().iter() {
             assert!(seen.insert(key.to_u128()));
         }
         // Eleven standard deviations.
@@ -59,28 +64,30 @@ fn proofs_are_checked_in_any_order_and_across_rounds() {
 }
 
 #[test]
-fn a_prover_asks_for_no_more_while_it_has_a_whole_round() {
+fn a_prover_asks_only_for_what_it_lacks_and_one_round_at_a_time() {
     let mut pair = Pair::ready();
+    assert_eq!(pair.prover.request(pair.prover.available()), None);
+    (0..2).for_each(|_| pair.refill());
     assert_eq!(pair.prover.available(), MAX_WITNESS);
-    assert_eq!(pair.prover.request(), None);
+    assert_eq!(pair.prover.request(usize::MAX), None);
     assert_eq!(
         pair.prover.lease(MAX_WITNESS + 1).err(),
         Some(Error::TooLong)
     );
     drop(pair.prover.lease(1).unwrap());
-    assert!(pair.prover.request().is_some());
-    assert_eq!(pair.prover.request(), None);
+    assert!(pair.prover.request(MAX_WITNESS).is_some());
+    assert_eq!(pair.prover.request(MAX_WITNESS), None);
 }
 
 #[test]
-fn a_verifier_holds_three_rounds_however_many_are_asked_for() {
+fn a_verifier_holds_few_rounds_however_many_are_asked_for() {
     let mut pair = Pair::ready();
     let proofs = [(); 2].map(|()| pair.prove(96, small_circuit));
     let skip_a_round = |pair: &mut Pair| {
         drop(pair.prover.lease(pair.prover.available()).unwrap());
         pair.refill();
     };
-    (0..2).for_each(|_| skip_a_round(&mut pair));
+    (1..MAX_ROUNDS).for_each(|_| skip_a_round(&mut pair));
     assert_eq!(pair.verify(&proofs[0], 96, small_circuit), Ok(()));
     skip_a_round(&mut pair);
     assert_eq!(
@@ -94,10 +101,13 @@ fn a_forked_process_spends_nothing() {
     let mut pair = Pair::ready();
     let mut lease = pair.prover.lease(96).unwrap();
     lease.0.life.pretend_to_be_forked();
-    assert_eq!(lease.prove(STATEMENT, small_circuit), Err(Error::Ended));
+    assert_eq!(
+        lease.prove(STATEMENT, &[], small_circuit).err(),
+        Some(Error::Ended)
+    );
     pair.prover.life.pretend_to_be_forked();
     assert_eq!(pair.prover.lease(96).err(), Some(Error::Ended));
-    assert_eq!(pair.prover.request(), None);
+    assert_eq!(pair.prover.request(usize::MAX), None);
 }
 
 #[test]

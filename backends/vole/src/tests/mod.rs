@@ -1,9 +1,10 @@
+mod binding;
 mod cheating;
 mod circuits;
 mod correlations;
 
 use crate::message::Kind;
-use crate::{Error, Gates, Prover, Verifier};
+use crate::{Error, Gates, Prover, Verifier, Wire};
 
 const STATEMENT: &[u8] = b"test";
 
@@ -26,7 +27,7 @@ impl Pair {
 
     /// Runs one exchange, and lets `alter` change each message on its way.
     fn exchange(&mut self, mut alter: impl FnMut(u8, &mut Vec<u8>)) -> Result<(), Error> {
-        let mut next = Some(self.prover.request().expect("more are wanted"));
+        let mut next = Some(self.prover.request(usize::MAX).expect("more are wanted"));
         while let Some(mut message) = next {
             alter(message[1], &mut message);
             let mut reply = self.verifier.receive(&message)?;
@@ -47,7 +48,11 @@ impl Pair {
     /// As a prover would that does not test its own witness.
     fn prove(&mut self, bits: usize, circuit: impl FnOnce(&mut Gates)) -> Vec<u8> {
         let lease = self.prover.lease(bits).unwrap();
-        lease.prove_unchecked(STATEMENT, circuit).unwrap().0
+        lease
+            .prove_unchecked(STATEMENT, &[], circuit)
+            .unwrap()
+            .0
+            .proof
     }
 
     fn verify(
@@ -56,7 +61,10 @@ impl Pair {
         bits: usize,
         circuit: impl FnOnce(&mut Gates),
     ) -> Result<(), Error> {
-        self.verifier.lease(proof, bits)?.verify(STATEMENT, circuit)
+        self.verifier
+            .lease(proof, bits)?
+            .verify(STATEMENT, &[], circuit)
+            .map(drop)
     }
 
     fn run(&mut self, bits: usize, circuit: impl Fn(&mut Gates)) -> Result<(), Error> {
@@ -65,10 +73,22 @@ impl Pair {
     }
 }
 
+fn witness<'p, const N: usize>(gates: &mut Gates<'p>, value: u64) -> [Wire<'p>; N] {
+    let mut word = [Wire::ZERO; N];
+    gates.witness(value, &mut word);
+    word
+}
+
+fn assert_is<'p>(gates: &mut Gates<'p>, word: &[Wire<'p>], value: u64) {
+    let mut expected = vec![Wire::ZERO; word.len()];
+    gates.add_constant(value, &mut expected);
+    gates.assert_product(&[word], &expected);
+}
+
 /// Has 96 bits of witness.
 fn small_circuit(gates: &mut Gates) {
-    let (a, b) = (gates.witness::<32>(0xff00_ff00), gates.witness(0x00ff_00ff));
-    for wire in gates.and(&a, &b) {
-        gates.assert_zero(wire);
-    }
+    let [a, b] = [0xff00_ff00, 0x00ff_00ff].map(|it| witness::<32>(gates, it));
+    let mut both = a;
+    gates.product(&[&a, &b], &mut both);
+    assert_is(gates, &both, 0);
 }

@@ -1,0 +1,86 @@
+//! Authenticated bits, within a proof and between proofs.
+
+use std::marker::PhantomData;
+use std::ops::{BitXor, BitXorAssign};
+
+use crate::block::{self, Block, Secrets};
+use crate::hash::Digest;
+
+/// Stands for one proof, and converts to no other.
+pub(super) type Brand<'p> = PhantomData<fn(&'p ()) -> &'p ()>;
+
+/// A bit that the prover knows and cannot alter. The sum of two, `a ^ b`, costs nothing.
+///
+/// It cannot leave its proof, except as a [`Cell`]:
+///
+/// ```compile_fail
+/// fn leak(lease: zkmbc_vole::ProverLease) {
+///     let mut wire = None;
+///     _ = lease.prove(b"", &[], |gates| wire = Some(gates.one()));
+/// }
+/// ```
+#[derive(Clone, Copy, Default)]
+pub struct Wire<'p>(pub(crate) Block, Brand<'p>);
+
+impl zeroize::DefaultIsZeroes for Wire<'_> {}
+
+impl Wire<'_> {
+    /// The constant 0.
+    pub const ZERO: Self = Self::new(Block::ZERO);
+
+    pub(super) const fn new(block: Block) -> Self {
+        Self(block, PhantomData)
+    }
+
+    /// This times `public`, which must be a sum of constants and of their products.
+    #[inline]
+    pub fn times_public(self, public: Self) -> Self {
+        Self::new(
+            self.0
+                .and(u64::from(public.0 != Block::ZERO).wrapping_neg()),
+        )
+    }
+}
+
+impl BitXor for Wire<'_> {
+    type Output = Self;
+
+    #[inline]
+    fn bitxor(self, other: Self) -> Self {
+        Self::new(self.0 ^ other.0)
+    }
+}
+
+impl BitXorAssign for Wire<'_> {
+    #[inline]
+    fn bitxor_assign(&mut self, other: Self) {
+        self.0 ^= other.0;
+    }
+}
+
+/// Wires that one proof keeps for later ones. A verifier gets it only from a valid proof.
+#[derive(Clone)]
+pub struct Cell {
+    pub(crate) wires: Secrets,
+    /// In another association its wires would leak. A cell of constants belongs to none.
+    pub(crate) session: Option<Digest>,
+    /// Covers all that fixed its values. A later proof's challenges follow from it, or else the
+    /// prover could work those out first, and then choose values whose errors cancel.
+    pub(crate) origin: Digest,
+}
+
+impl Cell {
+    /// Wires that are all 0, for a cell that no proof has written yet.
+    pub fn zeros(bits: usize) -> Self {
+        Self {
+            wires: block::zeros(bits),
+            session: None,
+            origin: Digest::default(),
+        }
+    }
+
+    /// How many wires it has.
+    pub fn bits(&self) -> usize {
+        self.wires.len()
+    }
+}
