@@ -18,7 +18,8 @@ pub(crate) struct Checks<'a> {
     /// Those of the private field, once a check needs them.
     tokens: Option<Vec<Vec<Term>>>,
     uses: Vec<TreeUse>,
-    roots: Vec<Term>,
+    /// The root and the depth of each tree.
+    trees: Vec<(Term, usize)>,
     /// By key and tree, so that a membership that two checks ask for is proved once.
     memberships: HashMap<(Vec<Term>, usize), Term>,
 }
@@ -29,7 +30,7 @@ impl<'a> Checks<'a> {
         policy: &'a Policy,
         values: &'a [ValueTerms],
         watched: Vec<Term>,
-        roots: Vec<Term>,
+        trees: Vec<(Term, usize)>,
     ) -> Self {
         Self {
             b,
@@ -38,7 +39,7 @@ impl<'a> Checks<'a> {
             watched,
             tokens: None,
             uses: tree_uses(policy),
-            roots,
+            trees,
             memberships: HashMap::new(),
         }
     }
@@ -116,7 +117,8 @@ impl<'a> Checks<'a> {
                 .memberships
                 .entry((key.clone(), tree))
                 .or_insert_with(|| {
-                    membership::contains(b, tree, set.depth(), self.roots[tree], key)
+                    let (root, depth) = self.trees[tree];
+                    membership::contains(b, tree, depth, root, key)
                 })
         };
         if !set.is_private() {

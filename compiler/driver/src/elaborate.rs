@@ -5,11 +5,12 @@ use zkmbc_gadgets::{
     RecordTerms, backlog, baseline_opening, bytes, early_opening, opening, pad, record, response,
     search, server_name,
 };
-use zkmbc_ir::{Builder, Computation, Sort, Term};
+use zkmbc_ir::{Builder, Computation, Sort, Target, Term};
 use zkmbc_lang::{Extract, Policy};
 use zkmbc_parsers::FieldRef;
 use zkmbc_patterns::Pattern;
 use zkmbc_protocols::{ValueTerms, http2};
+use zkmbc_sets::salted::MAX_HEIGHT;
 use zkmbc_statement::{CircuitId, Coverage, Role, input};
 
 use crate::checks::Checks;
@@ -25,7 +26,39 @@ pub fn elaborate(
 
 /// A circuit of any role, for any length up to the policy's `max_record`.
 pub fn computation(policy: &Policy, id: CircuitId) -> Result<Computation, Error> {
-    let (b, channel, uses) = (Builder::new(), &policy.channel, tree_uses(policy));
+    let depths = tree_uses(policy)
+        .into_iter()
+        .map(|it| policy.sets[it.set].depth());
+    build(Builder::new(), policy, id, &Vec::from_iter(depths))
+}
+
+/// The shortcut opening or a record circuit, on bits. `heights` has that of each of the policy's
+/// [salted trees](crate::salted_trees).
+pub fn computation_on_bits(
+    policy: &Policy,
+    id: CircuitId,
+    heights: &[usize],
+) -> Result<Computation, Error> {
+    let uses = tree_uses(policy);
+    let fits =
+        heights.len() == uses.len() && heights.iter().all(|it| (1..=MAX_HEIGHT).contains(it));
+    let has_form = matches!(id.role, Role::Opening | Role::Record)
+        && policy.channel.max_response.is_none()
+        && !uses.iter().any(|it| policy.sets[it.set].is_private());
+    if !fits || !has_form {
+        return Err(Error::NoCircuit(id));
+    }
+    build(Builder::for_target(Target::Bits), policy, id, heights)
+}
+
+/// `depths` has that of each tree.
+fn build(
+    b: Builder,
+    policy: &Policy,
+    id: CircuitId,
+    depths: &[usize],
+) -> Result<Computation, Error> {
+    let channel = &policy.channel;
     if !channel.has_place_for(id) || (id.http2 && !policy.reads_http2()) {
         return Err(Error::NoCircuit(id));
     }
@@ -33,7 +66,7 @@ pub fn computation(policy: &Policy, id: CircuitId) -> Result<Computation, Error>
     let capacity = channel.backlog_len().unwrap_or_default();
     let watched: Result<Vec<_>, _> = channel.watched.iter().map(|it| Pattern::new(it)).collect();
     let watched = watched.map_err(zkmbc_statement::Error::from)?;
-    let decide = |opened| enforce(&b, policy, id, opened, &watched);
+    let decide = |opened| enforce(&b, policy, id, opened, &watched, depths);
     match id.role {
         Role::Opening => opening::build(&b, cipher),
         Role::EarlyOpening => early_opening::build(&b, cipher),
@@ -42,14 +75,14 @@ pub fn computation(policy: &Policy, id: CircuitId) -> Result<Computation, Error>
             &b,
             cipher,
             &channel.with_max_record(length),
-            uses.len(),
+            depths.len(),
         )),
         Role::DuplexOpening => opening::build_duplex(&b, cipher),
-        Role::Response => decide(record::open(&b, cipher, channel, uses.len())),
+        Role::Response => decide(record::open(&b, cipher, channel, depths.len())),
         Role::Pad => pad::build(&b, cipher, length),
-        Role::Online => decide(pad::open(&b, length, uses.len())),
+        Role::Online => decide(pad::open(&b, length, depths.len())),
         Role::Append => backlog::append(&b, cipher, channel, capacity),
-        Role::Request => decide(backlog::take(&b, length, capacity, uses.len())),
+        Role::Request => decide(backlog::take(&b, length, capacity, depths.len())),
         _ => return Err(Error::NoCircuit(id)),
     }
     Ok(b.finish())
@@ -63,6 +96,7 @@ fn enforce(
     id: CircuitId,
     opened: record::Opened,
     watched: &[Pattern],
+    depths: &[usize],
 ) {
     let (channel, request) = (&policy.channel, &opened.plaintext);
     let is_first = id
@@ -105,7 +139,12 @@ fn enforce(
                 .for_each(|&root| zkmbc_gadgets::bind(b, root))
         });
     }
-    let mut checks = Checks::new(b, policy, &values, found, opened.roots);
+    let trees = opened
+        .roots
+        .into_iter()
+        .zip(depths.iter().copied())
+        .collect();
+    let mut checks = Checks::new(b, policy, &values, found, trees);
     for check in policy
         .checks
         .iter()

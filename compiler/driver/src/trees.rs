@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use zkmbc_bundle::Progress;
 use zkmbc_lang::{Condition, Policy, Sets};
+use zkmbc_sets::salted::{SaltedForest, SaltedTree};
 use zkmbc_sets::{CanonicalName, Entry, Extent, Forest, NameSet, Tree};
 use zkmbc_statement::private::ListKey;
 
@@ -49,14 +50,33 @@ pub fn trees(policy: &Policy, sets: &Sets, progress: Progress) -> Result<Forest,
         let passing = if inside { names } else { names.complement() };
         let step = format!("hashing set {}", definition.name);
         let report = |done, total| progress(&step, done, total);
-        Tree::build(&passing, definition.depth(), &report).map_err(|cause| Error::Set {
-            name: definition.name.clone(),
-            line: definition.line,
-            cause: Box::new(cause),
-        })
+        Tree::build(&passing, definition.depth(), &report).map_err(|it| at_set(policy, set, it))
     };
     let trees = tree_uses(policy).into_iter().map(build);
     trees.collect::<Result<_, _>>().map(Forest::new)
+}
+
+/// The same trees for circuits on bits, which have no private sets.
+pub fn salted_trees(policy: &Policy, sets: &Sets) -> Result<SaltedForest, Error> {
+    let build = |TreeUse { set, inside }| {
+        let names = sets.get(set);
+        let passing = if inside {
+            names.clone()
+        } else {
+            names.complement()
+        };
+        SaltedTree::build(&passing).map_err(|it| at_set(policy, set, it))
+    };
+    let trees = tree_uses(policy).into_iter().map(build);
+    trees.collect::<Result<_, _>>().map(SaltedForest)
+}
+
+fn at_set(policy: &Policy, set: usize, cause: zkmbc_sets::Error) -> Error {
+    Error::Set {
+        name: policy.sets[set].name.clone(),
+        line: policy.sets[set].line,
+        cause: Box::new(cause),
+    }
 }
 
 /// What clients get of a private set. Each token stands as a name of one label.

@@ -3,9 +3,12 @@
 //! In: a [`Computation`]. Out: a [`Circuit`] with the same solutions. `plan` picks
 //! a recipe for each term, `rules` emit its constraints, `eliminate` removes linear
 //! ones, and `audit` checks that the result leaves the prover no other freedom.
+//!
+//! [`lower_to_bits`] makes a program of xors and ANDs instead.
 
 mod assemble;
 mod audit;
+mod bits;
 mod eliminate;
 mod error;
 mod linear;
@@ -18,10 +21,11 @@ mod tape;
 
 use std::collections::BTreeSet;
 
-use zkmbc_ir::{Computation, Term};
+use zkmbc_ir::{Computation, Target, Term};
 use zkmbc_r1cs::{Circuit, CostModel};
 
 pub use audit::{Audit, audit};
+pub use bits::lower_to_bits;
 pub use error::Error;
 pub use rule::Rule;
 
@@ -51,6 +55,9 @@ pub fn lower(computation: &Computation, cost: CostModel) -> Result<Circuit, Erro
 
 /// Without a cost model, no linear constraint is eliminated.
 pub fn lower_traced(computation: &Computation, cost: Option<CostModel>) -> Result<Lowered, Error> {
+    if computation.target() != Target::Field {
+        return Err(Error::Target(computation.target()));
+    }
     let (mut system, sources) = lowering::run(computation)?;
     if let Some(cost) = cost {
         eliminate::run(&mut system, cost);

@@ -40,6 +40,16 @@ pub(crate) struct Node {
     pub origin: Origin,
 }
 
+/// What a computation is built for. It decides which form a gadget takes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    /// Constraints over BN254's scalar field. State passes between proofs in commitments.
+    #[default]
+    Field,
+    /// Xors and ANDs, with no field terms and no hints. State passes between proofs in cells.
+    Bits,
+}
+
 /// A statement: there are private inputs and hints for which every assertion holds.
 #[derive(Clone, Debug, Default)]
 pub struct Computation {
@@ -47,6 +57,9 @@ pub struct Computation {
     pub(crate) interface: Interface,
     pub(crate) assertions: Vec<Assertion>,
     pub(crate) rewrites: BTreeSet<&'static str>,
+    pub(crate) target: Target,
+    pub(crate) held: Vec<u32>,
+    pub(crate) kept: Vec<(String, Vec<Term>)>,
 }
 
 impl Computation {
@@ -84,6 +97,20 @@ impl Computation {
 
     pub fn assertions(&self) -> &[Assertion] {
         &self.assertions
+    }
+
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// The private inputs that are cells of earlier proofs, by their place in the interface.
+    pub fn held(&self) -> &[u32] {
+        &self.held
+    }
+
+    /// The cells that it leaves for later proofs.
+    pub fn kept(&self) -> &[(String, Vec<Term>)] {
+        &self.kept
     }
 
     /// The names of the rewrites that shaped these terms.

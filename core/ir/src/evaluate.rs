@@ -61,6 +61,11 @@ impl Computation {
                 Op::Lookup { set, answers, .. } => {
                     look_up(oracle, *set as usize, *answers as usize, &operands)?
                 }
+                Op::IsEntry(set) => {
+                    let [index, high, low] = [0, 1, 2].map(|it| operands[it].word());
+                    let entry = oracle.table(*set as usize).get(index as usize);
+                    Value::Bool(entry == Some(&(u128::from(high) << 64 | u128::from(low))))
+                }
                 op => apply(op, &node.sort, &operands),
             };
             values.push(value);
@@ -78,8 +83,20 @@ fn look_up(
     expected: usize,
     query: &[&Value],
 ) -> Result<Value, Error> {
-    let query: Vec<_> = query.iter().map(|limb| limb.element()).collect();
-    let answer = oracle.answer(set, &query);
+    let answer: Vec<_> = if let [Value::BitVector { .. }, ..] = query {
+        let query = Vec::from_iter(query.iter().map(|byte| byte.word() as u8));
+        let answer = oracle.answer_bytes(set, &query).into_iter();
+        answer
+            .map(|byte| Value::bit_vector(8, byte.into()))
+            .collect()
+    } else {
+        let query = Vec::from_iter(query.iter().map(|limb| limb.element()));
+        oracle
+            .answer(set, &query)
+            .into_iter()
+            .map(Value::Field)
+            .collect()
+    };
     if answer.len() != expected {
         let given = answer.len();
         return Err(zkmbc_r1cs::Error::LookupAnswer {
@@ -89,9 +106,7 @@ fn look_up(
         }
         .into());
     }
-    Ok(Value::Aggregate(
-        answer.into_iter().map(Value::Field).collect(),
-    ))
+    Ok(Value::Aggregate(answer.into()))
 }
 
 /// The value of a well-sorted term whose operands fix it.
@@ -105,6 +120,7 @@ pub(crate) fn apply(op: &Op, sort: &Sort, operands: &[&Value]) -> Value {
         Op::Input { .. } | Op::Hint { .. } | Op::Lookup { .. } => {
             unreachable!("the prover chooses this value")
         }
+        Op::IsEntry(_) => unreachable!("only the oracle has the table"),
         Op::Answer(index) => match operands[0] {
             Value::Aggregate(answers) => answers[*index as usize].clone(),
             _ => unreachable!("an answer of something that is no lookup"),

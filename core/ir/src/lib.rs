@@ -14,7 +14,7 @@ pub mod text;
 mod value;
 
 pub use builder::Builder;
-pub use computation::{Assertion, Computation, Origin, Term};
+pub use computation::{Assertion, Computation, Origin, Target, Term};
 pub use error::Error;
 pub use evaluate::Evaluation;
 pub use op::{Op, Table};

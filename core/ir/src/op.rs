@@ -24,7 +24,8 @@ pub enum Op {
         name: Arc<str>,
         index: u32,
     },
-    /// A tuple of any field elements. An honest prover asks the oracle, with the operands.
+    /// A tuple of any field elements, or of any bytes if the operands are bytes. An honest prover
+    /// asks the oracle, with the operands.
     Lookup {
         set: u32,
         answers: u32,
@@ -32,6 +33,9 @@ pub enum Op {
     },
     /// One element of a lookup's result.
     Answer(u32),
+    /// Whether this set's public table has, at the first operand, the other two: 64 bits each,
+    /// the high ones first.
+    IsEntry(u32),
 
     Not,
     And,
@@ -85,6 +89,10 @@ impl Op {
             (Self::Lookup { answers, .. }, _) if all(&Field) => {
                 return Some(Sort::Tuple(vec![Field; *answers as usize].into()));
             }
+            (Self::Lookup { answers, .. }, _) if all(&Sort::BYTE) => {
+                return Some(Sort::Tuple(vec![Sort::BYTE; *answers as usize].into()));
+            }
+            (Self::IsEntry(_), [BitVector(1..=16), BitVector(64), BitVector(64)]) => Bool,
             (Self::Answer(index), [Sort::Tuple(sorts)]) => sorts.get(*index as usize)?.clone(),
             (Self::Not, [Bool]) | (Self::Xor, [Bool, Bool]) => Bool,
             (Self::And | Self::Or, _) if all(&Bool) => Bool,

@@ -38,7 +38,10 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn first_match(term: &Candidate) -> Option<(&'static str, Replacement)> {
-    if term.op.is_free() || matches!(term.op, Op::Constant(_)) || !term.sort.is_scalar() {
+    if term.op.is_free()
+        || matches!(term.op, Op::Constant(_) | Op::IsEntry(_))
+        || !term.sort.is_scalar()
+    {
         return None;
     }
     (REWRITES.iter()).find_map(|(name, rewrite)| Some((*name, rewrite(term)?)))

@@ -102,6 +102,16 @@ impl HintOverrides {
 /// The prover's sets. The circuit checks every answer.
 pub trait Oracle: Sync {
     fn answer(&self, set: usize, query: &[Scalar]) -> Vec<Scalar>;
+
+    /// The same, for a circuit on bits.
+    fn answer_bytes(&self, _set: usize, _query: &[u8]) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// The public top of a set's tree, for a circuit on bits.
+    fn table(&self, _set: usize) -> &[u128] {
+        &[]
+    }
 }
 
 /// The oracle of a circuit that uses no set.

@@ -2,7 +2,8 @@
 //!
 //! In: names ([`CanonicalName`]), or rules about them ([`RuleTable`]). They become a [`NameSet`],
 //! whose intervals are the leaves of a [`Tree`]. Out: its root, which is a public input, and
-//! the paths that a [`Forest`] gives to the witness program.
+//! the paths that a [`Forest`] gives to the witness program. Circuits on bits use the same intervals
+//! in a [`salted`] tree.
 
 mod encoding;
 mod entry;
@@ -13,6 +14,7 @@ mod key;
 mod leaf;
 mod name;
 mod rules;
+pub mod salted;
 mod set;
 mod tree;
 

@@ -18,6 +18,7 @@ mod inner_states;
 pub mod input;
 mod key_schedule;
 mod memory;
+mod on_bits;
 mod opening;
 pub mod p256;
 mod pad;

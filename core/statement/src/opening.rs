@@ -95,11 +95,7 @@ impl OpeningPublic {
 
     /// The prover's inputs: the public ones and the secret.
     pub fn witness(&self, context: Scalar, secret: &OpeningSecret) -> Inputs {
-        let hash = self.cipher.hash();
-        secret
-            .with_tail(hash, self.inputs(context))
-            .with_bytes(input::HANDSHAKE_SECRET, secret.handshake_secret.as_bytes())
-            .with(input::CHAINING_VALUE, hash.absorb(&secret.transcript).0)
+        secret.added_to(self.cipher.hash(), self.inputs(context))
     }
 }
 
@@ -149,6 +145,13 @@ impl OpeningSecret {
             handshake_secret: handshake_secret.clone(),
             transcript: transcript.to_vec(),
         })
+    }
+
+    /// Adds all that the shortcut opening takes.
+    pub(crate) fn added_to(&self, hash: Hash, inputs: Inputs) -> Inputs {
+        self.with_tail(hash, inputs)
+            .with_bytes(input::HANDSHAKE_SECRET, self.handshake_secret.as_bytes())
+            .with(input::CHAINING_VALUE, hash.absorb(&self.transcript).0)
     }
 
     /// Adds the transcript's length, and its bytes after the last whole block.

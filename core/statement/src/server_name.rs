@@ -28,7 +28,7 @@ impl ServerName {
 
     /// What a prover claims that knows only its request. It decides nothing: the circuit parses
     /// the request, and a verifier supplies the name that it saw.
-    pub(crate) fn claimed_by(request: &[u8]) -> Self {
+    pub fn claimed_by(request: &[u8]) -> Self {
         const START: &[u8] = b"\r\nhost:";
         let host = || {
             let mut starts = request.windows(START.len());
@@ -42,6 +42,10 @@ impl ServerName {
             )
         };
         host().unwrap_or_else(|| Self(Box::new([0; Self::LEN])))
+    }
+
+    pub(crate) fn key(&self) -> &[u8] {
+        &*self.0
     }
 
     /// Only circuits that bind the name read it, and they verify nothing without it.

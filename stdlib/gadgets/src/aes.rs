@@ -3,7 +3,7 @@
 use std::array;
 use std::sync::LazyLock;
 
-use zkmbc_ir::{Builder, Term};
+use zkmbc_ir::{Builder, Target, Term};
 
 pub const BLOCK_LEN: usize = 16;
 
@@ -53,6 +53,12 @@ fn double_and_add(b: &Builder, x: Term, y: Term) -> Term {
 /// With `u[i] = a[i] + a[i+1]`, row `i` of MixColumns is `2 u[i] + a[i+1] + u[i+2]`. An xor
 /// of three bits costs no more than one of two, so the key rides along in `u`.
 pub fn mix_column(b: &Builder, column: Column, key: Column) -> Column {
+    if b.target() == Target::Bits {
+        // Every xor is free there, and the shares would only add to the work.
+        let u: Column = array::from_fn(|i| b.bv_xor(column[i], column[(i + 1) % 4]));
+        let rest = |i: usize| b.bv_xor(b.bv_xor(column[(i + 1) % 4], u[(i + 2) % 4]), key[i]);
+        return array::from_fn(|i| double_and_add(b, u[i], rest(i)));
+    }
     let share = key_shares(b, key);
     let u: Column =
         array::from_fn(|i| b.bv_xor(b.bv_xor(column[i], column[(i + 1) % 4]), share[i]));

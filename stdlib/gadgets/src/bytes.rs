@@ -1,7 +1,7 @@
 //! Byte strings, and moving through them by an amount that only the prover knows.
 
 use ff::Field;
-use zkmbc_ir::{Builder, Term};
+use zkmbc_ir::{Builder, Target, Term};
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::input::BYTES_PER_ELEMENT;
 
@@ -26,8 +26,11 @@ pub fn xor(b: &Builder, left: &[Term], right: &[Term]) -> Vec<Term> {
         .collect()
 }
 
-/// The circuit's twin of [`zkmbc_statement::input::pack`].
+/// The circuit's twin of [`zkmbc_statement::input::pack`]. On bits, bytes stay as they are.
 pub fn pack(b: &Builder, bytes: &[Term]) -> Vec<Term> {
+    if b.target() == Target::Bits {
+        return bytes.to_vec();
+    }
     let number = |chunk: &[Term]| {
         let weights =
             std::iter::successors(Some(Scalar::ONE), |weight| Some(weight * Scalar::from(256)));

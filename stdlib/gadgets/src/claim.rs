@@ -1,6 +1,6 @@
 //! The public inputs that tie a proof to its policy, its key and its record.
 
-use zkmbc_ir::{Builder, Sort, Term};
+use zkmbc_ir::{Builder, Sort, Target, Term};
 use zkmbc_statement::input;
 
 use crate::keystream::KeyTerms;
@@ -53,7 +53,11 @@ impl Claim {
 /// Asserts that a public input holds `bytes`, packed.
 pub(crate) fn assert_shown(b: &Builder, guard: &str, name: &str, bytes: &[Term]) {
     let packed = crate::bytes::pack(b, bytes);
-    let shown = b.public(name, Sort::Field, packed.len());
+    let sort = match b.target() {
+        Target::Field => Sort::Field,
+        Target::Bits => BYTE,
+    };
+    let shown = b.public(name, sort, packed.len());
     for (element, shown) in packed.into_iter().zip(shown) {
         b.assert_eq(guard, element, shown);
     }

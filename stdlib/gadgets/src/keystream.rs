@@ -25,6 +25,20 @@ impl KeyTerms {
         }
     }
 
+    /// On bits, the key that the opening kept.
+    pub(crate) fn held(b: &Builder, cipher: Cipher) -> Self {
+        Self {
+            cipher,
+            key: b.held(input::KEY, BYTE, cipher.key_len()),
+            iv: b.held(input::IV, BYTE, Self::IV_LEN),
+        }
+    }
+
+    pub(crate) fn keep(&self, b: &Builder) {
+        b.keep(input::KEY, &self.key);
+        b.keep(input::IV, &self.iv);
+    }
+
     /// See [`zkmbc_statement::TrafficKey::commitment`].
     pub fn commitment(&self, b: &Builder) -> Term {
         let suite = bytes::constant(b, &self.cipher.suite().to_be_bytes());

@@ -1,7 +1,8 @@
 //! The cryptography of zkmbc's circuits, as plain bit-vector and field terms.
 //!
 //! In: an IR builder and terms. Out: terms and named assertions. Nothing here writes
-//! a constraint. A byte string is a slice of 8-bit terms.
+//! a constraint. A byte string is a slice of 8-bit terms. A gadget that has a second form for bits
+//! chooses it by the builder's target.
 
 pub mod aes;
 pub mod backlog;
@@ -26,6 +27,7 @@ pub mod private_list;
 pub mod record;
 mod record_terms;
 pub mod response;
+mod salted_membership;
 pub mod search;
 pub mod server_name;
 pub mod sha256;

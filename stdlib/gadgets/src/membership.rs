@@ -1,18 +1,24 @@
 //! Membership in a set of intervals, held as the leaves of a Poseidon Merkle tree.
 
 use ff::Field;
-use zkmbc_ir::{Builder, Term};
+use zkmbc_ir::{Builder, Target, Term};
 use zkmbc_r1cs::Scalar;
 use zkmbc_sets::{ARITY, KEY_BYTES, KEY_LIMBS, LEAF_TAG, LIMB_BYTES};
 
 use crate::limbs::{Comparison, Order};
-use crate::{bytes, poseidon};
+use crate::{bytes, poseidon, salted_membership};
 
 /// True only if `key` (at most 279 bytes, the rest being zero) lies in a leaf under `root`.
 ///
 /// A prover can always make it false, so it must not be used under a negation. `tree` is
 /// the tree's number in the prover's oracle, and `depth` counts the levels above the leaves.
+/// On bits the tree is the salted one, and `root` is a tuple of its salt's bytes.
 pub fn contains(b: &Builder, tree: usize, depth: usize, root: Term, key: &[Term]) -> Term {
+    if b.target() == Target::Bits {
+        let salt = b.elements(root).expect("a salt is a tuple");
+        let key = if key.is_empty() { &[b.byte(0)] } else { key };
+        return salted_membership::contains(b, tree, depth, &salt, key);
+    }
     assert!(key.len() <= KEY_BYTES);
     let mut padded = key.to_vec();
     padded.resize(KEY_BYTES, b.byte(0));

@@ -4,8 +4,9 @@
 //! Finished value commits to the Handshake Secret and to the transcript, so the circuit
 //! repeats neither the key exchange nor the hashing of the certificates. Where an HMAC has a
 //! public message, the verifier supplies its inner hash: see [`zkmbc_statement::InnerStates`].
+//! On bits the circuit does every hash itself, and keeps the key in cells.
 
-use zkmbc_ir::{Builder, Term};
+use zkmbc_ir::{Builder, Sort, Target, Term};
 use zkmbc_statement::{Cipher, input};
 
 use crate::claim::{BYTE, Claim, assert_shown};
@@ -15,7 +16,53 @@ use crate::keystream::KeyTerms;
 
 /// Builds the whole opening circuit. Its inputs come from [`zkmbc_statement::OpeningPublic`].
 pub fn build(b: &Builder, cipher: Cipher) {
-    bind_client_key(b, cipher);
+    match b.target() {
+        Target::Field => _ = bind_client_key(b, cipher),
+        Target::Bits => keep_client_key(b, cipher),
+    }
+}
+
+/// RFC 8446, section 7.1, from the Handshake Secret on.
+fn keep_client_key(b: &Builder, cipher: Cipher) {
+    let (hash, length) = (cipher.hash(), cipher.hash().digest_len());
+    let finished = Finished::declare(
+        b,
+        hash,
+        b.public(input::SEQUENCE, Sort::BitVector(64), 1)[0],
+    );
+    let hello_hash = b.public(input::HELLO_HASH, BYTE, length);
+    let state = finished::state(hash, |sort, count| {
+        b.private(input::CHAINING_VALUE, sort, count)
+    });
+    let secret = b.private(input::HANDSHAKE_SECRET, BYTE, length);
+
+    let (secret, server_key, finished_key) = b.stage("server handshake key", || {
+        let secret = Secret::new(b, hash, &secret);
+        let server = secret.derive(b, "s hs traffic", &hello_hash);
+        (
+            secret,
+            server.traffic_key(b, cipher),
+            server.derive(b, "finished", &[]),
+        )
+    });
+    let transcript_hash = finished.check(b, &server_key, &finished_key, state);
+    b.stage("client application key", || {
+        let master = secret.salt(b).extract(b, &vec![b.byte(0); length]);
+        master
+            .derive(b, "c ap traffic", &transcript_hash)
+            .traffic_key(b, cipher)
+            .keep(b);
+    });
+    b.stage("client handshake key", || {
+        let client = secret.expand_label(b, "c hs traffic", &hello_hash, length);
+        let disclosure = [client, transcript_hash].concat();
+        assert_shown(
+            b,
+            "the disclosure is that of the handshake",
+            input::DISCLOSURE,
+            &disclosure,
+        );
+    });
 }
 
 /// Builds the whole duplex opening, which also binds the server's application key.

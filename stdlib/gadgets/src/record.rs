@@ -1,6 +1,7 @@
 //! Opening one record under a committed key (RFC 8446, section 5.2).
 
-use zkmbc_ir::{Builder, Sort, Term};
+use zkmbc_ir::{Builder, Sort, Target, Term};
+use zkmbc_sets::salted;
 use zkmbc_statement::{Channel, Cipher, Coverage, input};
 
 use crate::claim::{BYTE, Claim};
@@ -12,15 +13,19 @@ pub(crate) const APPLICATION_DATA: u8 = 23;
 /// What the rest of a record circuit builds on.
 pub struct Opened {
     pub plaintext: RecordTerms,
-    /// The public root of each Merkle tree.
+    /// The public root of each Merkle tree. On bits it is a tuple of the bytes of the salt.
     pub roots: Vec<Term>,
 }
 
 impl Opened {
     pub(crate) fn new(b: &Builder, plaintext: RecordTerms, root_count: usize) -> Self {
-        let roots = match root_count {
-            0 => Vec::new(),
-            _ => b.public(input::ROOTS, Sort::Field, root_count),
+        let roots = match (root_count, b.target()) {
+            (0, _) => Vec::new(),
+            (_, Target::Field) => b.public(input::ROOTS, Sort::Field, root_count),
+            (_, Target::Bits) => {
+                let salts = b.public(input::ROOTS, BYTE, root_count * salted::NODE);
+                salts.chunks(salted::NODE).map(|it| b.tuple(it)).collect()
+            }
         };
         Self { plaintext, roots }
     }
@@ -30,6 +35,13 @@ impl Opened {
 ///
 /// The tag is not checked: with the key fixed, a ciphertext has one plaintext.
 pub fn open(b: &Builder, cipher: Cipher, channel: &Channel, root_count: usize) -> Opened {
+    if b.target() == Target::Bits {
+        return Opened::new(
+            b,
+            b.stage("decrypt", || decrypt_on_bits(b, cipher, channel)),
+            root_count,
+        );
+    }
     let ((claim, sequence), key) = b.stage("inputs", || {
         (Claim::with_sequence(b), KeyTerms::declare(b, cipher))
     });
@@ -38,6 +50,19 @@ pub fn open(b: &Builder, cipher: Cipher, channel: &Channel, root_count: usize) -
         key.keystream(b, sequence, channel.max_record + 1)
     });
     decrypt(b, &stream, channel.coverage, root_count)
+}
+
+/// The ciphertext and its length are public, so only the keystream takes any witness.
+fn decrypt_on_bits(b: &Builder, cipher: Cipher, channel: &Channel) -> RecordTerms {
+    let sequence = b.public(input::SEQUENCE, Sort::BitVector(64), 1)[0];
+    let length = b.public(input::CONTENT_LENGTH, Sort::BitVector(16), 1)[0];
+    let ciphertext = b.public(input::CIPHERTEXT, BYTE, channel.max_record);
+    let type_ciphertext = b.public(input::TYPE_CIPHERTEXT, BYTE, 1)[0];
+    let stream = KeyTerms::held(b, cipher).keystream(b, sequence, channel.max_record + 1);
+    let content = bytes::xor(b, &ciphertext, &stream[..channel.max_record]);
+    let plaintext = RecordTerms::of(b, &content, length, channel.coverage);
+    assert_is_data(b, &plaintext, &stream, type_ciphertext);
+    plaintext
 }
 
 /// Opens a record with its keystream, which has one byte more than `max_record`.
@@ -75,7 +100,12 @@ pub fn assert_encrypts(
     assert_content(b, plaintext, &encrypted, ciphertext);
 
     // Past its length the plaintext is zero, so `encrypted` is the keystream there.
-    let type_mask = bytes::select(b, &encrypted, plaintext.length);
+    assert_is_data(b, plaintext, &encrypted, type_ciphertext);
+}
+
+/// `stream` needs to be right only at the plaintext's length.
+fn assert_is_data(b: &Builder, plaintext: &RecordTerms, stream: &[Term], type_ciphertext: Term) {
+    let type_mask = bytes::select(b, stream, plaintext.length);
     let is_data = b.eq(
         type_mask,
         b.bv_xor(type_ciphertext, b.byte(APPLICATION_DATA)),

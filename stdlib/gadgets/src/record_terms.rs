@@ -43,6 +43,39 @@ impl RecordTerms {
         max_record: usize,
         coverage: Coverage,
     ) -> Self {
+        let text = || Self::padded(b, input::PLAINTEXT, content_length, max_record);
+        Self::limited(b, content_length, max_record, coverage, text)
+    }
+
+    /// Likewise, with the first `content_length` of these bytes for the plaintext.
+    pub(crate) fn of(
+        b: &Builder,
+        bytes: &[Term],
+        content_length: Term,
+        coverage: Coverage,
+    ) -> Self {
+        Self::limited(b, content_length, bytes.len(), coverage, || {
+            let inside = bytes::prefix_mask(b, content_length, bytes.len());
+            let masked = bytes
+                .iter()
+                .zip(&inside)
+                .map(|(&it, &inside)| b.ite(inside, it, b.byte(0)));
+            Self {
+                bytes: masked.collect(),
+                length: content_length,
+                inside,
+                truncated: b.bool(false),
+            }
+        })
+    }
+
+    fn limited(
+        b: &Builder,
+        content_length: Term,
+        max_record: usize,
+        coverage: Coverage,
+        text: impl FnOnce() -> Self,
+    ) -> Self {
         let limit = b.bv(16, max_record as u64);
         let fits = b.ule(content_length, limit);
         let truncated = match coverage {
@@ -55,7 +88,7 @@ impl RecordTerms {
         Self {
             length: b.ite(truncated, limit, content_length),
             truncated,
-            ..Self::padded(b, input::PLAINTEXT, content_length, max_record)
+            ..text()
         }
     }
 

@@ -3,7 +3,7 @@
 //! Every flag is a function of the text, so the prover can neither hide a match nor invent one.
 
 use ff::Field;
-use zkmbc_ir::{Builder, Sort, Term};
+use zkmbc_ir::{Builder, Sort, Target, Term};
 use zkmbc_patterns::{Contexts, Edge, Neighbour, Pattern};
 use zkmbc_r1cs::{Scalar, scalar};
 use zkmbc_statement::{Memory, input};
@@ -105,7 +105,7 @@ pub fn resume(
                 .map(|(now, kept)| b.ite(is_inside, now, kept))
                 .collect();
         }
-        kept[0] = number(b, &[b.any(&lasting)]);
+        kept[0] = pack(b, &[b.any(&lasting)])[0];
         Outcome {
             matches: b.any(&all),
             memory: kept,
@@ -116,6 +116,9 @@ pub fn resume(
 /// For each pattern, whether it matches the connection's records up to and with this one.
 pub fn watch(b: &Builder, patterns: &[Pattern], text: &[Term], length: Term) -> Vec<Term> {
     b.stage("memory", || {
+        if b.target() == Target::Bits {
+            return watch_in_a_cell(b, patterns, text, length);
+        }
         let shown = b.public(input::MEMORY_COMMITMENTS, Sort::Field, 2);
         let blindings = b.private(input::MEMORY_BLINDINGS, Sort::Field, 2);
         let mut bits = b
@@ -152,8 +155,34 @@ pub fn watch(b: &Builder, patterns: &[Pattern], text: &[Term], length: Term) -> 
     })
 }
 
-/// A memory as field elements: its first bit alone, and then the others.
+/// A connection starts with a cell of zeros.
+fn watch_in_a_cell(b: &Builder, patterns: &[Pattern], text: &[Term], length: Term) -> Vec<Term> {
+    let before = b.held(
+        input::MEMORY,
+        Sort::Bool,
+        patterns.iter().map(memory_len).sum(),
+    );
+    let (mut after, mut matches) = (Vec::new(), Vec::new());
+    for pattern in patterns {
+        let outcome = resume(
+            b,
+            pattern,
+            &before[after.len()..][..memory_len(pattern)],
+            text,
+            length,
+        );
+        after.extend(outcome.memory);
+        matches.push(outcome.matches);
+    }
+    b.keep(input::MEMORY, &after);
+    matches
+}
+
+/// A memory as field elements: its first bit alone, and then the others. On bits it stays as it is.
 pub fn pack(b: &Builder, memory: &[Term]) -> Vec<Term> {
+    if b.target() == Target::Bits {
+        return memory.to_vec();
+    }
     let runs = [&memory[..1]]
         .into_iter()
         .chain(memory[1..].chunks(Memory::BITS_PER_ELEMENT));

@@ -1,6 +1,6 @@
 //! SHA-256's compression function (RFC 6234, sections 5.1 and 6.2).
 
-use zkmbc_ir::{Builder, Term};
+use zkmbc_ir::{Builder, Target, Term};
 
 use crate::hash::{CONSTANTS, State};
 
@@ -13,6 +13,24 @@ pub fn schedule_step(b: &Builder, [w16, w15, w7, w2]: [Term; 4]) -> Term {
     let sigma0 = xor3(b, b.rotr(w15, 7), b.rotr(w15, 18), b.shr(w15, 3));
     let sigma1 = xor3(b, b.rotr(w2, 17), b.rotr(w2, 19), b.shr(w2, 10));
     b.sum(&[w16, sigma0, w7, sigma1])
+}
+
+/// A round of either width in its form for bits, with one AND each for choice and majority.
+pub(crate) fn round_on_bits(
+    builder: &Builder,
+    [a, b, c, d, e, f, g, h]: State,
+    [sigma0, sigma1]: [Term; 2],
+    [constant, word]: [Term; 2],
+) -> State {
+    let choose = |x, then, otherwise| {
+        builder.bv_xor(
+            builder.bv_and(x, builder.bv_xor(then, otherwise)),
+            otherwise,
+        )
+    };
+    let t1 = builder.sum(&[h, sigma1, choose(e, f, g), constant, word]);
+    let new_a = builder.sum(&[t1, sigma0, choose(builder.bv_xor(a, b), c, b)]);
+    [new_a, a, b, c, builder.add(d, t1), e, f, g]
 }
 
 /// Section 6.2, step 3: one round with the constant `K[t]` and the word `W[t]`.
@@ -31,6 +49,10 @@ pub fn round(
             builder.rotr(x, third),
         )
     };
+    if builder.target() == Target::Bits {
+        let sigmas = [big_sigma(a, [2, 13, 22]), big_sigma(e, [6, 11, 25])];
+        return round_on_bits(builder, [a, b, c, d, e, f, g, h], sigmas, [constant, word]);
+    }
     let choice = builder.bv_xor(and(e, f), and(builder.bv_not(e), g));
     let majority = xor3(builder, and(a, b), and(a, c), and(b, c));
 

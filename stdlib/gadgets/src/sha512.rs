@@ -1,14 +1,17 @@
 //! The compression function of SHA-384 and SHA-512 (RFC 6234, sections 5.2 and 6.4).
 
-use zkmbc_ir::{Builder, Term};
+use zkmbc_ir::{Builder, Target, Term};
 
 use crate::hash::{CONSTANTS, State};
-use crate::sha256::xor3;
+use crate::sha256::{round_on_bits, xor3};
 
-/// The sum of up to eight 64-bit words. It adds their halves, since lowering keeps a sum with its
-/// carries in one machine word.
+/// The sum of up to eight 64-bit words. It adds their halves, since lowering to constraints
+/// keeps a sum with its carries in one machine word.
 pub fn sum(b: &Builder, words: &[Term]) -> Term {
     const WIDE: u32 = 35;
+    if b.target() == Target::Bits {
+        return b.sum(words);
+    }
     assert!(words.len() <= 1 << (WIDE - 32));
     let half = |low: u32| {
         words
@@ -40,6 +43,10 @@ pub fn round(
         let [first, second, third] = turns.map(|by| builder.rotr(x, by));
         xor3(builder, first, second, third)
     };
+    if builder.target() == Target::Bits {
+        let sigmas = [big_sigma(a, [28, 34, 39]), big_sigma(e, [14, 18, 41])];
+        return round_on_bits(builder, [a, b, c, d, e, f, g, h], sigmas, [constant, word]);
+    }
     let choice = builder.bv_xor(and(e, f), and(builder.bv_not(e), g));
     let majority = xor3(builder, and(a, b), and(a, c), and(b, c));
     let t1 = [h, big_sigma(e, [14, 18, 41]), choice, constant, word];

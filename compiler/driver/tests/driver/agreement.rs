@@ -13,6 +13,8 @@ use zkmbc_r1cs::{Circuit, CostModel, Scalar};
 use zkmbc_sets::Forest;
 use zkmbc_statement::{CircuitId, Coverage, Pad, RecordPublic, TrafficKey};
 
+use crate::on_bits::OnBits;
+
 const NAMES: [&str; 8] = [
     "example",
     "a.example",
@@ -220,7 +222,8 @@ fn engines_agree(protocol: &'static str, policies: u64) {
         let engines = kinds.map(|kind| Engine::new(kind, policy, &sets).unwrap());
         let online = Online::new(policy, &sets);
         let forest = trees(policy, &sets, &|_, _, _| ()).unwrap();
-        for _ in 0..30 {
+        let mut on_bits = OnBits::new(policy, &sets);
+        for round in 0..30 {
             let record = generator.record();
             let verdicts = engines
                 .each_ref()
@@ -234,6 +237,8 @@ fn engines_agree(protocol: &'static str, policies: u64) {
             );
             let screened = forest_allows(policy, &forest, &record);
             assert_eq!(screened, allowed[0], "{text}{}", record.escape_ascii());
+            let on_bits = on_bits.allows(&record, round < 2);
+            assert_eq!(on_bits, allowed[0], "{text}{}", record.escape_ascii());
             if let Some(online) = &online {
                 assert_eq!(
                     online.allows(&record),

@@ -1,5 +1,6 @@
 mod agreement;
 mod costs;
+mod on_bits;
 
 use std::path::Path;
 

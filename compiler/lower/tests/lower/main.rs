@@ -1,5 +1,6 @@
 mod agreement;
 mod audit;
+mod bits;
 mod costs;
 mod random;
 mod stored;

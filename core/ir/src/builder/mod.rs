@@ -11,7 +11,7 @@ use zkmbc_r1cs::{InputDeclaration, InputKind};
 
 use crate::computation::Node;
 use crate::rewrite::{self, Candidate, Replacement};
-use crate::{Assertion, Computation, Error, Op, Origin, Sort, Term, Value};
+use crate::{Assertion, Computation, Error, Op, Origin, Sort, Target, Term, Value};
 
 /// Methods take `&self`, so that calls nest. Operands of the wrong sort are a
 /// mistake in the calling code, and panic; only [`Builder::apply`] returns an error.
@@ -84,6 +84,16 @@ impl Builder {
         Self::default()
     }
 
+    pub fn for_target(target: Target) -> Self {
+        let builder = Self::new();
+        builder.0.borrow_mut().graph.target = target;
+        builder
+    }
+
+    pub fn target(&self) -> Target {
+        self.0.borrow().graph.target
+    }
+
     pub fn finish(self) -> Computation {
         self.0.into_inner().graph
     }
@@ -126,6 +136,21 @@ impl Builder {
         self.input(name, sort, count, false)
     }
 
+    /// `count` secret values that an earlier proof [kept](Self::keep) under this name.
+    pub fn held(&self, name: &str, sort: Sort, count: usize) -> Vec<Term> {
+        assert_eq!(self.target(), Target::Bits, "cell `{name}`");
+        let terms = self.private(name, sort, count);
+        let graph = &mut self.0.borrow_mut().graph;
+        graph.held.push(graph.interface.inputs.len() as u32 - 1);
+        terms
+    }
+
+    /// Leaves these values for later proofs. The verifier does not learn them.
+    pub fn keep(&self, name: &str, terms: &[Term]) {
+        assert_eq!(self.target(), Target::Bits, "cell `{name}`");
+        (self.0.borrow_mut().graph.kept).push((name.to_owned(), terms.to_vec()));
+    }
+
     fn input(&self, name: &str, sort: Sort, count: usize, public: bool) -> Vec<Term> {
         assert!(sort.is_scalar(), "input `{name}` is not of a scalar sort");
         let mut state = self.0.borrow_mut();
@@ -159,7 +184,7 @@ impl Builder {
         self.make(Op::Hint { name, index }, &[value])
     }
 
-    /// Field elements that the prover chooses freely; an honest one asks its oracle.
+    /// Values of the query's sort that the prover chooses freely; an honest one asks its oracle.
     #[track_caller]
     pub fn lookup(&self, set: usize, query: &[Term], answers: usize) -> Vec<Term> {
         let serial = self.0.borrow().lookups;

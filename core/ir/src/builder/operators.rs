@@ -175,6 +175,16 @@ impl Builder {
         self.make(Op::FitsInBits(bits), &[element])
     }
 
+    /// Whether 16 bytes are the entry at `index` in a set's public table. Only for asserting as it stands.
+    #[track_caller]
+    pub fn is_entry(&self, set: usize, index: Term, bytes: &[Term]) -> Term {
+        let (high, low) = bytes.split_at(8);
+        self.make(
+            Op::IsEntry(set as u32),
+            &[index, self.concat(high), self.concat(low)],
+        )
+    }
+
     /// The low `width` bits of `element`. Only for hints.
     #[track_caller]
     pub fn from_field(&self, element: Term, width: u32) -> Term {

@@ -14,5 +14,6 @@ mod pad;
 mod private_list;
 mod record;
 mod response;
+mod salted_membership;
 mod search;
 mod server_name;
