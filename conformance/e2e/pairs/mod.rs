@@ -24,6 +24,9 @@ impl Pair {
 
     /// The feature that a connection goes without, if the two conflict. With none, the policy is an error.
     fn optional(self) -> Option<Feature> {
+        if self.has(Feature::EarlyData) && self.has(Feature::Http2) {
+            return Some(Feature::EarlyData);
+        }
         [Feature::Audit, Feature::Http2]
             .into_iter()
             .find(|&it| self.has(it))
@@ -83,7 +86,7 @@ fn assert_carried(pair: Pair, dropped: Option<Feature>) {
 
 fn assert_refused(pair: Pair, reason: &str) {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("pair.zkmb"), policy::text(pair)).unwrap();
+    fs::write(folder.path().join("pair.zkmb"), policy::text(pair, 443)).unwrap();
     fs::write(folder.path().join("blocked.txt"), BLOCKED).unwrap();
     // A diagnostic is wrapped, and framed with lines that are not ASCII.
     let letters = |text: &str| text.replace(|it: char| !it.is_ascii_graphic(), "");

@@ -13,6 +13,9 @@ use crate::harness::tap::Tap;
 use crate::harness::*;
 use crate::operations::site::{Site, eventually};
 
+/// Starts the name that is too long for one record.
+const SPANNING: &str = "spanning";
+
 pub struct Observed {
     site: Site,
     arrivals: Vec<Arrival>,
@@ -31,8 +34,8 @@ enum Message {
 impl Observed {
     /// Panics unless allowed requests are answered, and a denied one stays away from the server.
     pub fn under(pair: Pair) -> Self {
-        let files = bundles::compile_text(&policy::text(pair), STAND_IN);
         let (folder, server) = (tempfile::tempdir().unwrap(), Server::start());
+        let files = bundles::compile_text(&policy::text(pair, server.address.port()), STAND_IN);
         let key = folder.path().join("attestor.key");
         SigningKey::generate().unwrap().create(&key).unwrap();
         let settings = format!(
@@ -75,7 +78,12 @@ impl Observed {
                 let verdicts: usize = verdicts.map(|it| self.verified(it)).iter().sum();
                 return verdicts < self.arrivals.len();
             }
-            Feature::Http2 => return self.arrivals.iter().any(|it| it.is_http2),
+            Feature::Http2 => {
+                // Short queries may use HTTP/2 on connections of their own.
+                let spanning = self.arrivals.iter().find(|it| it.holds(SPANNING));
+                return spanning
+                    .map_or(self.arrivals.iter().any(|it| it.is_http2), |it| it.is_http2);
+            }
             Feature::Baseline => (verified(Role::BaselineOpening), {
                 !verified(Role::Opening) && !verified(Role::DuplexOpening)
             }),
@@ -177,7 +185,7 @@ fn resolve(pair: Pair, files: &Bundles, tap: &Tap, server: &Server) -> Vec<Featu
     if pair.has(Feature::MaxRequest) {
         let long = format!("{0}.{0}.{0}.example.org", "x".repeat(55));
         assert!(!is_carried(DENIED, &long));
-        assert!(is_carried("spanning", &long));
+        assert!(is_carried(SPANNING, &long));
     }
     // It sends the proofs that it owes.
     client.signal("TERM");

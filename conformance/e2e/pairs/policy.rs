@@ -11,7 +11,12 @@ pub const KEYWORD: &str = "confidential";
 /// The private list's lookup denies it.
 pub const LISTED: &str = "listed";
 
-pub fn text(pair: Pair) -> String {
+pub fn text(pair: Pair, port: u16) -> String {
+    // DoH gets audit mode only on a port that is known to be a web server's.
+    let scope = match pair.has(Feature::Http2) && pair.has(Feature::Audit) {
+        true => format!("port {port}"),
+        false => "any".to_owned(),
+    };
     let (name, mut checks, max_record) = if pair.has(Feature::MaxResponse) {
         let check = format!("check not (http.path starts_with \"/{DENIED}\")");
         ("http.host", vec![check], 127)
@@ -58,7 +63,7 @@ pub fn text(pair: Pair) -> String {
     let (settings, checks) = (settings.join(" "), checks.join("\n"));
     format!(
         "policy pair {{
-scope any
+scope {scope}
 channel {{ cipher {cipher} max_record {max_record} {settings} }}
 {checks}
 }}"
