@@ -25,6 +25,9 @@ pub enum Error {
 }
 
 /// The state that one end holds for a connection, by name.
+///
+/// The verifier must give each proof the cells of its own connection, as the proof before left them.
+/// Nothing here can tell a stale cell from a fresh one.
 pub type Cells = BTreeMap<String, Cell>;
 
 /// The public top of a set's tree.

@@ -149,7 +149,7 @@ fn main() -> Result<()> {
     )
     .complement();
     let mut seconds = 0.0;
-    let tree = timed(&mut seconds, || SaltedTree::build(&allowed))?;
+    let tree = timed(&mut seconds, || SaltedTree::build(&allowed, rand::random()))?;
     println!(
         "Kernel: {}. The tree of {NAMES} names took {seconds:.2} s.",
         zkmbc_vole::kernel_name()

@@ -56,7 +56,7 @@ pub fn trees(policy: &Policy, sets: &Sets, progress: Progress) -> Result<Forest,
     trees.collect::<Result<_, _>>().map(Forest::new)
 }
 
-/// The same trees for circuits on bits, which have no private sets.
+/// The same trees for circuits on bits, which have no private sets. Each gets a new salt.
 pub fn salted_trees(policy: &Policy, sets: &Sets) -> Result<SaltedForest, Error> {
     let build = |TreeUse { set, inside }| {
         let names = sets.get(set);
@@ -65,7 +65,7 @@ pub fn salted_trees(policy: &Policy, sets: &Sets) -> Result<SaltedForest, Error>
         } else {
             names.complement()
         };
-        SaltedTree::build(&passing).map_err(|it| at_set(policy, set, it))
+        SaltedTree::build(&passing, rand::random()).map_err(|it| at_set(policy, set, it))
     };
     let trees = tree_uses(policy).into_iter().map(build);
     trees.collect::<Result<_, _>>().map(SaltedForest)

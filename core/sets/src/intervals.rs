@@ -70,11 +70,6 @@ impl Intervals {
         self.bounds += 1;
     }
 
-    /// No other list of intervals has the same.
-    pub(crate) fn encoding(&self) -> &[u8] {
-        &self.bytes
-    }
-
     pub(crate) fn block_count(&self) -> usize {
         self.block_starts.len()
     }

@@ -1,8 +1,8 @@
 //! A set's tree for circuits on bits: binary, hashed with AES-256, and with a public table for its top.
 //!
-//! The verifier builds the tree, so a cheating prover needs a second preimage. The salt follows from
-//! the whole list, so nobody who adds names can prepare a collision. Each hash has its place in its
-//! input, so one guess counts against one node.
+//! The verifier builds the tree, so a cheating prover needs a second preimage. All that the prover
+//! chooses goes into the cipher's key, and the block is only the salt and the hash's place. So a guess
+//! counts against one node of one tree, and nobody who adds names can prepare a collision.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,7 +10,6 @@ use std::sync::Arc;
 use aes::Aes256Enc;
 use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 use zkmbc_r1cs::{Oracle, Scalar};
 
 use crate::intervals::{BLOCK, Interval, Intervals};
@@ -19,12 +18,15 @@ use crate::{Error, NameSet};
 /// Bytes in a node and in the salt.
 pub const NODE: usize = 16;
 /// Bytes of each bound that one hash takes.
-pub const CHUNK: usize = 14;
+pub const CHUNK: usize = NODE / 2;
 /// Bytes in a position.
 pub const POSITION: usize = 3;
 /// The most levels that the table replaces. It then has 256 kB.
 pub const TABLE_LEVELS: usize = 14;
 pub const MAX_HEIGHT: usize = 8 * POSITION;
+
+/// The kind of a hash is its chunk's number, or this plus its level above the leaves.
+pub const INNER: usize = 128;
 
 /// A node with no leaf below it. Nobody can find what hashes to it.
 const ABSENT: u128 = 0;
@@ -60,15 +62,16 @@ fn chunk(interval: &Interval, index: usize) -> [u8; 2 * CHUNK] {
 
 impl SaltedTree {
     /// Hashes on all cores. The tree is as high as the set needs.
-    pub fn build(set: &NameSet) -> Result<Self, Error> {
+    ///
+    /// The verifier must draw `salt` at random, after the set is fixed and again whenever it changes.
+    pub fn build(set: &NameSet, salt: [u8; NODE]) -> Result<Self, Error> {
         let (entries, capacity) = (set.len() as u64, 1 << MAX_HEIGHT);
         if entries > capacity {
             return Err(Error::Capacity { entries, capacity });
         }
         let intervals = Arc::new(Intervals::of(set));
-        let digest = Sha256::new_with_prefix("zkmbc set salt").chain_update(intervals.encoding());
         let mut tree = Self {
-            salt: u128::from_be_bytes(digest.finalize().as_chunks().0[0]),
+            salt: u128::from_be_bytes(salt),
             height: entries.max(2).next_power_of_two().ilog2() as usize,
             intervals,
             table: Arc::default(),
@@ -100,11 +103,13 @@ impl SaltedTree {
         &self.table
     }
 
-    /// Davies-Meyer, with the salt added to the block.
-    fn hash(&self, key: [u8; 32], value: u128) -> u128 {
-        let mut block = (value ^ self.salt).to_be_bytes().into();
+    /// The place is added to the result, so that no two absent nodes are the same target.
+    fn hash(&self, halves: [u128; 2], kind: usize, position: usize) -> u128 {
+        let (place, mut key) = ((kind << MAX_HEIGHT | position) as u128, [0; 2 * NODE]);
+        key.copy_from_slice(halves.map(u128::to_be_bytes).as_flattened());
+        let mut block = (place ^ self.salt).to_be_bytes().into();
         Aes256Enc::new(&key.into()).encrypt_block(&mut block);
-        u128::from_be_bytes(block.into()) ^ value
+        u128::from_be_bytes(block.into()) ^ place
     }
 
     /// The chunks are hashed from the last to the first, so a circuit for short keys can start
@@ -112,11 +117,11 @@ impl SaltedTree {
     fn hash_from(&self, first: usize, interval: &Interval, position: usize) -> u128 {
         let count = interval[0].len().max(interval[1].len()).div_ceil(CHUNK);
         (first..count.max(1)).rev().fold(0, |later, index| {
-            let mut key = [0; 32];
-            key[..2 * CHUNK].copy_from_slice(&chunk(interval, index));
-            key[2 * CHUNK..]
-                .copy_from_slice(&((index << MAX_HEIGHT | position) as u32).to_be_bytes());
-            self.hash(key, later)
+            self.hash(
+                [u128::from_be_bytes(chunk(interval, index)), later],
+                index,
+                position,
+            )
         })
     }
 
@@ -145,11 +150,7 @@ impl SaltedTree {
         for level in 1..=path_levels(self.height) {
             let parent = |(children, position): (&[u128; 2], usize)| match children {
                 [ABSENT, ABSENT] => ABSENT,
-                _ => {
-                    let key = children.map(u128::to_be_bytes);
-                    let key = std::array::from_fn(|it| key[it / NODE][it % NODE]);
-                    self.hash(key, (level << MAX_HEIGHT | position) as u128)
-                }
+                _ => self.hash(*children, INNER + level, position),
             };
             let pairs = levels[level - 1].as_chunks().0.iter();
             levels.push(pairs.zip(places.start >> level..).map(parent).collect());

@@ -137,6 +137,12 @@ pub const RESPONSE: &str = "response";
 /// Response, public: each revealed value, zero padded and packed.
 pub const REVEALED: &str = "revealed";
 
+/// On bits, the cell that holds the client's write key and then its IV. Two ciphers have keys of one
+/// length, so each has its own.
+pub fn key_cell(cipher: crate::Cipher) -> String {
+    format!("{cipher}_key")
+}
+
 /// The most inputs of one Poseidon call. A longer pad is hashed in a chain.
 pub const HASH_INPUTS: usize = 16;
 

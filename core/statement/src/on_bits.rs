@@ -1,4 +1,4 @@
-//! The inputs of the circuits on bits. They are bytes, and the key is in cells.
+//! The inputs of the circuits on bits. They are bytes, and the key is in a cell.
 
 use zkmbc_r1cs::Inputs;
 

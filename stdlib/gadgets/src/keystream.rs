@@ -27,16 +27,20 @@ impl KeyTerms {
 
     /// On bits, the key that the opening kept.
     pub(crate) fn held(b: &Builder, cipher: Cipher) -> Self {
-        Self {
-            cipher,
-            key: b.held(input::KEY, BYTE, cipher.key_len()),
-            iv: b.held(input::IV, BYTE, Self::IV_LEN),
-        }
+        let mut key = b.held(
+            &input::key_cell(cipher),
+            BYTE,
+            cipher.key_len() + Self::IV_LEN,
+        );
+        let iv = key.split_off(cipher.key_len());
+        Self { cipher, key, iv }
     }
 
     pub(crate) fn keep(&self, b: &Builder) {
-        b.keep(input::KEY, &self.key);
-        b.keep(input::IV, &self.iv);
+        b.keep(
+            &input::key_cell(self.cipher),
+            &[&self.key[..], &self.iv].concat(),
+        );
     }
 
     /// See [`zkmbc_statement::TrafficKey::commitment`].

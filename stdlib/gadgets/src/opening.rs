@@ -4,7 +4,7 @@
 //! Finished value commits to the Handshake Secret and to the transcript, so the circuit
 //! repeats neither the key exchange nor the hashing of the certificates. Where an HMAC has a
 //! public message, the verifier supplies its inner hash: see [`zkmbc_statement::InnerStates`].
-//! On bits the circuit does every hash itself, and keeps the key in cells.
+//! On bits the circuit does every hash itself, and keeps the key in a cell.
 
 use zkmbc_ir::{Builder, Sort, Target, Term};
 use zkmbc_statement::{Cipher, input};

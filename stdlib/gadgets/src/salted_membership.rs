@@ -1,7 +1,7 @@
 //! Membership on bits: the twin of [`zkmbc_sets::salted`].
 
 use zkmbc_ir::{Builder, Term};
-use zkmbc_sets::salted::{CHUNK, MAX_HEIGHT, NODE, POSITION, chunks_for, path_levels};
+use zkmbc_sets::salted::{CHUNK, INNER, MAX_HEIGHT, NODE, POSITION, chunks_for, path_levels};
 
 use crate::{aes, bytes};
 
@@ -24,22 +24,19 @@ pub(crate) fn contains(
     let (chunks, rest) = rest.split_at(count * 2 * CHUNK);
     let (later, siblings) = rest.split_at(NODE);
     let position = b.extract(b.concat(position), height as u32 - 1, 0);
-    let place = |kind: usize, position: Term| {
-        bytes::big_endian(
-            b,
-            b.concat(&[b.byte(kind as u8), b.zext(position, MAX_HEIGHT as u32)]),
-        )
-    };
-    let hash = |key: &[Term], value: &[Term]| {
-        let block = aes::RoundKeys::new(b, key).encrypt(b, &bytes::xor(b, value, salt));
-        bytes::xor(b, &block, value)
+    let hash = |halves: [&[Term]; 2], kind: usize, position: Term| {
+        let place = b.concat(&[b.byte(kind as u8), b.zext(position, MAX_HEIGHT as u32)]);
+        let place = [vec![b.byte(0); NODE - 4], bytes::big_endian(b, place)].concat();
+        let block =
+            aes::RoundKeys::new(b, &halves.concat()).encrypt(b, &bytes::xor(b, &place, salt));
+        bytes::xor(b, &block, &place)
     };
 
     b.stage("salted path", || {
         let present = present_chunks(b, chunks);
         let mut node = later.to_vec();
         for (index, chunk) in chunks.chunks(2 * CHUNK).enumerate().rev() {
-            let hashed = hash(&[chunk, &place(index, position)].concat(), &node);
+            let hashed = hash([chunk, &node], index, position);
             node = hashed
                 .into_iter()
                 .map(|it| b.ite(present[index], it, b.byte(0)))
@@ -50,8 +47,7 @@ pub(crate) fn contains(
             let left = Vec::from_iter((0..NODE).map(|it| b.ite(is_right, sibling[it], node[it])));
             let right = bytes::xor(b, &bytes::xor(b, &node, sibling), &left);
             let above = b.extract(position, height as u32 - 1, level + 1);
-            let value = [vec![b.byte(0); NODE - 4], place(level as usize + 1, above)].concat();
-            node = hash(&[left, right].concat(), &value);
+            node = hash([&left, &right], INNER + level as usize + 1, above);
         }
         let index = b.extract(position, height as u32 - 1, levels as u32);
         b.assert(

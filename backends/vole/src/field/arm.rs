@@ -18,7 +18,7 @@ impl Lanes for uint64x2_t {
         unsafe { veorq_u64(self, other) }
     }
 
-    #[inline(always)]
+    #[inline]
     fn clmul<const OURS: bool, const THEIRS: bool>(self, other: Self) -> Self {
         let [a, b]: [[u64; 2]; 2] = bytemuck::cast([self, other]);
         bytemuck::cast(unsafe { vmull_p64(a[usize::from(OURS)], b[usize::from(THEIRS)]) })

@@ -83,11 +83,15 @@ impl Ends {
 
     /// Stands in for an opening: the prover chooses any key.
     fn assume(&mut self, key: &TrafficKey) {
-        let (b, mut inputs) = (Builder::for_target(Target::Bits), Inputs::new());
-        for (name, bytes) in [(input::KEY, key.key()), (input::IV, key.iv())] {
-            b.keep(name, &b.private(name, Sort::BYTE, bytes.len()));
-            inputs = inputs.with_bytes(name, bytes);
-        }
+        let (b, bytes) = (
+            Builder::for_target(Target::Bits),
+            [key.key(), key.iv()].concat(),
+        );
+        b.keep(
+            &input::key_cell(key.cipher()),
+            &b.private(input::KEY, Sort::BYTE, bytes.len()),
+        );
+        let inputs = Inputs::new().with_bytes(input::KEY, &bytes);
         assert!(self.accept(&lower_to_bits(&b.finish()).unwrap(), &inputs, true));
     }
 }
@@ -294,4 +298,24 @@ fn what_has_no_form_on_bits_is_refused() {
         assert!(zkmbc_driver::computation(policy, id).is_ok());
         assert!(computation_on_bits(policy, id, &heights).is_err());
     }
+}
+
+#[test]
+fn a_key_opens_no_record_under_another_cipher() {
+    let (mut chacha, aes) = (dot(Cipher::ChaCha20), dot(Cipher::Aes256));
+    let record = RecordPublic::sealing(&aes.key, 0, b"").unwrap();
+    let statement = Statement {
+        context: b"",
+        inputs: &record
+            .inputs_on_bits(130, &aes.ends.forest.0[0].salt())
+            .unwrap(),
+        tables: &[Table::new(aes.ends.forest.0[0].table().clone())],
+        cells: &chacha.ends.cells[1],
+    };
+    let proof = [&5u64.to_le_bytes()[..], &[0; 64]].concat();
+    let lease = chacha.ends.verifier.lease(&proof, 0).unwrap();
+    assert!(matches!(
+        aes.circuit.verify(lease, statement),
+        Err(Error::Cell { .. })
+    ));
 }

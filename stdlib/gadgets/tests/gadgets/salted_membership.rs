@@ -1,3 +1,5 @@
+use aes::Aes256;
+use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use zkmbc_gadgets::membership;
 use zkmbc_ir::{Builder, Computation, Inputs, Oracle, Scalar, Sort, Target, Term};
 use zkmbc_sets::salted::{CHUNK, NODE, POSITION, SaltedTree, chunks_for};
@@ -37,7 +39,7 @@ struct Lookup {
 impl Lookup {
     fn new(set: &NameSet, room: usize) -> Self {
         let (tree, b) = (
-            SaltedTree::build(set).unwrap(),
+            SaltedTree::build(set, [9; NODE]).unwrap(),
             Builder::for_target(Target::Bits),
         );
         let (salt, key) = (
@@ -96,14 +98,14 @@ fn a_name_is_a_member_exactly_if_the_set_has_it() {
     ];
     for set in small.into_iter().chain([blocked(40_000)]) {
         for set in [set.complement(), set] {
-            // The long bound is cut short, and the keys of 14 and 28 bytes fill their room.
+            // The long bound is cut short, and the keys of 14 and 24 bytes fill their room.
             for (room, names) in [
                 (14, ["bbbbbbbbb.org", "n7.example", "n7x.example", "zzz"]),
                 (
-                    28,
+                    24,
                     [
                         "a.bbbbbbbbb.org",
-                        "aaaaaaaaaaaaa.bbbbbbbbb.org",
+                        "aaaaaaaaa.bbbbbbbbb.org",
                         "x.n99.example",
                         "n39999.example",
                     ],
@@ -154,13 +156,17 @@ fn a_blocked_name_passes_with_no_neighbours_path_and_no_widened_bound() {
     assert_eq!(lookup.run("n7.example", &path), (true, vec![IN_TABLE]));
     // The upper bound is the name itself. A byte past its end, which no hash covers, would raise it.
     let mut path = lookup.path("n7.example");
-    path[POSITION + 3 * CHUNK + 1] = 1;
+    path[POSITION + 5 * CHUNK + 1] = 1;
     assert_eq!(lookup.run("n7.example", &path), (true, vec![ZERO_PAST_END]));
 }
 
+/// If a prover could cancel the salt, one table of forged leaves would serve against every list.
 #[test]
-fn the_salt_follows_the_whole_list() {
-    let salt = |count| SaltedTree::build(&blocked(count)).unwrap().salt();
-    assert_eq!(salt(100), salt(100));
-    assert_ne!(salt(100), salt(101));
+fn a_leaf_is_the_cipher_keyed_by_its_bounds_on_nothing_but_the_salt() {
+    let (salt, mut key) = ([9; NODE], [0; 32]);
+    key[CHUNK] = 0xff;
+    let mut block = salt.into();
+    Aes256::new(&key.into()).encrypt_block(&mut block);
+    let tree = SaltedTree::build(&NameSet::everything(), salt).unwrap();
+    assert_eq!(**tree.table(), [u128::from_be_bytes(block.into()), 0]);
 }
