@@ -4,6 +4,8 @@
 //! [`Evidence`] that a bundle lists. Every obligation is made by running the compiler's own code.
 
 pub mod analysis;
+#[cfg(test)]
+mod bit_rules;
 mod cache;
 mod catalogue;
 mod contract;

@@ -11,7 +11,7 @@ use crate::contract::{Contract, Gadget};
 use crate::*;
 
 /// With a cache of its own. In CI, a missing solver is a failure.
-fn solver() -> Option<(Solver, TempDir)> {
+pub(crate) fn solver() -> Option<(Solver, TempDir)> {
     let folder = TempDir::new().unwrap();
     let program = std::env::var_os("ZKMBC_Z3").unwrap_or("z3".into());
     let solver = Solver::at(program.into(), Cache::at(folder.path()));

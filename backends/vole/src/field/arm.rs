@@ -12,16 +12,22 @@ use super::Kernel;
 use super::lanes::{self, Lanes, TAIL};
 use crate::block::Block;
 
+#[inline]
+#[target_feature(enable = "aes")]
+fn product(a: u64, b: u64) -> u128 {
+    vmull_p64(a, b)
+}
+
 impl Lanes for uint64x2_t {
     #[inline(always)]
     fn xor(self, other: Self) -> Self {
         unsafe { veorq_u64(self, other) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn clmul<const OURS: bool, const THEIRS: bool>(self, other: Self) -> Self {
         let [a, b]: [[u64; 2]; 2] = bytemuck::cast([self, other]);
-        bytemuck::cast(unsafe { vmull_p64(a[usize::from(OURS)], b[usize::from(THEIRS)]) })
+        bytemuck::cast(unsafe { product(a[usize::from(OURS)], b[usize::from(THEIRS)]) })
     }
 
     #[inline(always)]
