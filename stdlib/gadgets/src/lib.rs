@@ -27,7 +27,7 @@ pub mod private_list;
 pub mod record;
 mod record_terms;
 pub mod response;
-mod salted_membership;
+pub mod salted_membership;
 pub mod search;
 pub mod server_name;
 pub mod sha256;

@@ -6,7 +6,7 @@ use zkmbc_r1cs::Scalar;
 use zkmbc_sets::{ARITY, KEY_BYTES, KEY_LIMBS, LEAF_TAG, LIMB_BYTES};
 
 use crate::limbs::{Comparison, Order};
-use crate::{bytes, poseidon, salted_membership};
+use crate::{aes, bytes, poseidon, salted_membership};
 
 /// True only if `key` (at most 279 bytes, the rest being zero) lies in a leaf under `root`.
 ///
@@ -17,7 +17,8 @@ pub fn contains(b: &Builder, tree: usize, depth: usize, root: Term, key: &[Term]
     if b.target() == Target::Bits {
         let salt = b.elements(root).expect("a salt is a tuple");
         let key = if key.is_empty() { &[b.byte(0)] } else { key };
-        return salted_membership::contains(b, tree, depth, &salt, key);
+        let encrypt = |key: &[Term], block: &[Term]| aes::RoundKeys::new(b, key).encrypt(b, block);
+        return salted_membership::contains(b, tree, depth, &salt, key, encrypt);
     }
     assert!(key.len() <= KEY_BYTES);
     let mut padded = key.to_vec();

@@ -52,15 +52,28 @@ pub fn open(b: &Builder, cipher: Cipher, channel: &Channel, root_count: usize) -
     decrypt(b, &stream, channel.coverage, root_count)
 }
 
-/// The ciphertext and its length are public, so only the keystream takes any witness.
 fn decrypt_on_bits(b: &Builder, cipher: Cipher, channel: &Channel) -> RecordTerms {
     let sequence = b.public(input::SEQUENCE, Sort::BitVector(64), 1)[0];
+    unmask(b, channel.max_record, channel.coverage, || {
+        KeyTerms::held(b, cipher).keystream(b, sequence, channel.max_record + 1)
+    })
+}
+
+/// Opens a record on bits with its keystream, which has one byte more than `max_record`.
+///
+/// The ciphertext and its length are public, so only the keystream takes any witness.
+pub fn unmask(
+    b: &Builder,
+    max_record: usize,
+    coverage: Coverage,
+    keystream: impl FnOnce() -> Vec<Term>,
+) -> RecordTerms {
     let length = b.public(input::CONTENT_LENGTH, Sort::BitVector(16), 1)[0];
-    let ciphertext = b.public(input::CIPHERTEXT, BYTE, channel.max_record);
+    let ciphertext = b.public(input::CIPHERTEXT, BYTE, max_record);
     let type_ciphertext = b.public(input::TYPE_CIPHERTEXT, BYTE, 1)[0];
-    let stream = KeyTerms::held(b, cipher).keystream(b, sequence, channel.max_record + 1);
-    let content = bytes::xor(b, &ciphertext, &stream[..channel.max_record]);
-    let plaintext = RecordTerms::of(b, &content, length, channel.coverage);
+    let stream = keystream();
+    let content = bytes::xor(b, &ciphertext, &stream[..max_record]);
+    let plaintext = RecordTerms::of(b, &content, length, coverage);
     assert_is_data(b, &plaintext, &stream, type_ciphertext);
     plaintext
 }

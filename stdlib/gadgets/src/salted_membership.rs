@@ -3,15 +3,17 @@
 use zkmbc_ir::{Builder, Term};
 use zkmbc_sets::salted::{CHUNK, INNER, MAX_HEIGHT, NODE, POSITION, chunks_for, path_levels};
 
-use crate::{aes, bytes};
+use crate::bytes;
 
-/// See [`crate::membership::contains`]. `key` has at least one byte.
-pub(crate) fn contains(
+/// See [`crate::membership::contains`]. `key` has at least one byte, and `encrypt` is AES-256,
+/// of a key and a block.
+pub fn contains(
     b: &Builder,
     tree: usize,
     height: usize,
     salt: &[Term],
     key: &[Term],
+    encrypt: impl Fn(&[Term], &[Term]) -> Vec<Term>,
 ) -> Term {
     assert!(!key.is_empty() && (1..=MAX_HEIGHT).contains(&height));
     let (count, levels) = (chunks_for(key.len()), path_levels(height));
@@ -27,8 +29,7 @@ pub(crate) fn contains(
     let hash = |halves: [&[Term]; 2], kind: usize, position: Term| {
         let place = b.concat(&[b.byte(kind as u8), b.zext(position, MAX_HEIGHT as u32)]);
         let place = [vec![b.byte(0); NODE - 4], bytes::big_endian(b, place)].concat();
-        let block =
-            aes::RoundKeys::new(b, &halves.concat()).encrypt(b, &bytes::xor(b, &place, salt));
+        let block = encrypt(&halves.concat(), &bytes::xor(b, &place, salt));
         bytes::xor(b, &block, &place)
     };
 
