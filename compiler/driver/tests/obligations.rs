@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use rayon::prelude::*;
-use zkmbc_driver::computation;
+use zkmbc_driver::{Error, computation, computation_on_bits, tree_uses};
 use zkmbc_lang::{Document, Policy};
 use zkmbc_parsers::{Type, registry};
-use zkmbc_smt::{Usage, gaps};
+use zkmbc_sets::salted::MAX_HEIGHT;
+use zkmbc_smt::{Usage, evidence, gaps};
 use zkmbc_statement::{CircuitId, Edition, Role};
 
 /// Each opening under each cipher.
@@ -75,9 +76,10 @@ fn in_each_edition(policies: Vec<Policy>) -> Vec<Policy> {
     editions.flat_map(all_in).collect()
 }
 
-/// Of each kind of circuit that a bundle of the policy may hold, without lowering any.
+/// Of each kind of circuit that a bundle of the policy may hold, on either target, without lowering any.
 fn usage(policy: &Policy, roles: impl Fn(Role) -> bool) -> Usage {
     let (channel, mut usage) = (&policy.channel, Usage::default());
+    let heights = vec![MAX_HEIGHT; tree_uses(policy).len()];
     for &cipher in &channel.ciphers {
         let mut ids = channel.required_circuits(cipher);
         // A pad's guards are the same at every length, and the record circuit has the parsers'.
@@ -90,6 +92,10 @@ fn usage(policy: &Policy, roles: impl Fn(Role) -> bool) -> Usage {
             .filter(|&id| channel.has_place_for(id) && roles(id.role))
         {
             usage.add(&computation(policy, id).unwrap(), &BTreeSet::new());
+            match computation_on_bits(policy, id, &heights) {
+                Err(Error::NoCircuit(_)) => {}
+                on_bits => usage.add_on_bits(&on_bits.unwrap()),
+            }
         }
     }
     usage
@@ -113,4 +119,41 @@ fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
         .collect();
     let gaps = gaps(&usages);
     assert!(gaps.is_empty(), "{gaps:#?}");
+}
+
+#[test]
+fn a_policy_on_bits_lists_the_forms_of_its_own_suite_and_sizes() {
+    let check = "check dot.qname not in domains[\"example.org\"]";
+    let policy = policy("aes128", 130, "", check).unwrap();
+    let mut usage = Usage::default();
+    for id in policy.channel.required_circuits(policy.channel.ciphers[0]) {
+        usage.add_on_bits(&computation_on_bits(&policy, id, &[22]).unwrap());
+    }
+    let names = Vec::from_iter(evidence(&usage).unwrap().into_iter().map(|it| it.name));
+    let has = |start: &str, end: &str| {
+        names
+            .iter()
+            .any(|it| it.starts_with(start) && it.ends_with(end))
+    };
+    for (start, end) in [
+        ("bits/rule/", "s-box"),
+        ("bits/opening/", "aes"),
+        ("bits/record/130 bytes", ""),
+        ("bits/membership/path", "height 22"),
+        // The tree's hash.
+        ("bits/aes256/cipher", ""),
+        ("dot/", ""),
+    ] {
+        assert!(has(start, end), "no {start}…{end} in {names:?}");
+    }
+    for start in [
+        "rule/",
+        "opening/",
+        "record/",
+        "membership/",
+        "sha256/round",
+        "bits/opening/aes256",
+    ] {
+        assert!(!has(start, ""), "{start} in {names:?}");
+    }
 }

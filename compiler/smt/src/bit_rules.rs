@@ -1,14 +1,15 @@
 //! The lowering to bits, against what the IR says. A program is read back as IR, with a hint for each
 //! bit of witness and a guard for each step's claims.
 
-use zkmbc_bits::{Action, Program, Source};
+use zkmbc_bits::{Action, Circuit, Program, Source};
 use zkmbc_ir::{Builder, Sort, Target, Term};
 
+use crate::Kind;
 use crate::contract::{Contract, Gadget};
-use crate::tests::solver;
-use crate::{Suite, Verdict};
+use crate::evidence::EVERY_CIRCUIT;
+use crate::gadgets::Entry;
 
-/// Takes three secret bytes and a public one.
+/// Takes three secret words and a public one.
 type Rule = fn(&Builder, [Term; 4]) -> Term;
 
 fn bits(b: &Builder, word: Term) -> Vec<Term> {
@@ -26,7 +27,7 @@ fn s_box(b: &Builder, byte: Term) -> Term {
     )
 }
 
-const VALUES: [(&str, Rule); 19] = [
+const VALUES: [(&str, Rule); 20] = [
     ("wiring", |b, [x, y, ..]| {
         b.bv_xor(b.rotl(x, 3), b.bv_not(b.shr(y, 2)))
     }),
@@ -47,6 +48,10 @@ const VALUES: [(&str, Rule); 19] = [
     }),
     ("any", |b, [x, y, ..]| {
         b.or(b.any(&bits(b, x)), b.not(b.bit(y, 0)))
+    }),
+    ("booleans", |b, [x, y, z, _]| {
+        let chosen = b.ite(b.bit(x, 0), b.bit(y, 1), b.xor(b.bit(z, 2), b.bit(x, 3)));
+        b.from_bool(b.eq(chosen, b.bit(z, 4)))
     }),
     ("equal", |b, [x, y, ..]| b.eq(x, y)),
     ("less", |b, [x, y, ..]| b.ult(x, y)),
@@ -82,13 +87,29 @@ const ASSERTIONS: [(&str, Rule); 7] = [
     }),
 ];
 
-fn inputs(b: &Builder) -> [Term; 4] {
-    let [x, y, z] = ["x", "y", "z"].map(|it| b.private(it, Sort::BYTE, 1)[0]);
-    [x, y, z, b.public("public", Sort::BYTE, 1)[0]]
+/// The values that are also checked on words which fill a step.
+const WIDE: [&str; 6] = ["wiring", "choice", "equal", "less", "sum", "difference"];
+
+fn inputs(b: &Builder, width: u32) -> [Term; 4] {
+    let [x, y, z] = ["x", "y", "z"].map(|it| b.private(it, Sort::BitVector(width), 1)[0]);
+    [x, y, z, b.public("public", Sort::BitVector(width), 1)[0]]
+}
+
+/// The first bit is the lowest.
+fn word_of(b: &Builder, bits: &[Term]) -> Term {
+    b.concat(&Vec::from_iter(
+        bits.iter().rev().map(|it| b.from_bool(*it)),
+    ))
 }
 
 /// Asserts what the check demands of `program`, and gives the bits that it keeps.
-fn read_back(b: &Builder, program: &Program, inputs: [Term; 4]) -> Vec<Term> {
+/// `source` gives the words that it reads.
+fn read_back(
+    b: &Builder,
+    program: &Program,
+    source: impl Fn(Source) -> Vec<Term>,
+    table: Option<&Entry>,
+) -> Vec<Term> {
     let (mut slots, mut kept) = (vec![b.bool(false); program.slots as usize], Vec::new());
     let (mut operands, mut pieces) = (program.operands.iter(), program.pieces.iter());
     for (number, step) in program.steps.iter().enumerate() {
@@ -114,8 +135,9 @@ fn read_back(b: &Builder, program: &Program, inputs: [Term; 4]) -> Vec<Term> {
             chosen
         };
         let result: Vec<_> = match step.action {
-            Action::Read(Source::Public(input) | Source::Private(input), start) => {
-                bits(b, inputs[input as usize])[start as usize..][..width].to_vec()
+            Action::Read(from, start) => {
+                let all = source(from).into_iter().flat_map(|it| bits(b, it));
+                all.skip(start as usize).take(width).collect()
             }
             Action::Copy | Action::Mask => products().collect(),
             Action::Product => products().map(claimed).collect(),
@@ -127,15 +149,10 @@ fn read_back(b: &Builder, program: &Program, inputs: [Term; 4]) -> Vec<Term> {
                 };
                 words[0].iter().zip(&words[1]).map(next).collect()
             }
-            Action::Substitute => {
-                let byte = |it: &[Term]| {
-                    b.concat(&Vec::from_iter(it.iter().rev().map(|it| b.from_bool(*it))))
-                };
-                words[0]
-                    .chunks(8)
-                    .flat_map(|it| bits(b, claimed(s_box(b, byte(it)))))
-                    .collect()
-            }
+            Action::Substitute => words[0]
+                .chunks(8)
+                .flat_map(|it| bits(b, claimed(s_box(b, word_of(b, it)))))
+                .collect(),
             Action::Forbid => {
                 products().for_each(|it| b.assert(&guard, b.not(it)));
                 continue;
@@ -144,59 +161,101 @@ fn read_back(b: &Builder, program: &Program, inputs: [Term; 4]) -> Vec<Term> {
                 kept.extend(&words.concat()[..count as usize]);
                 continue;
             }
-            other => panic!("no rule here gives {other:?}"),
+            Action::Entry { set, index_bits } => {
+                let operands = [&words[0][..index_bits.into()], &words[2], &words[1]];
+                let table = table.expect("a rule that reads a table has one");
+                b.assert(&guard, table.is(b, set, &operands.map(|it| word_of(b, it))));
+                continue;
+            }
+            // The prover may answer anything, whatever it is asked.
+            Action::Lookup { .. } => continue,
         };
         slots[step.out as usize..][..width].copy_from_slice(&result);
     }
     kept
 }
 
-fn obligation(name: &str, rule: Rule, is_asserted: bool) -> Gadget {
+fn lowered(build: impl FnOnce(&Builder)) -> Circuit {
     let specimen = Builder::for_target(Target::Bits);
-    match (rule(&specimen, inputs(&specimen)), is_asserted) {
-        (result, true) => specimen.assert("rule", result),
-        (result, false) => specimen.keep("result", &[result]),
-    }
-    let circuit = zkmbc_lower::lower_to_bits(&specimen.finish()).unwrap();
-    Gadget::new(
-        format!("{name}, asserted: {is_asserted}"),
-        "bits",
-        move |b| {
-            let inputs = inputs(b);
-            let (kept, meaning) = (read_back(b, circuit.program(), inputs), rule(b, inputs));
-            match is_asserted {
-                true => Contract {
-                    accepts: meaning,
-                    ..Contract::property(b, b.bool(true))
-                },
-                false => Contract::function(b, &kept, &bits(b, meaning)),
-            }
-        },
-    )
+    build(&specimen);
+    zkmbc_lower::lower_to_bits(&specimen.finish()).expect("each specimen has a lowering")
 }
 
-#[test]
-fn each_rule_on_bits_is_sound_and_complete_and_needs_every_claim() {
-    let Some((solver, _folder)) = solver() else {
-        return;
+fn on_words(b: &Builder, rule: Rule, width: u32, is_asserted: bool) -> Contract {
+    let circuit = lowered(|b| match (rule(b, inputs(b, width)), is_asserted) {
+        (result, true) => b.assert("rule", result),
+        (result, false) => b.keep("result", &[result]),
+    });
+    let inputs = inputs(b, width);
+    let source = |source| match source {
+        Source::Private(input @ 0..3) | Source::Public(input @ 3) => vec![inputs[input as usize]],
+        other => panic!("the specimen has no {other:?}"),
     };
-    let values = VALUES.map(|(name, rule)| obligation(name, rule, false));
-    let assertions = ASSERTIONS.map(|(name, rule)| obligation(name, rule, true));
-    let suite = Suite(
-        values
-            .into_iter()
-            .chain(assertions)
-            .map(Into::into)
-            .collect(),
+    let (kept, meaning) = (
+        read_back(b, circuit.program(), source, None),
+        rule(b, inputs),
     );
-    for (findings, expected) in [
-        (suite.prove(&solver, &|_, _| {}), Verdict::Proved),
-        (suite.mutate(&solver, &|_, _| {}), Verdict::Refuted),
-    ] {
-        let findings = findings.unwrap();
-        println!("{} {expected}", findings.len());
-        assert!(findings.len() >= suite.0.len());
-        let others = Vec::from_iter(findings.iter().filter(|it| it.result != expected));
-        assert!(others.is_empty(), "{others:#?}");
+    match is_asserted {
+        true => Contract {
+            accepts: meaning,
+            ..Contract::property(b, b.bool(true))
+        },
+        false => Contract::function(b, &kept, &bits(b, meaning)),
     }
+}
+
+/// A cell of more than one word is read, asked about, and kept again beside the answer.
+fn cell_and_table(b: &Builder) -> Contract {
+    const SET: usize = 1;
+    const CELL: usize = 9;
+    const ANSWER: usize = 18;
+    let index = |b: &Builder, answer: &[Term]| b.extract(b.concat(&answer[..2]), 13, 0);
+    let circuit = lowered(|b| {
+        let cell = b.held("cell", Sort::BYTE, CELL);
+        let answer = b.lookup(SET, &cell, ANSWER);
+        b.assert("rule", b.is_entry(SET, index(b, &answer), &answer[2..]));
+        b.keep("result", &[cell, answer].concat());
+    });
+    let [cell, answer, bytes] = [("cell", CELL), ("answer", ANSWER), ("entry", 16)]
+        .map(|(name, count)| b.private(name, Sort::BYTE, count));
+    let entry = Entry {
+        set: SET,
+        index: b.private("index", Sort::BitVector(14), 1)[0],
+        bytes,
+    };
+    let source = |source| match source {
+        Source::Cell(0) => cell.clone(),
+        Source::Answer(0) => answer.clone(),
+        other => panic!("the specimen has no {other:?}"),
+    };
+    let kept = read_back(b, circuit.program(), source, Some(&entry));
+    let expected = Vec::from_iter(cell.iter().chain(&answer).flat_map(|&it| bits(b, it)));
+    Contract {
+        accepts: b.and(
+            b.eq(entry.index, index(b, &answer)),
+            b.eq(b.tuple(&entry.bytes), b.tuple(&answer[2..])),
+        ),
+        ..Contract::function(b, &kept, &expected)
+    }
+}
+
+/// Every circuit on bits uses all of them.
+pub(crate) fn gadgets() -> Vec<Gadget> {
+    let rule = |name: String, rule: Rule, width, is_asserted| {
+        Gadget::new(name, EVERY_CIRCUIT, move |b| {
+            on_words(b, rule, width, is_asserted)
+        })
+    };
+    let values = VALUES.map(|(name, it)| rule(format!("rule/{name}"), it, 8, false));
+    let wide = VALUES.into_iter().filter(|(name, _)| WIDE.contains(name));
+    let wide = wide.map(|(name, it)| rule(format!("rule/{name}, 64 bits"), it, 64, false));
+    let assertions =
+        ASSERTIONS.map(|(name, it)| rule(format!("rule/asserted {name}"), it, 8, true));
+    let table = Gadget::new("rule/cell and table", EVERY_CIRCUIT, cell_and_table);
+    let all = values
+        .into_iter()
+        .chain(wide)
+        .chain(assertions)
+        .chain([table]);
+    all.map(|it| it.of_kind(Kind::Rule).on_bits()).collect()
 }

@@ -1,11 +1,13 @@
 //! Which obligations some circuits need.
 
+use std::collections::BTreeSet;
+
 use zkmbc_r1cs::Digest;
 
 use crate::contract::Gadget;
-use crate::gadgets::Flight;
+use crate::gadgets::{Flight, Lookup};
 use crate::subject::Subject;
-use crate::{Error, Usage, coverage, gadgets, parsers, rewrites, rules};
+use crate::{Error, Usage, bit_rules, coverage, gadgets, parsers, rewrites, rules};
 
 /// The `max_record` at which the record gadgets are checked if no circuit gives one.
 pub(crate) const SAMPLE_RECORD_SIZE: usize = 255;
@@ -41,23 +43,30 @@ pub(crate) fn parts(usage: &Usage, whole_library: bool) -> Result<Vec<Part>, Err
     }
     let mut gadgets = library(usage, whole_library);
     coverage::check(usage, &gadgets)?;
-    gadgets.retain(|gadget| whole_library || gadget.is_used_by(&usage.stages));
+    gadgets.retain(|gadget| whole_library || gadget.is_used_by(usage));
     parts.extend(gadgets.into_iter().map(Part::from));
     Ok(parts)
 }
 
-/// Every gadget, at the sizes in use. The whole library also has sample flights.
+/// Every gadget, at the sizes in use. The whole library also has sample flights and lookups.
 pub(crate) fn library(usage: &Usage, whole_library: bool) -> Vec<Gadget> {
-    let mut record_sizes = usage.record_sizes.clone();
-    if record_sizes.is_empty() {
-        record_sizes.insert(SAMPLE_RECORD_SIZE);
-    }
     let mut flights = usage.flights.clone();
     flights.extend(Flight::samples().filter(|_| whole_library));
+    let mut lookups = usage.salted_lookups.clone();
+    lookups.extend(Lookup::samples().filter(|_| whole_library));
     let library = [
         rewrites::expansions(),
-        gadgets::gadgets(&record_sizes, &flights),
+        bit_rules::gadgets(),
+        gadgets::gadgets(&flights, &lookups),
+        gadgets::records(&usage.on_field.record_sizes, &usage.on_bits.record_sizes),
         parsers::gadgets(),
     ];
     library.into_iter().flatten().collect()
+}
+
+pub(crate) fn or_sample(record_sizes: &BTreeSet<usize>) -> BTreeSet<usize> {
+    match record_sizes.is_empty() {
+        true => [SAMPLE_RECORD_SIZE].into(),
+        false => record_sizes.clone(),
+    }
 }

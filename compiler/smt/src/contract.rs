@@ -1,12 +1,13 @@
 //! An IR builder against its specification, which is IR too.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use zkmbc_ir::{Builder, Computation, Term};
+use zkmbc_ir::{Builder, Computation, Target, Term};
 use zkmbc_r1cs::{Circuit, CostModel, Digest};
 
-use crate::coverage::Guard;
+use crate::Usage;
+use crate::coverage::{Guard, TARGETS};
 use crate::encode::{Prover, Symbolic, Terms};
 use crate::formula::{Formula, Model, Strategy};
 use crate::subject::{Claim, Kind, Problem, Replay, Subject};
@@ -68,18 +69,28 @@ impl From<Contract> for Specification {
 type Build = dyn Fn(&Builder) -> Specification + Send + Sync;
 type GuardFilter = dyn Fn(&str) -> bool + Send + Sync;
 
+/// The circuits of which an obligation speaks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Field,
+    Bits,
+    /// Its code builds the same terms for both targets, which a test checks.
+    Shared,
+}
+
 /// One instance of a builder with its contract.
 pub(crate) struct Gadget {
     name: String,
     kind: Kind,
+    form: Form,
     /// A circuit uses this gadget if it has a stage of one of these names.
     stages: Vec<String>,
-    required_stage: Option<&'static str>,
-    build: Box<Build>,
+    required_stage: Option<String>,
+    build: Arc<Build>,
     built: OnceLock<(Computation, Specification)>,
     lowered: OnceLock<Result<Circuit, String>>,
     only: Option<Claim>,
-    mutated: Box<GuardFilter>,
+    mutated: Arc<GuardFilter>,
     opaque_stages: Vec<&'static str>,
     strategy: Strategy,
 }
@@ -93,15 +104,16 @@ impl Gadget {
         Self {
             name: name.into(),
             kind: Kind::Gadget,
+            form: Form::Field,
             stages: vec![stage.to_owned()],
             required_stage: None,
-            build: Box::new(move |b| build(b).into()),
+            build: Arc::new(move |b| build(b).into()),
             lowered: OnceLock::new(),
             built: OnceLock::new(),
             only: None,
             opaque_stages: Vec::new(),
             strategy: Strategy::default(),
-            mutated: Box::new(|_| true),
+            mutated: Arc::new(|_| true),
         }
     }
 
@@ -113,6 +125,53 @@ impl Gadget {
         Self::new(name, stage, build)
             .of_kind(Kind::Parser)
             .solved_by(Strategy::Bits)
+            .shared()
+    }
+
+    /// Builds it for bits, where alone it then counts.
+    pub fn on_bits(self) -> Self {
+        Self {
+            name: format!("bits/{}", self.name),
+            form: Form::Bits,
+            ..self
+        }
+    }
+
+    /// Counts it on bits too.
+    pub fn shared(self) -> Self {
+        Self {
+            form: Form::Shared,
+            ..self
+        }
+    }
+
+    /// One obligation for each target, of code that has two forms and one contract.
+    pub fn in_each_form(self) -> [Self; 2] {
+        let twin = Self {
+            name: self.name.clone(),
+            stages: self.stages.clone(),
+            required_stage: self.required_stage.clone(),
+            build: self.build.clone(),
+            built: OnceLock::new(),
+            lowered: OnceLock::new(),
+            mutated: self.mutated.clone(),
+            opaque_stages: self.opaque_stages.clone(),
+            ..self
+        };
+        let form = Form::Field;
+        [Self { form, ..self }, twin.on_bits()]
+    }
+
+    /// What it is built for.
+    pub fn target(&self) -> Target {
+        match self.form {
+            Form::Field | Form::Shared => Target::Field,
+            Form::Bits => Target::Bits,
+        }
+    }
+
+    pub fn holds_on(&self, target: Target) -> bool {
+        self.form == Form::Shared || self.target() == target
     }
 
     pub fn solved_by(self, strategy: Strategy) -> Self {
@@ -136,24 +195,28 @@ impl Gadget {
     }
 
     /// Only circuits that also have this stage use the gadget.
-    pub fn only_with(self, stage: &'static str) -> Self {
+    pub fn only_with(self, stage: &str) -> Self {
         Self {
-            required_stage: Some(stage),
+            required_stage: Some(stage.to_owned()),
             ..self
         }
     }
 
-    pub fn is_used_by(&self, stages: &BTreeSet<String>) -> bool {
-        self.stages.iter().any(|stage| stages.contains(stage))
-            && self
-                .required_stage
-                .is_none_or(|stage| stages.contains(stage))
+    pub fn is_used_on(&self, target: Target, usage: &Usage) -> bool {
+        let is_there = |stage| usage.on(target).stages.contains(stage);
+        self.holds_on(target)
+            && self.stages.iter().any(is_there)
+            && self.required_stage.iter().all(is_there)
+    }
+
+    pub fn is_used_by(&self, usage: &Usage) -> bool {
+        TARGETS.iter().any(|&it| self.is_used_on(it, usage))
     }
 
     /// Every stage that selects this gadget, or that it leaves opaque.
     pub fn named_stages(&self) -> impl Iterator<Item = &str> {
-        let others = self.required_stage.iter().chain(&self.opaque_stages);
-        (self.stages.iter().map(String::as_str)).chain(others.copied())
+        let selecting = self.stages.iter().chain(&self.required_stage);
+        (selecting.map(String::as_str)).chain(self.opaque_stages.iter().copied())
     }
 
     /// Whether the proof of soundness has this guard, as a circuit has it in this stage.
@@ -181,7 +244,7 @@ impl Gadget {
     /// Picks the guards that are dropped in turn. By default all are.
     pub fn mutating(self, mutated: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
         Self {
-            mutated: Box::new(mutated),
+            mutated: Arc::new(mutated),
             ..self
         }
     }
@@ -192,7 +255,7 @@ impl Gadget {
 
     fn built(&self) -> &(Computation, Specification) {
         self.built.get_or_init(|| {
-            let builder = Builder::new();
+            let builder = Builder::for_target(self.target());
             let specification = (self.build)(&builder);
             (builder.finish(), specification)
         })
@@ -214,7 +277,13 @@ impl Gadget {
     }
 
     /// Whether the witness fails some of the real constraints, and only those of this guard.
+    /// A program on bits runs only within a proof, so there the assertions stand for them.
     fn fails_only(&self, guard: &str, witness: &Witness) -> Result<bool, String> {
+        if self.target() == Target::Bits {
+            let evaluation = witness.evaluate(self.computation())?;
+            let guards = BTreeSet::from_iter(evaluation.failures().map(|it| &*it.guard));
+            return Ok(guards == BTreeSet::from([guard]));
+        }
         let lower = || {
             zkmbc_lower::lower(self.computation(), CostModel::default())
                 .map_err(|error| error.to_string())

@@ -23,4 +23,9 @@ pub enum Error {
          may use it"
     )]
     UncoveredGuard { stage: String, guard: String },
+    #[error(
+        "the guard \"{guard}\" of the stage `{stage}` is in no proof obligation on bits, so no \
+         circuit on bits may use it"
+    )]
+    UncoveredGuardOnBits { stage: String, guard: String },
 }

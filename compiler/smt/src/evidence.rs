@@ -5,34 +5,44 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use zkmbc_ir::Computation;
+use zkmbc_ir::{Computation, Target};
 use zkmbc_lower::Rule;
 use zkmbc_r1cs::Digest;
 use zkmbc_statement::input;
 
 use crate::cache::Cache;
 use crate::coverage::Guard;
-use crate::gadgets::Flight;
+use crate::gadgets::{Flight, Lookup};
 use crate::{Error, Solver, Suite};
 
 const PROVED: &str = "proved";
+
+/// The stage that selects the obligations which every circuit needs.
+pub(crate) const EVERY_CIRCUIT: &str = "inputs";
 
 /// What some circuits are made of.
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
     pub(crate) rules: BTreeSet<Rule>,
     pub(crate) rewrites: BTreeSet<&'static str>,
-    pub(crate) stages: BTreeSet<String>,
-    pub(crate) record_sizes: BTreeSet<usize>,
     pub(crate) flights: BTreeSet<Flight>,
-    pub(crate) guards: BTreeSet<Guard>,
+    pub(crate) salted_lookups: BTreeSet<Lookup>,
+    pub(crate) on_field: Contents,
+    pub(crate) on_bits: Contents,
 }
 
-impl Usage {
-    /// Adds a computation, with the rules that lowered it.
-    pub fn add(&mut self, computation: &Computation, rules: &BTreeSet<Rule>) {
-        self.rules.extend(rules.iter().cloned());
-        self.rewrites.extend(computation.rewrites_used());
+/// What the circuits of one target have.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Contents {
+    /// The name of a cell counts as a stage.
+    pub stages: BTreeSet<String>,
+    pub record_sizes: BTreeSet<usize>,
+    pub guards: BTreeSet<Guard>,
+}
+
+impl Contents {
+    /// `buffer` is the input that is as long as the record.
+    fn add(&mut self, computation: &Computation, buffer: &str) {
         let mut paths: Vec<&str> = computation
             .terms()
             .map(|term| computation.origin(term))
@@ -41,33 +51,63 @@ impl Usage {
             .collect();
         paths.dedup();
         let paths = BTreeSet::from_iter(paths);
-        self.stages.extend(
-            paths
-                .iter()
-                .flat_map(|path| path.split('/'))
-                .map(str::to_owned),
-        );
-        let buffers = computation
-            .interface()
-            .inputs
+        let inputs = &computation.interface().inputs;
+        let held = computation
+            .held()
             .iter()
-            .filter(|declared| declared.name == input::PLAINTEXT);
+            .map(|&it| &*inputs[it as usize].name);
+        let cells = held.chain(computation.kept().iter().map(|(name, _)| &**name));
+        let stages = paths.iter().flat_map(|path| path.split('/'));
+        self.stages.extend(stages.chain(cells).map(str::to_owned));
+        let buffers = inputs.iter().filter(|declared| declared.name == buffer);
         self.record_sizes
             .extend(buffers.map(|buffer| buffer.count as usize));
-        self.flights.extend(Flight::of(computation));
         self.guards
             .extend(computation.assertions().iter().map(Guard::of));
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.stages.extend(other.stages);
+        self.record_sizes.extend(other.record_sizes);
+        self.guards.extend(other.guards);
+    }
+}
+
+impl Usage {
+    /// Adds a computation for R1CS, with the rules that lowered it.
+    pub fn add(&mut self, computation: &Computation, rules: &BTreeSet<Rule>) {
+        assert_eq!(computation.target(), Target::Field);
+        self.rules.extend(rules.iter().cloned());
+        self.rewrites.extend(computation.rewrites_used());
+        self.flights.extend(Flight::of(computation));
+        self.on_field.add(computation, input::PLAINTEXT);
+    }
+
+    /// Adds a computation on bits, with all the rules on bits.
+    pub fn add_on_bits(&mut self, computation: &Computation) {
+        assert_eq!(computation.target(), Target::Bits);
+        self.rewrites.extend(computation.rewrites_used());
+        self.salted_lookups.extend(Lookup::all_of(computation));
+        self.on_bits.add(computation, input::CIPHERTEXT);
+        self.on_bits.stages.insert(EVERY_CIRCUIT.to_owned());
     }
 
     /// What either of them uses.
     pub fn merged(mut self, other: Self) -> Self {
         self.rules.extend(other.rules);
         self.rewrites.extend(other.rewrites);
-        self.stages.extend(other.stages);
-        self.record_sizes.extend(other.record_sizes);
         self.flights.extend(other.flights);
-        self.guards.extend(other.guards);
+        self.salted_lookups.extend(other.salted_lookups);
+        self.on_field.merge(other.on_field);
+        self.on_bits.merge(other.on_bits);
         self
+    }
+
+    pub(crate) fn on(&self, target: Target) -> &Contents {
+        match target {
+            Target::Field => &self.on_field,
+            Target::Bits => &self.on_bits,
+        }
     }
 }
 

@@ -4,7 +4,6 @@
 //! [`Evidence`] that a bundle lists. Every obligation is made by running the compiler's own code.
 
 pub mod analysis;
-#[cfg(test)]
 mod bit_rules;
 mod cache;
 mod catalogue;

@@ -206,7 +206,9 @@ fn constants(b: &Builder, o: &Operands) -> Vec<Application> {
 /// What the builder expands without a named rewrite.
 pub(crate) fn expansions() -> Vec<Gadget> {
     let gadget = |name: &str, build: fn(&Builder) -> Contract| {
-        Gadget::new(format!("rewrite/{name}"), "inputs", build).of_kind(Kind::Rewrite)
+        Gadget::new(format!("rewrite/{name}"), "inputs", build)
+            .of_kind(Kind::Rewrite)
+            .shared()
     };
     vec![
         gadget("operand order", operand_order),

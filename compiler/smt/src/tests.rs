@@ -3,11 +3,12 @@
 use std::io::Write;
 
 use tempfile::TempDir;
-use zkmbc_ir::{Builder, Scalar, Sort};
+use zkmbc_ir::{Builder, Scalar, Sort, Target};
 use zkmbc_lower::Rule;
 
 use crate::cache::Cache;
 use crate::contract::{Contract, Gadget};
+use crate::subject::Subject;
 use crate::*;
 
 /// With a cache of its own. In CI, a missing solver is a failure.
@@ -109,9 +110,70 @@ fn guarded(stage: &str, guard: &str) -> Usage {
     usage
 }
 
+fn guarded_on_bits(stage: &str, guard: &str) -> Usage {
+    let (b, mut usage) = (Builder::for_target(Target::Bits), Usage::default());
+    b.stage(stage, || b.assert(guard, b.private("x", Sort::Bool, 1)[0]));
+    usage.add_on_bits(&b.finish());
+    usage
+}
+
+const REVEALED: &str = "the revealed values are the fields";
+
+#[test]
+fn an_obligation_counts_only_for_the_target_whose_form_it_has() {
+    for (stage, guard) in [("reveal", REVEALED), ("p256", "the points to add differ")] {
+        let usage = guarded(stage, guard).merged(guarded_on_bits(stage, guard));
+        assert!(matches!(
+            evidence(&usage),
+            Err(Error::UncoveredGuardOnBits { .. })
+        ));
+    }
+    let (stage, guard) = ("server name", "the host is the server's name");
+    let lists = |usage: &Usage| {
+        let entries = evidence(usage).unwrap();
+        [
+            "server name/40 bytes",
+            "bits/server name/40 bytes",
+            "bits/rule/and",
+        ]
+        .map(|name| entries.iter().any(|it| it.name == name))
+    };
+    assert_eq!(lists(&guarded(stage, guard)), [true, false, false]);
+    assert_eq!(lists(&guarded_on_bits(stage, guard)), [false, true, true]);
+}
+
+#[test]
+fn code_that_counts_for_both_targets_builds_the_same_terms_for_both() {
+    let shared = || {
+        let library = catalogue::library(&Usage::default(), true).into_iter();
+        library.filter(|it| it.holds_on(Target::Field) && it.holds_on(Target::Bits))
+    };
+    let digest = |it: &Gadget| evidence::digest_of(it.computation(), "");
+    let pairs = shared().zip(shared().map(Gadget::on_bits));
+    let differing = pairs.filter(|(on_field, on_bits)| digest(on_field) != digest(on_bits));
+    assert_eq!(Vec::from_iter(differing.map(|it| it.0.name())), [""; 0]);
+}
+
+#[test]
+fn each_rule_on_bits_is_sound_and_complete_and_needs_every_claim() {
+    let Some((solver, _folder)) = solver() else {
+        return;
+    };
+    let suite = Suite(bit_rules::gadgets().into_iter().map(Into::into).collect());
+    for (findings, expected) in [
+        (suite.prove(&solver, &|_, _| {}), Verdict::Proved),
+        (suite.mutate(&solver, &|_, _| {}), Verdict::Refuted),
+    ] {
+        let findings = findings.unwrap();
+        assert!(findings.len() >= suite.0.len());
+        let others = Vec::from_iter(findings.iter().filter(|it| it.result != expected));
+        assert!(others.is_empty(), "{others:#?}");
+    }
+}
+
 #[test]
 fn a_guard_that_is_new_or_whose_stage_is_renamed_is_refused() {
-    let guard = "the revealed values are the fields";
+    let guard = REVEALED;
     assert!(evidence(&guarded("reveal", guard)).is_ok());
     let elsewhere = guarded("reveal", guard).merged(guarded("disclose", guard));
     for usage in [
@@ -128,14 +190,30 @@ fn a_guard_that_is_new_or_whose_stage_is_renamed_is_refused() {
 
 #[test]
 fn each_kind_of_gap_is_found() {
-    let found = gaps(&[guarded("reveal", "a new guard")]);
+    let found = gaps(&[
+        guarded("reveal", "a new guard"),
+        guarded_on_bits("reveal", REVEALED),
+    ]);
     let (text, guard) = (str::to_owned, || "a new guard".to_owned());
     for gap in [
         Gap::NoObligation {
             stage: text("reveal"),
             guard: guard(),
+            on_bits: false,
         },
-        Gap::NoMutant { guard: guard() },
+        Gap::NoMutant {
+            guard: guard(),
+            on_bits: false,
+        },
+        Gap::NoObligation {
+            stage: text("reveal"),
+            guard: text(REVEALED),
+            on_bits: true,
+        },
+        Gap::NoMutant {
+            guard: text(REVEALED),
+            on_bits: true,
+        },
         Gap::UnknownStage {
             obligation: text("chacha20/block"),
             stage: text("chacha20"),

@@ -223,7 +223,7 @@ fn apply(f: &mut Formula, op: &Op, sort: &Sort, operands: &[&Symbolic]) -> Symbo
         Op::Input { .. } | Op::Hint { .. } | Op::Lookup { .. } | Op::Answer(_) => {
             unreachable!("the prover chooses this value")
         }
-        Op::IsEntry(_) => unreachable!("no obligation is built for bits"),
+        Op::IsEntry(_) => unreachable!("an obligation supplies its own table"),
         Op::Tuple | Op::Array { .. } => unreachable!("no scalar term depends on an aggregate"),
     }
 }

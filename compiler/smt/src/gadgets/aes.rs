@@ -9,14 +9,20 @@ use super::{is, number, octets};
 use crate::contract::{Contract, Gadget};
 
 pub(super) fn gadgets() -> Vec<Gadget> {
-    vec![
-        Gadget::new("aes/s-box", "aes", s_box).also_in("aes256"),
-        Gadget::new("aes/mix columns and add round key", "aes", mix_column).also_in("aes256"),
-        Gadget::new("aes/key schedule", "aes", |b| key_schedule(b, 4)),
-        Gadget::new("aes/cipher", "aes", |b| cipher(b, 4)).abstracting("aes"),
-        Gadget::new("aes256/key schedule", "aes256", |b| key_schedule(b, 8)),
-        Gadget::new("aes256/cipher", "aes256", |b| cipher(b, 8)).abstracting("aes256"),
-    ]
+    let [mix, mix_on_bits] = Gadget::new("aes/mix columns and add round key", "aes", mix_column)
+        .also_in("aes256")
+        .in_each_form();
+    let s_box = Gadget::new("aes/s-box", "aes", s_box).also_in("aes256");
+    let mut gadgets = vec![s_box.shared(), mix, mix_on_bits];
+    for (stage, nk) in [("aes", 4), ("aes256", 8)] {
+        let schedule = Gadget::new(format!("{stage}/key schedule"), stage, move |b| {
+            key_schedule(b, nk)
+        });
+        gadgets.push(schedule.shared());
+        let cipher = Gadget::new(format!("{stage}/cipher"), stage, move |b| cipher(b, nk));
+        gadgets.extend(cipher.abstracting(stage).in_each_form());
+    }
+    gadgets
 }
 
 /// Section 4.2: the product of two polynomials, modulo x^8 + x^4 + x^3 + x + 1.

@@ -12,12 +12,18 @@ pub(super) fn gadgets() -> Vec<Gadget> {
     let mut gadgets = vec![Gadget::new("bytes/pack", "inputs", pack)];
     for (length, count) in [(1, 1), (32, 32), (40, 19), (19, 40)] {
         let name = |side| format!("bytes/shift {side}, {length} to {count} bytes");
-        gadgets.push(Gadget::new(name("left"), "inputs", move |b| {
-            shift(b, bytes::shift_left, 16, length, count, usize::checked_add)
-        }));
-        gadgets.push(Gadget::new(name("right"), "inputs", move |b| {
-            shift(b, bytes::shift_right, 16, length, count, usize::checked_sub)
-        }));
+        gadgets.push(
+            Gadget::new(name("left"), "inputs", move |b| {
+                shift(b, bytes::shift_left, 16, length, count, usize::checked_add)
+            })
+            .shared(),
+        );
+        gadgets.push(
+            Gadget::new(name("right"), "inputs", move |b| {
+                shift(b, bytes::shift_right, 16, length, count, usize::checked_sub)
+            })
+            .shared(),
+        );
     }
     gadgets
 }

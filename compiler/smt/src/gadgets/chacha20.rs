@@ -8,8 +8,10 @@ use crate::contract::{Contract, Gadget};
 
 pub(super) fn gadgets() -> Vec<Gadget> {
     vec![
-        Gadget::new("chacha20/quarter round", "chacha20", quarter_round),
-        Gadget::new("chacha20/block", "chacha20", block).abstracting("chacha20"),
+        Gadget::new("chacha20/quarter round", "chacha20", quarter_round).shared(),
+        Gadget::new("chacha20/block", "chacha20", block)
+            .abstracting("chacha20")
+            .shared(),
     ]
 }
 

@@ -25,10 +25,10 @@ const NAMES: [&str; 4] = [".", "a", "www.example.org", "nineteen-characters"];
 
 pub(super) fn gadgets() -> Vec<Gadget> {
     vec![
-        Gadget::new(format!("compare/text, {ROOM} bytes"), "check", text),
-        Gadget::new(format!("compare/name, {ROOM} bytes"), "check", name),
-        Gadget::new("compare/number", "check", numbers),
-        Gadget::new("compare/order", "check", order),
+        Gadget::new(format!("compare/text, {ROOM} bytes"), "check", text).shared(),
+        Gadget::new(format!("compare/name, {ROOM} bytes"), "check", name).shared(),
+        Gadget::new("compare/number", "check", numbers).shared(),
+        Gadget::new("compare/order", "check", order).shared(),
     ]
 }
 

@@ -1,4 +1,4 @@
-//! A search over two records against one over both, and the commitments that join them.
+//! A search over two records against one over both, and the commitments or the cell that join them.
 
 use zkmbc_gadgets::{poseidon, search};
 use zkmbc_ir::{Builder, Sort, Term};
@@ -20,7 +20,12 @@ pub(super) fn gadgets() -> Vec<Gadget> {
     };
     let whole = Gadget::new("search/commitments to the memory", "memory", commitments)
         .abstracting("poseidon");
-    (1..).zip(PATTERNS).map(split).chain([whole]).collect()
+    let cell = Gadget::new("search/cell of the memory", "memory", cell).on_bits();
+    let splits = (1..)
+        .zip(PATTERNS)
+        .map(split)
+        .flat_map(Gadget::in_each_form);
+    splits.chain([whole, cell]).collect()
 }
 
 fn pattern(source: &str) -> Pattern {
@@ -120,4 +125,34 @@ fn commitments(b: &Builder) -> Specification {
         (vec![shown[0]], vec![b.ite(goes_on, before, shown[0])]),
         (vec![shown[1]], vec![after]),
     ])
+}
+
+/// Each pattern goes on from its own part of the cell, and leaves its memory there.
+fn cell(b: &Builder) -> Contract {
+    let patterns = PATTERNS.map(pattern);
+    let (circuit, found) = Instance::new(b, |b| {
+        search::watch(
+            b,
+            &patterns,
+            &octets(b, "text", PIECE),
+            number(b, "length", 3),
+        )
+    });
+    let (text, length) = (circuit.all("text"), circuit.one("length"));
+    let before = circuit.all(input::MEMORY);
+    let (first, second) = before.split_at(search::memory_len(&patterns[0]));
+    let [first, second] = [(&patterns[0], first), (&patterns[1], second)]
+        .map(|(pattern, memory)| search::resume(b, pattern, memory, &text, length));
+    let has_interface = circuit.has_interface(&[], &[input::MEMORY]);
+    let (actual, copies) = ([found, circuit.kept(input::MEMORY)].concat(), circuit.run());
+    let actual = Vec::from_iter(actual.iter().map(|it| copies[it.index()]));
+    let expected = [
+        vec![first.matches, second.matches],
+        first.memory,
+        second.memory,
+    ];
+    Contract::property(
+        b,
+        b.and(has_interface, same(b, &actual, &expected.concat())),
+    )
 }

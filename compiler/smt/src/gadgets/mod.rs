@@ -21,22 +21,25 @@ mod private_list;
 mod record;
 mod response;
 mod response_opening;
+mod salted_membership;
 mod server_name;
 mod sha2;
 mod tls;
 
 use std::collections::BTreeSet;
 
-use zkmbc_ir::{Builder, Sort, Term};
+use zkmbc_ir::{Builder, Sort, Target, Term};
 
 use zkmbc_statement::{Cipher, Hash};
 
+use crate::catalogue::or_sample;
 use crate::contract::Gadget;
 pub(crate) use flight::Flight;
-pub(crate) use instance::Instance;
+pub(crate) use instance::{Entry, Instance};
+pub(crate) use salted_membership::Lookup;
 
-/// `record_sizes` are the values of `max_record` in use, and `flights` those of `max_flight`.
-pub(crate) fn gadgets(record_sizes: &BTreeSet<usize>, flights: &BTreeSet<Flight>) -> Vec<Gadget> {
+/// `flights` are the values of `max_flight` in use.
+pub(crate) fn gadgets(flights: &BTreeSet<Flight>, lookups: &BTreeSet<Lookup>) -> Vec<Gadget> {
     let mut all = vec![
         sha2::gadgets(Hash::Sha256),
         sha2::gadgets(Hash::Sha384),
@@ -48,6 +51,7 @@ pub(crate) fn gadgets(record_sizes: &BTreeSet<usize>, flights: &BTreeSet<Flight>
         tls::gadgets(),
         bytes::gadgets(),
         membership::gadgets(),
+        salted_membership::gadgets(lookups),
         compare::gadgets(),
         memory::gadgets(),
         private_list::gadgets(),
@@ -59,21 +63,32 @@ pub(crate) fn gadgets(record_sizes: &BTreeSet<usize>, flights: &BTreeSet<Flight>
             opening::gadgets(cipher),
             full_openings::gadgets(cipher),
             record::whole(cipher),
+            record::whole_on_bits(cipher),
             vec![pad::gadget(cipher)],
             response_opening::gadgets(cipher),
         ]);
     }
     all.push(vec![record::online()]);
     all.push(flights.iter().map(|it| it.gadget()).collect());
-    for &size in record_sizes {
-        all.push(vec![Gadget::new(
-            format!("bytes/positions in {size} bytes"),
-            "decrypt",
-            move |b| bytes::positions(b, size),
-        )]);
-        all.push(record::of_size(size));
-    }
     all.into_iter().flatten().collect()
+}
+
+/// For the values of `max_record` in use on each target.
+pub(crate) fn records(on_field: &BTreeSet<usize>, on_bits: &BTreeSet<usize>) -> Vec<Gadget> {
+    let positions = |size: usize| {
+        let name = format!("bytes/positions in {size} bytes");
+        Gadget::new(name, "decrypt", move |b| bytes::positions(b, size))
+    };
+    let mut all = Vec::new();
+    for size in or_sample(on_field) {
+        all.push(positions(size));
+        all.extend(record::of_size(size));
+    }
+    for size in or_sample(on_bits) {
+        all.push(positions(size).on_bits());
+        all.extend(record::of_size_on_bits(size));
+    }
+    all
 }
 
 fn cipher_stage(cipher: Cipher) -> &'static str {
@@ -88,9 +103,12 @@ fn is_not_the_context(guard: &str) -> bool {
     guard != crate::coverage::CONTEXT
 }
 
-/// An element for each 31 bytes, and one for the rest.
+/// An element for each 31 bytes, and one for the rest. On bits, bytes are not packed.
 fn packed(b: &Builder, bytes: &[Term]) -> Vec<Term> {
-    bytes.chunks(31).map(|chunk| element_of(b, chunk)).collect()
+    match b.target() {
+        Target::Field => bytes.chunks(31).map(|chunk| element_of(b, chunk)).collect(),
+        Target::Bits => bytes.to_vec(),
+    }
 }
 
 fn octets(b: &Builder, name: &str, count: usize) -> Vec<Term> {

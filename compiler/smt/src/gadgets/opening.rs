@@ -3,6 +3,7 @@
 //! The verifier computes ten inner hashes from five states that the prover shows, and a false
 //! state would give false hashes. So the proof is an induction: with true hashes for the secrets
 //! so far, the circuit accepts only the true state of the next. The last step has all five.
+//! On bits the circuit does every hash itself, so there is one step.
 
 use std::array;
 
@@ -14,7 +15,7 @@ use zkmbc_statement::{Cipher, input};
 
 use super::instance::Instance;
 use super::tls::{Schedule, commitment, label_info};
-use super::{cipher_stage, literal, octets, packed, same};
+use super::{cipher_stage, every, literal, octets, packed, same};
 use crate::contract::{Contract, Gadget, Specification};
 
 /// For each step: the secrets whose inner hashes are true, and those whose states then are.
@@ -47,7 +48,18 @@ pub(super) fn gadgets(cipher: Cipher) -> Vec<Gadget> {
     );
     let duplex = whole(duplex, cipher)
         .mutating(move |guard| cipher == Cipher::ChaCha20 && guard.contains("server's key"));
-    STEPS.map(step).into_iter().chain([duplex]).collect()
+    let name = format!("opening/{}", cipher_stage(cipher));
+    let on_bits = Gadget::new(name, "client handshake key", move |b| on_bits(b, cipher))
+        .on_bits()
+        .only_with(&input::key_cell(cipher))
+        .abstracting(cipher_stage(cipher))
+        .abstracting(cipher.hash().name())
+        .mutating(move |_| cipher == Cipher::ChaCha20);
+    STEPS
+        .map(step)
+        .into_iter()
+        .chain([duplex, on_bits])
+        .collect()
 }
 
 /// Hashes and ciphers have their own obligations. Every suite has the same guards, so one has the mutants.
@@ -270,4 +282,48 @@ fn step(b: &Builder, cipher: Cipher, known: usize, shown: usize, is_duplex: bool
         .into_iter()
         .chain(server),
     )
+}
+
+/// The cell holds the client's application key of the handshake whose Finished was seen.
+fn on_bits(b: &Builder, cipher: Cipher) -> Specification {
+    let (circuit, ()) = Instance::new(b, |b| opening::build(b, cipher));
+    let state = circuit.all(input::CHAINING_VALUE);
+    let rfc = Handshake::new(
+        b,
+        cipher,
+        &circuit,
+        circuit.all(input::HANDSHAKE_SECRET),
+        &circuit.all(input::HELLO_HASH),
+        array::from_fn(|i| state[i]),
+    );
+    let public = [
+        input::SEQUENCE,
+        input::OFFSET,
+        input::FINISHED_CIPHERTEXT,
+        input::HELLO_HASH,
+        input::DISCLOSURE,
+    ];
+    let has_interface = circuit.has_interface(&public, &[]);
+    let disclosure = [rfc.client_handshake_secret, rfc.transcript_hash].concat();
+    let digests = [
+        (
+            circuit.all(input::FINISHED_CIPHERTEXT),
+            rfc.finished_ciphertext,
+        ),
+        (circuit.all(input::DISCLOSURE), disclosure),
+    ];
+    let (kept, copies) = (circuit.kept(&input::key_cell(cipher)), circuit.run());
+    let kept = Vec::from_iter(kept.iter().map(|it| copies[it.index()]));
+    let key = [rfc.client_key.key, rfc.client_key.iv].concat();
+    Contract {
+        given: Vec::new(),
+        accepts: every(
+            b,
+            digests
+                .iter()
+                .map(|(shown, expected)| same(b, shown, expected)),
+        ),
+        agrees: b.and(has_interface, same(b, &kept, &key)),
+    }
+    .with_digests(digests)
 }

@@ -1,5 +1,6 @@
 //! A record's length, type and masking, from RFC 8446, section 5.2.
 
+use zkmbc_gadgets::keystream::KeyTerms;
 use zkmbc_gadgets::{RecordTerms, pad, record};
 use zkmbc_ir::{Builder, Sort, Term};
 use zkmbc_statement::{Channel, Cipher, Coverage, input};
@@ -7,7 +8,7 @@ use zkmbc_statement::{Channel, Cipher, Coverage, input};
 use super::instance::Instance;
 use super::pad::{key_of, pad_commitment};
 use super::tls::commitment;
-use super::{cipher_stage, every, is, is_not_the_context, octets, packed};
+use super::{byte_at, cipher_stage, every, is, is_not_the_context, octets, packed};
 use crate::contract::{Contract, Gadget, Specification};
 use crate::formula::Strategy;
 
@@ -38,6 +39,37 @@ pub(super) fn whole(cipher: Cipher) -> Vec<Gadget> {
             .abstracting(stage)
             .abstracting("poseidon")
             .mutating(is_not_the_context)
+    };
+    COVERAGES.map(gadget).into()
+}
+
+/// Like [`of_size`].
+pub(super) fn of_size_on_bits(size: usize) -> Vec<Gadget> {
+    let masking = |coverage: Coverage| {
+        let name = format!("record/{size} bytes, {}", coverage.name());
+        Gadget::new(name, "decrypt", move |b| {
+            let (circuit, plaintext) = Instance::new(b, |b| {
+                record::unmask(b, size, coverage, || octets(b, input::PAD, size + 1))
+            });
+            let stream = circuit.all(input::PAD);
+            decryption_on_bits(b, circuit, &plaintext, &stream, coverage)
+        })
+        .on_bits()
+        .solved_by(Strategy::Bits)
+        .mutating(|_| false)
+    };
+    COVERAGES.map(masking).into()
+}
+
+/// From the key's cell to the plaintext.
+pub(super) fn whole_on_bits(cipher: Cipher) -> Vec<Gadget> {
+    let stage = cipher_stage(cipher);
+    let gadget = |coverage: Coverage| {
+        let name = format!("record/{stage}, {SMALL} bytes, {}", coverage.name());
+        Gadget::new(name, "decrypt", move |b| held_key(b, cipher, coverage))
+            .on_bits()
+            .only_with(&input::key_cell(cipher))
+            .abstracting(stage)
     };
     COVERAGES.map(gadget).into()
 }
@@ -85,6 +117,30 @@ fn committed_key(b: &Builder, cipher: Cipher, coverage: Coverage) -> Specificati
         coverage,
         Some(committed),
     )
+}
+
+fn held_key(b: &Builder, cipher: Cipher, coverage: Coverage) -> Contract {
+    let (channel, cell) = (
+        Channel::new(vec![cipher], SMALL, coverage),
+        input::key_cell(cipher),
+    );
+    let (circuit, opened) = Instance::new(b, |b| record::open(b, cipher, &channel, 1));
+    let mut key = circuit.all(&cell);
+    let iv = key.split_off(cipher.key_len());
+    let stream = KeyTerms { cipher, key, iv }.keystream(b, circuit.one(input::SEQUENCE), SMALL + 1);
+    let public = [
+        input::SEQUENCE,
+        input::CONTENT_LENGTH,
+        input::CIPHERTEXT,
+        input::TYPE_CIPHERTEXT,
+        input::ROOTS,
+    ];
+    let has_interface = circuit.has_interface(&public, &[&cell]);
+    let contract = decryption_on_bits(b, circuit, &opened.plaintext, &stream, coverage);
+    Contract {
+        agrees: b.and(has_interface, contract.agrees),
+        ..contract
+    }
 }
 
 fn committed_pad(b: &Builder) -> Specification {
@@ -168,4 +224,45 @@ fn decryption(
         ),
     }
     .with_digests(committed.map(|[shown, expected]| (vec![shown], vec![expected])))
+}
+
+/// The plaintext is no input here, and the ciphertext may have anything after the content.
+fn decryption_on_bits(
+    b: &Builder,
+    mut circuit: Instance,
+    plaintext: &RecordTerms,
+    stream: &[Term],
+    coverage: Coverage,
+) -> Contract {
+    let (ciphertext, content_length) = (
+        circuit.all(input::CIPHERTEXT),
+        circuit.one(input::CONTENT_LENGTH),
+    );
+    let constant = |value: usize| b.bv(16, value as u64);
+    let limit = constant(ciphertext.len());
+    let too_long = b.ult(limit, content_length);
+    let inner_type = octets(b, "inner type", 1)[0];
+    let type_mask = byte_at(b, stream, content_length);
+    circuit.supply(
+        input::TYPE_CIPHERTEXT,
+        vec![b.bv_xor(inner_type, type_mask)],
+    );
+    let copies = circuit.run();
+
+    let mut actual = vec![plaintext.truncated, plaintext.length];
+    let mut expected = vec![too_long, b.ite(too_long, limit, content_length)];
+    for (i, &seen) in ciphertext.iter().enumerate() {
+        let inside = b.ult(constant(i), content_length);
+        actual.extend([plaintext.inside[i], plaintext.bytes[i]]);
+        expected.extend([inside, b.ite(inside, b.bv_xor(seen, stream[i]), b.byte(0))]);
+    }
+    let actual = Vec::from_iter(actual.iter().map(|it| copies[it.index()]));
+    Contract {
+        accepts: b.ite(
+            too_long,
+            b.bool(coverage == Coverage::FirstRecord),
+            is(b, inner_type, APPLICATION_DATA),
+        ),
+        ..Contract::function(b, &actual, &expected)
+    }
 }

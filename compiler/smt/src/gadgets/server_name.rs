@@ -21,7 +21,8 @@ pub(super) fn gadgets() -> Vec<Gadget> {
         )
         .solved_by(Strategy::Bits)
     };
-    [SHORT, ServerName::LEN].map(gadget).into()
+    let gadgets = [SHORT, ServerName::LEN].map(gadget).into_iter();
+    gadgets.flat_map(Gadget::in_each_form).collect()
 }
 
 fn bind(b: &Builder, room: usize) -> Contract {

@@ -3,7 +3,7 @@
 use num_bigint::BigUint;
 use zkmbc_gadgets::hash::{self, LastBlocks, State};
 use zkmbc_gadgets::{sha256, sha512};
-use zkmbc_ir::{Builder, Sort, Term};
+use zkmbc_ir::{Builder, Sort, Target, Term};
 use zkmbc_statement::Hash;
 
 use super::{every, is, literal, number, octets, octets_of, same, words};
@@ -17,11 +17,11 @@ struct Variant {
     sigmas: [[u32; 3]; 4],
     round: fn(&Builder, State, Term, Term) -> State,
     schedule_step: fn(&Builder, [Term; 4]) -> Term,
-    /// Addition modulo 2^width. SHA-384's has an obligation of its own.
+    /// Addition modulo 2^width. On R1CS, SHA-384's has an obligation of its own.
     sum: fn(&Builder, &[Term]) -> Term,
 }
 
-fn variant(hash: Hash) -> Variant {
+fn variant(b: &Builder, hash: Hash) -> Variant {
     match hash {
         Hash::Sha256 => Variant {
             width: 32,
@@ -37,7 +37,10 @@ fn variant(hash: Hash) -> Variant {
             sigmas: [[28, 34, 39], [14, 18, 41], [1, 8, 7], [19, 61, 6]],
             round: sha512::round,
             schedule_step: sha512::schedule_step,
-            sum: sha512::sum,
+            sum: match b.target() {
+                Target::Field => sha512::sum,
+                Target::Bits => Builder::sum,
+            },
         },
     }
 }
@@ -55,14 +58,26 @@ pub(super) fn gadgets(hash: Hash) -> Vec<Gadget> {
     };
     let mut gadgets = vec![
         whole("round", round),
-        whole("schedule", schedule),
-        whole("compression", compression).abstracting(stage),
-        of_transcript("padding without Finished", |b, hash| padding(b, hash, 0)),
+        whole("round", round_on_bits).on_bits(),
+    ];
+    match hash {
+        Hash::Sha256 => gadgets.push(whole("schedule", schedule).shared()),
+        Hash::Sha384 => gadgets.extend(whole("schedule", schedule).in_each_form()),
+    }
+    gadgets.extend(
+        whole("compression", compression)
+            .abstracting(stage)
+            .in_each_form(),
+    );
+    gadgets.extend([
+        of_transcript("padding without Finished", |b, hash| padding(b, hash, 0)).shared(),
         of_transcript("padding with Finished", |b, hash| {
             padding(b, hash, 4 + hash.digest_len())
-        }),
-        of_transcript("one or two last blocks", last_blocks).abstracting(stage),
-    ];
+        })
+        .shared(),
+    ]);
+    let last = of_transcript("one or two last blocks", last_blocks);
+    gadgets.extend(last.abstracting(stage).in_each_form());
     for count in [2, 4, 6, 7].into_iter().filter(|_| hash == Hash::Sha384) {
         gadgets.push(Gadget::new(
             format!("{stage}/sum of {count} words"),
@@ -133,7 +148,7 @@ fn round(ir: &Builder, hash: Hash) -> Contract {
         round,
         sum,
         ..
-    } = variant(hash);
+    } = variant(ir, hash);
     let state @ [a, b, c, d, e, f, g, h] = words(ir, "state", width);
     let [k, w] = words(ir, "constant and word", width);
     let actual = round(ir, state, k, w);
@@ -150,6 +165,36 @@ fn round(ir: &Builder, hash: Hash) -> Contract {
     )
 }
 
+/// Step 3. A solver cannot match two adders whose operands are only equivalent, so the forms of CH and
+/// MAJ with one AND are held against the RFC's, and then stand for them.
+fn round_on_bits(ir: &Builder, hash: Hash) -> Contract {
+    let Variant {
+        width,
+        sigmas,
+        round,
+        ..
+    } = variant(ir, hash);
+    let state @ [a, b, c, d, e, f, g, h] = words(ir, "state", width);
+    let [k, w] = words(ir, "constant and word", width);
+    let actual = round(ir, state, k, w);
+
+    let ch = ir.bv_xor(ir.bv_and(e, ir.bv_xor(f, g)), g);
+    let maj = ir.bv_xor(ir.bv_and(ir.bv_xor(a, b), ir.bv_xor(c, b)), b);
+    let bsig0 = xor_all(ir, sigmas[0].map(|n| ir.rotr(a, n)));
+    let bsig1 = xor_all(ir, sigmas[1].map(|n| ir.rotr(e, n)));
+    let t1 = ir.sum(&[h, bsig1, ch, k, w]);
+    let next = [ir.sum(&[t1, bsig0, maj]), a, b, c, ir.add(d, t1), e, f, g];
+    let in_the_rfc = [
+        ir.bv_xor(ir.bv_and(e, f), ir.bv_and(ir.bv_not(e), g)),
+        xor_all(ir, [ir.bv_and(a, b), ir.bv_and(a, c), ir.bv_and(b, c)]),
+    ];
+    Contract::function(
+        ir,
+        &[&actual[..], &[ch, maj]].concat(),
+        &[&next[..], &in_the_rfc].concat(),
+    )
+}
+
 /// Step 1, for t = 16.
 fn schedule(b: &Builder, hash: Hash) -> Contract {
     let Variant {
@@ -158,7 +203,7 @@ fn schedule(b: &Builder, hash: Hash) -> Contract {
         schedule_step,
         sum,
         ..
-    } = variant(hash);
+    } = variant(b, hash);
     let w: [Term; 16] = words(b, "w", width);
     let actual = schedule_step(b, [w[0], w[1], w[9], w[14]]);
     let ssig = |[first, second, shift]: [u32; 3], x| {
@@ -202,7 +247,7 @@ fn compression(b: &Builder, hash: Hash) -> Contract {
         schedule_step,
         sum,
         ..
-    } = variant(hash);
+    } = variant(b, hash);
     let (state, block): (State, _) = (
         words(b, "state", width),
         octets(b, "block", hash.block_len()),
@@ -248,7 +293,7 @@ pub(super) fn absorb(b: &Builder, hash: Hash, state: State, bytes: &[Term]) -> V
 /// Sections 6.1 and 6.3: SHA-384 starts from the ninth prime.
 pub(super) fn initial_state(b: &Builder, hash: Hash) -> State {
     let skipped = if hash == Hash::Sha384 { 8 } else { 0 };
-    let words: Vec<_> = fractions(b, variant(hash).width, 2)
+    let words: Vec<_> = fractions(b, variant(b, hash).width, 2)
         .skip(skipped)
         .take(8)
         .collect();
@@ -289,7 +334,7 @@ fn padding(b: &Builder, hash: Hash, suffix_length: usize) -> Contract {
 fn last_blocks(b: &Builder, hash: Hash) -> Contract {
     let block = hash.block_len();
     let (state, bytes): (State, _) = (
-        words(b, "state", variant(hash).width),
+        words(b, "state", variant(b, hash).width),
         octets(b, "blocks", 2 * block),
     );
     let needs_second = b.private("two", Sort::Bool, 1)[0];

@@ -5,7 +5,7 @@ use zkmbc_gadgets::key_schedule::Secret;
 use zkmbc_gadgets::keystream::KeyTerms;
 use zkmbc_gadgets::{chacha20, poseidon};
 use zkmbc_ir::{Builder, Term};
-use zkmbc_statement::{Cipher, Hash};
+use zkmbc_statement::{Cipher, Hash, input};
 
 use super::sha2::{absorb, digest, initial_state};
 use super::{cipher_stage, every, is, literal, number, octets, octets_of, packed, same};
@@ -20,23 +20,20 @@ pub(super) fn gadgets() -> Vec<Gadget> {
         )
         .abstracting(hash.name())
     };
-    let mut gadgets = Vec::from(Hash::ALL.map(schedule));
+    let schedules = Hash::ALL.map(schedule).into_iter();
+    let mut gadgets = Vec::from_iter(schedules.flat_map(Gadget::in_each_form));
     for cipher in Cipher::ALL {
         let stage = cipher_stage(cipher);
-        gadgets.push(
-            Gadget::new(format!("tls/{stage} keystream"), stage, move |b| {
-                keystream(b, cipher)
-            })
-            .abstracting(stage),
-        );
-        gadgets.push(
-            Gadget::new(
-                format!("tls/{stage} keystream under Finished"),
-                stage,
-                move |b| window(b, cipher),
-            )
-            .abstracting(stage),
-        );
+        let mut add = |name: &str, build: fn(&Builder, Cipher) -> Contract| {
+            let gadget = Gadget::new(format!("tls/{stage} {name}"), stage, move |b| {
+                build(b, cipher)
+            });
+            let [on_field, on_bits] = gadget.abstracting(stage).in_each_form();
+            // A salted tree uses AES-256 under every suite, so the key's cell tells the suite.
+            gadgets.extend([on_field, on_bits.only_with(&input::key_cell(cipher))]);
+        };
+        add("keystream", keystream);
+        add("keystream under Finished", window);
     }
     gadgets
 }

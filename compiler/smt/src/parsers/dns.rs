@@ -14,7 +14,7 @@ const NAME_START: usize = 12;
 
 pub(super) fn gadgets() -> Vec<Gadget> {
     vec![
-        Gadget::new("case-folding", "dns", case_folding),
+        Gadget::new("case-folding", "dns", case_folding).shared(),
         Gadget::parser(format!("dns/{MESSAGE}-bytes"), "dns", message),
         Gadget::parser(format!("dot/{RECORD}-bytes"), "dot", record)
             .mutating(guards(&["length prefix", "max_record"])),

@@ -17,7 +17,7 @@ const POST: usize = 80;
 pub(super) fn gadgets() -> Vec<Gadget> {
     let own = guards(&["DoH", "dns", "Content-Type"]);
     vec![
-        Gadget::new("base64url", "doh", base64url),
+        Gadget::new("base64url", "doh", base64url).shared(),
         Gadget::parser(format!("doh/{REQUEST}-bytes"), "doh", |b| {
             message(b, REQUEST, "")
         })

@@ -39,7 +39,7 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         response::gadgets,
         json::gadgets,
         editions::gadgets,
-        search::gadgets,
+        || Vec::from_iter(search::gadgets().into_iter().flat_map(Gadget::in_each_form)),
     ]
     .iter()
     .flat_map(|gadgets| gadgets())
