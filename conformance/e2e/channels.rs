@@ -267,14 +267,13 @@ fn oblivious_target(keys: ObliviousDoHKeyPair) -> SocketAddr {
     address
 }
 
-#[test]
-fn an_oblivious_query_goes_through_nginx_to_a_listed_target() {
+fn an_oblivious_query_goes_through_nginx_to_a_listed_target(backend: &str) {
     if lacks(&["kdig", "nginx"]) {
         return;
     }
     let _turn = turn();
     let (bundles, keys) = (
-        bundles::odoh(),
+        bundles::odoh(backend),
         ObliviousDoHKeyPair::from_parameters(32, 1, 1, &[7; 32]),
     );
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -307,6 +306,16 @@ fn an_oblivious_query_goes_through_nginx_to_a_listed_target() {
         "POST /proxy?targethost=safe.example.net&targetpath=/dns-query",
     );
     assert!(!server.seen().contains("open.example.net"));
+}
+
+#[test]
+fn an_oblivious_query_goes_through_nginx_to_a_listed_target_on_r1cs() {
+    an_oblivious_query_goes_through_nginx_to_a_listed_target(STAND_IN);
+}
+
+#[test]
+fn an_oblivious_query_goes_through_nginx_to_a_listed_target_on_bits() {
+    an_oblivious_query_goes_through_nginx_to_a_listed_target(ON_BITS);
 }
 
 fn baseline_passes(bundles: &bundles::Bundles) {

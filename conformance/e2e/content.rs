@@ -20,7 +20,11 @@ fn a_match_is_denied_wherever_it_lies_and_the_connection_goes_on() {
             ),
         ],
     );
-    for bundles in [bundles::content("spartan"), in_body] {
+    for bundles in [
+        bundles::content("spartan"),
+        bundles::content(ON_BITS),
+        in_body,
+    ] {
         let (server, middlebox) = (servers::nginx(), middlebox(&[&bundles], &[]));
         let proxy = client(&bundles, middlebox.address, server.address(), &[]);
         let post = |path: &str, body: String| {

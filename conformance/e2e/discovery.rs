@@ -64,13 +64,13 @@ fn assert_fails(client: &Process, words: &str) {
 }
 
 /// Denies TXT queries, and has another name.
-fn no_text() -> Bundles {
+fn no_text(backend: &str) -> Bundles {
     let changes = [
         ("dot_blocklist", "no_text"),
         ("port 853", "any"),
         ("check name not in blocked", "check dot.qtype != TXT"),
     ];
-    bundles::compile("dot-blocklist", STAND_IN, &changes)
+    bundles::compile("dot-blocklist", backend, &changes)
 }
 
 #[track_caller]
@@ -87,12 +87,11 @@ fn assert_obeys_both(client: &Process, server: &Server) {
     assert!(!server.seen().contains(BLOCKED) && !server.seen().contains("long.example.org"));
 }
 
-#[test]
-fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list() {
+fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list(backend: &str) {
     let _turn = turn();
     let Some(server) = unbound() else { return };
     let (owner, state) = (
-        Owner::of(&bundles::small_dot(STAND_IN)),
+        Owner::of(&bundles::small_dot(backend)),
         TempDir::new().unwrap(),
     );
     let start = |site: &Site| newcomer(site.address, &server, state.path(), &[]);
@@ -113,16 +112,25 @@ fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list(
     drop(client);
 
     assert_fails(&start(&old), "which is older than version");
-    let stranger = Owner::of(&no_text()).site("");
+    let stranger = Owner::of(&no_text(backend)).site("");
     assert_fails(&start(&stranger), "which is not trusted");
     assert_eq!(stranger.metric("served_bytes_total"), 0.0);
 }
 
 #[test]
-fn an_unsigned_bundle_is_fetched_only_under_a_pinned_digest() {
+fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list_on_r1cs() {
+    a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list(STAND_IN);
+}
+
+#[test]
+fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list_on_bits() {
+    a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list(ON_BITS);
+}
+
+fn an_unsigned_bundle_is_fetched_only_under_a_pinned_digest(backend: &str) {
     let _turn = turn();
     let Some(server) = unbound() else { return };
-    let (files, state) = (bundles::small_dot(STAND_IN), TempDir::new().unwrap());
+    let (files, state) = (bundles::small_dot(backend), TempDir::new().unwrap());
     let site = Site::start(&files.verifier(), "");
     assert_fails(
         &newcomer(site.address, &server, state.path(), &[]),
@@ -135,6 +143,16 @@ fn an_unsigned_bundle_is_fetched_only_under_a_pinned_digest() {
         &["--pin", &files.digest()],
     );
     assert_contains(&kdig(&pinned, BLOCKED, &[]), "REFUSED");
+}
+
+#[test]
+fn an_unsigned_bundle_is_fetched_only_under_a_pinned_digest_on_r1cs() {
+    an_unsigned_bundle_is_fetched_only_under_a_pinned_digest(STAND_IN);
+}
+
+#[test]
+fn an_unsigned_bundle_is_fetched_only_under_a_pinned_digest_on_bits() {
+    an_unsigned_bundle_is_fetched_only_under_a_pinned_digest(ON_BITS);
 }
 
 #[test]
@@ -168,12 +186,11 @@ fn a_fetch_resumes_and_a_damaged_start_is_thrown_away() {
     }
 }
 
-#[test]
-fn overlapping_policies_all_apply_on_one_opening() {
+fn overlapping_policies_all_apply_on_one_opening(backend: &str) {
     let _turn = turn();
     let Some(server) = unbound() else { return };
     let (owners, state) = (
-        [bundles::small_dot(STAND_IN), no_text()].map(|it| Owner::of(&it)),
+        [bundles::small_dot(backend), no_text(backend)].map(|it| Owner::of(&it)),
         TempDir::new().unwrap(),
     );
     let middlebox = middlebox(&[&owners[0].files, &owners[1].files], &[]);
@@ -183,12 +200,46 @@ fn overlapping_policies_all_apply_on_one_opening() {
 }
 
 #[test]
+fn overlapping_policies_all_apply_on_one_opening_on_r1cs() {
+    overlapping_policies_all_apply_on_one_opening(STAND_IN);
+}
+
+#[test]
+fn overlapping_policies_all_apply_on_one_opening_on_bits() {
+    overlapping_policies_all_apply_on_one_opening(ON_BITS);
+}
+
+#[test]
 fn two_middleboxes_of_different_owners_each_get_their_own_proofs() {
+    chain(STAND_IN, STAND_IN);
+}
+
+#[test]
+fn a_chain_may_have_proofs_on_bits_at_either_hop_or_both() {
+    chain(ON_BITS, ON_BITS);
+    chain(ON_BITS, STAND_IN);
+    chain(STAND_IN, ON_BITS);
+}
+
+#[test]
+fn policies_of_both_kinds_on_one_connection_are_refused_by_name() {
+    let _turn = turn();
+    let Some(server) = unbound() else { return };
+    let (files, state) = (bundles::small_dot(ON_BITS), TempDir::new().unwrap());
+    let middlebox = middlebox(&[&files, &no_text(STAND_IN)], &[]);
+    let client = newcomer(middlebox.address, &server, state.path(), &[]);
+    assert_fails(
+        &client,
+        "policies dot_blocklist and no_text cover this connection",
+    );
+}
+
+fn chain(near: &str, far: &str) {
     let _turn = turn();
     let Some(server) = unbound() else { return };
     let (school, provider) = (
-        Owner::of(&bundles::small_dot(STAND_IN)),
-        Owner::of(&no_text()),
+        Owner::of(&bundles::small_dot(near)),
+        Owner::of(&no_text(far)),
     );
     let far = provider.site("");
     let near = school.site(&format!("next_hop = '{}'", far.address));

@@ -59,13 +59,12 @@ fn unbound_answers_under_spartan_and_chacha20() {
     unbound_answers("spartan", "TLS_CHACHA20_POLY1305_SHA256");
 }
 
-#[test]
-fn dnsdist_answers_doh_by_get_and_post() {
+fn dnsdist_answers_doh_by_get_and_post(backend: &str) {
     if lacks(&["kdig", "dnsdist"]) {
         return;
     }
     let _turn = alone();
-    let bundles = bundles::doh(STAND_IN);
+    let bundles = bundles::doh(backend);
     let middlebox = middlebox(&[&bundles], &[]);
     for (method, version) in [
         ("get", "--pads=8"),
@@ -92,6 +91,16 @@ fn dnsdist_answers_doh_by_get_and_post() {
 }
 
 #[test]
+fn dnsdist_answers_doh_by_get_and_post_on_r1cs() {
+    dnsdist_answers_doh_by_get_and_post(STAND_IN);
+}
+
+#[test]
+fn dnsdist_answers_doh_by_get_and_post_on_bits() {
+    dnsdist_answers_doh_by_get_and_post(ON_BITS);
+}
+
+#[test]
 fn a_server_that_drops_silent_connections_after_two_seconds_is_served_under_groth16() {
     if lacks(&["kdig", "dnsdist"]) {
         return;
@@ -114,13 +123,12 @@ fn a_server_that_drops_silent_connections_after_two_seconds_is_served_under_grot
     assert_contains(&kdig(&client, ALLOWED, &[]), ANSWER);
 }
 
-#[test]
-fn a_connection_is_kept_alive_once_the_servers_limit_is_known() {
+fn a_connection_is_kept_alive_once_the_servers_limit_is_known(backend: &str) {
     if lacks(&["kdig", "dnsdist"]) {
         return;
     }
     let _turn = alone();
-    let bundles = bundles::small_dot(STAND_IN);
+    let bundles = bundles::small_dot(backend);
     let (server, middlebox) = (servers::dnsdist("addTLSLocal"), middlebox(&[&bundles], &[]));
     let mut client = client(
         &bundles,
@@ -136,4 +144,14 @@ fn a_connection_is_kept_alive_once_the_servers_limit_is_known() {
         server.seen().matches(ALLOWED).count() >= 5
     });
     assert_eq!(status(&client)["counters"]["opening_proofs"], openings);
+}
+
+#[test]
+fn a_connection_is_kept_alive_once_the_servers_limit_is_known_on_r1cs() {
+    a_connection_is_kept_alive_once_the_servers_limit_is_known(STAND_IN);
+}
+
+#[test]
+fn a_connection_is_kept_alive_once_the_servers_limit_is_known_on_bits() {
+    a_connection_is_kept_alive_once_the_servers_limit_is_known(ON_BITS);
 }

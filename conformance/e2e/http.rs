@@ -25,13 +25,12 @@ pub fn curl(proxy: &Process, url: &str, options: &[&str]) -> String {
     )
 }
 
-#[test]
-fn curl_reaches_nginx_under_the_firewall_policy() {
+fn curl_reaches_nginx_under_the_firewall_policy(backend: &str) {
     if lacks(&["curl", "nginx"]) {
         return;
     }
     let _turn = turn();
-    let bundles = bundles::firewall();
+    let bundles = bundles::firewall(backend);
     let (server, middlebox) = (servers::nginx(), middlebox(&[&bundles], &[]));
     let proxy = recompiling_client(&bundles, middlebox.address, server.address(), &[]);
     let url = |path: &str| format!("http://{HOST}/{path}");
@@ -63,12 +62,22 @@ fn curl_reaches_nginx_under_the_firewall_policy() {
 }
 
 #[test]
+fn curl_reaches_nginx_under_the_firewall_policy_on_r1cs() {
+    curl_reaches_nginx_under_the_firewall_policy(STAND_IN);
+}
+
+#[test]
+fn curl_reaches_nginx_under_the_firewall_policy_on_bits() {
+    curl_reaches_nginx_under_the_firewall_policy(ON_BITS);
+}
+
+#[test]
 fn an_oblivious_query_goes_only_to_a_listed_target() {
     if lacks(&["curl", "nginx"]) {
         return;
     }
     let _turn = turn();
-    let bundles = bundles::odoh();
+    let bundles = bundles::odoh(STAND_IN);
     // The server's name chooses between the two policies.
     let (server, middlebox) = (
         servers::nginx(),

@@ -14,6 +14,7 @@ mod harness;
 mod http;
 mod interop;
 mod middlebox;
+mod on_bits;
 mod operations;
 mod oracle;
 mod pairs;
@@ -27,15 +28,16 @@ mod stand_in;
 fn the_demo_tells_the_whole_story_outside_the_checkout() {
     let _turn = harness::turn();
     let elsewhere = tempfile::tempdir().unwrap();
-    let mut demo = harness::zkmbc(["demo", "--backend", "spartan"]);
-    let story = harness::stdout(demo.current_dir(elsewhere.path()));
-    for words in [
-        "192.0.2.1",
-        "REFUSED",
-        "does not verify",
-        "What the middlebox saw",
-    ] {
-        harness::assert_contains(&story, words);
+    for arguments in [&["demo"][..], &["demo", "--backend", "spartan"]] {
+        let story = harness::stdout(harness::zkmbc(arguments).current_dir(elsewhere.path()));
+        for words in [
+            "192.0.2.1",
+            "REFUSED",
+            "does not verify",
+            "proof of a query",
+        ] {
+            harness::assert_contains(&story, words);
+        }
     }
     assert_eq!(elsewhere.path().read_dir().unwrap().count(), 0);
 }

@@ -20,7 +20,7 @@ fn honest_and_lying(folder: &Path) -> [UncheckedBundle; 2] {
     std::fs::write(folder.join("p.zkmb"), POLICY).unwrap();
     let policy = Loader::default().load(folder.join("p.zkmb"), &mut |_| ());
     let mut options = Options::default();
-    options.backend = "spartan";
+    options.backend = Some("spartan");
     compile(&policy.unwrap(), folder, &options).unwrap();
 
     let honest = Bundles::open(folder, "p").unwrap();

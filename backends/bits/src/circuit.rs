@@ -9,7 +9,7 @@ use zkmbc_vole::{Cell, Gates, ProverLease, VerifierLease};
 
 use crate::inputs::{BitString, width_of};
 use crate::machine::{self, Knowledge};
-use crate::{Action, Program, Step};
+use crate::{Action, Guards, Program, Step};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -20,6 +20,8 @@ pub enum Error {
     Cell { name: String, bits: usize },
     #[error("the circuit reads a table of {entries} entries for set {set}, and there is none")]
     Table { set: usize, entries: usize },
+    #[error("the stored program is damaged: {0}")]
+    Damaged(&'static str),
     #[error(transparent)]
     Proof(#[from] zkmbc_vole::Error),
 }
@@ -48,7 +50,11 @@ impl Table {
         }
     }
 
-    pub(crate) fn entries(&self) -> &[u128] {
+    pub fn digest(&self) -> [u8; 32] {
+        self.digest
+    }
+
+    pub fn entries(&self) -> &[u128] {
         &self.entries
     }
 }
@@ -67,8 +73,8 @@ pub struct Statement<'a> {
 /// A program, with its digest and its cost.
 pub struct Circuit {
     program: Program,
+    pub(crate) guards: Guards,
     digest: [u8; 32],
-    size: usize,
     witness_bits: usize,
     /// For each read of a table, the set and the entries that it must have.
     tables: Vec<(usize, usize)>,
@@ -82,15 +88,14 @@ struct Prepared<'a> {
 }
 
 impl Circuit {
-    pub fn new(program: Program) -> Self {
-        let bytes = postcard::to_stdvec(&program).expect("a program is plain data");
+    pub fn new(program: Program, guards: Guards) -> Self {
         let table = |step: &Step| match step.action {
             Action::Entry { set, index_bits } => Some((set as usize, 1 << index_bits)),
             _ => None,
         };
         Self {
-            digest: Sha256::digest(&bytes).into(),
-            size: bytes.len(),
+            digest: Sha256::digest(program.to_bytes()).into(),
+            guards,
             witness_bits: program.steps.iter().map(Step::witness_bits).sum(),
             tables: program.steps.iter().filter_map(table).collect(),
             program,
@@ -101,9 +106,13 @@ impl Circuit {
         &self.program
     }
 
-    /// The bytes that its program takes when it is written out.
-    pub fn size(&self) -> usize {
-        self.size
+    pub fn guards(&self) -> &Guards {
+        &self.guards
+    }
+
+    /// Covers the program. The guards are left out, so that moving a line of the policy changes nothing.
+    pub fn digest(&self) -> [u8; 32] {
+        self.digest
     }
 
     /// What each end must lease for one proof.

@@ -1,11 +1,11 @@
 //! A straight-line program on words of wires.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Interface;
 use zkmbc_vole::Gates;
 
 /// A string of bits that a program reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Source {
     /// An input of the interface that both ends know.
     Public(u32),
@@ -18,7 +18,7 @@ pub enum Source {
 }
 
 /// What a step does with its operands. All but the last three work on each lane of a word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Action {
     /// Gives a source's bits from this one on.
     Read(Source, u32),
@@ -42,7 +42,7 @@ pub enum Action {
     Keep(u32),
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Step {
     pub action: Action,
     /// Of each operand, and of the result.
@@ -54,14 +54,14 @@ pub struct Step {
 }
 
 /// A word: the xor of a constant and of so many of the program's next pieces.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Operand {
     pub constant: u64,
     pub pieces: u16,
 }
 
 /// Fills `count` lanes from `lane` on, with a run of slots or with one slot again and again.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Piece {
     pub slot: u32,
     pub lane: u8,
@@ -69,8 +69,8 @@ pub struct Piece {
     pub repeats: bool,
 }
 
-/// Only the lowering makes one. It has no reader, since nothing checks its indices.
-#[derive(Clone, Debug, Default, Serialize)]
+/// The machine trusts its indices. [`Circuit::from_bytes`](crate::Circuit::from_bytes) checks them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Program {
     pub interface: Interface,
     /// The inputs that are cells, by their place in the interface.

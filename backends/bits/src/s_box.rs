@@ -16,6 +16,12 @@ pub fn s_box(byte: u8) -> u8 {
     (0..5).fold(CONSTANT, |sum, turn| sum ^ inverse.rotate_left(turn))
 }
 
+/// The S-box of each byte of a secret word.
+pub(crate) fn substitute_word(word: u64) -> u64 {
+    let affine = |it: u8| (0..5).fold(CONSTANT, |sum, turn| sum ^ it.rotate_left(turn));
+    u64::from_le_bytes(zkmbc_vole::invert_bytes(word).to_le_bytes().map(affine))
+}
+
 pub(crate) fn substitute<'p>(gates: &mut Gates<'p>, word: &[Wire<'p>], out: &mut [Wire<'p>]) {
     gates.invert(word, out);
     for byte in out.as_chunks_mut::<8>().0 {

@@ -1,16 +1,15 @@
 //! What the two kinds of bundle have in common: a container whose manifest has been checked.
 
-use zkmbc_backend::Backend;
 use zkmbc_statement::{CircuitId, Edition, Plan};
 
 use crate::container::{Container, VERIFYING_KEY};
 use crate::manifest::stored::Stored;
-use crate::{Error, Fault, Manifest, PublicKey, SigningKey, TreeInfo};
+use crate::{Error, Fault, Manifest, ProofSystem, PublicKey, SigningKey, TreeInfo};
 
 pub(crate) struct Contents {
     pub(crate) container: Container,
     pub(crate) manifest: Manifest,
-    pub(crate) backend: &'static dyn Backend,
+    pub(crate) backend: ProofSystem,
     pub(crate) signer: Option<PublicKey>,
 }
 
@@ -22,7 +21,7 @@ impl Contents {
         let manifest = stored.understood();
         let manifest = manifest
             .map_err(|what| newer_feature(&container).unwrap_or_else(|| container.damaged(what)))?;
-        let backend = crate::backend(&manifest.backend)
+        let backend = ProofSystem::named(&manifest.backend)
             .map_err(|_| container.error(crate::registry::absent(&manifest.backend)))?;
         for info in &manifest.circuits {
             if container.section(VERIFYING_KEY, info.index)?.checksum != info.verifying_key_digest {

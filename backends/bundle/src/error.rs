@@ -16,6 +16,15 @@ pub enum Error {
     Write { path: PathBuf, cause: io::Error },
     #[error("there is no backend {0:?}; this release has {names}", names = crate::registry::names())]
     UnknownBackend(String),
+    #[error(
+        "this needs constraints or a proof that stands alone, and quicksilver has neither; use groth16 or spartan"
+    )]
+    OnBits,
+    #[error("this needs a bundle that was compiled for quicksilver")]
+    NotOnBits,
+    #[cfg(feature = "quicksilver")]
+    #[error(transparent)]
+    Bits(#[from] zkmbc_bits::Error),
     #[error("the bundle has no circuit {0}")]
     NoCircuit(CircuitId),
     /// The policy does not allow the record, and no proof was made.

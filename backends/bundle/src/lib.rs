@@ -9,20 +9,25 @@
 //! | `container` | The file format: sections, checksums and signatures |
 //! | `manifest` | What a bundle says of itself |
 //! | `verifier`, `prover` | The two bundles, with their claims and proofs |
+//! | `bits` | What the two bundles of the backend `quicksilver` share |
 //! | `publish` | Making and updating a pair, and deltas |
 //! | `keys` | Signing keys and list keys |
 //! | `attestation` | Signed facts about a response |
 //! | `disk` | Atomic and private files |
 //!
 //! Without the default feature `prover` it only reads and verifies, under the backends that the
-//! features `groth16` and `spartan` add.
+//! features `groth16`, `spartan` and `quicksilver` add.
 
 // The build with `prover` reports what nothing uses.
 #![cfg_attr(not(feature = "prover"), allow(dead_code))]
 
 mod attestation;
+#[cfg(feature = "quicksilver")]
+mod bits;
 mod container;
 mod contents;
+#[cfg(feature = "quicksilver")]
+mod deflated;
 mod disk;
 mod error;
 mod keys;
@@ -42,15 +47,17 @@ pub use container::{FORMAT_VERSION, Kind};
 pub use error::{Denial, Error, Fault};
 pub use keys::list_key::read_list_key;
 pub use keys::{KeyFault, PublicKey, SigningKey};
-pub use manifest::{CircuitInfo, Evidence, Manifest, TreeInfo};
-pub use registry::{backend, backends};
+pub use manifest::{CircuitInfo, Evidence, Manifest, Salt, TreeInfo};
+pub use registry::{ProofSystem, backend, backends};
 pub use verifier::VerifierBundle;
+pub use verifier::association::{Association, BitsClaim, Cells};
 pub use verifier::claim::{Claim, verify_all};
 #[cfg(feature = "prover")]
 pub use {
     disk::atomic::write_atomically,
-    prover::{ProverBundle, cache::CheckCache},
+    prover::{ProverBundle, cache::CheckCache, trees::Trees},
     publish::delta::{Delta, DeltaHeader},
+    publish::on_bits::PartsOnBits,
     publish::pair::{Bundles, Parts, Update},
 };
 

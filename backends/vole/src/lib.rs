@@ -46,9 +46,9 @@ mod verifier;
 
 pub use error::Error;
 pub use field::kernel_name;
-pub use gates::{Cell, DEGREE, Gates, WORD, Wire, value_of};
+pub use gates::{Cell, DEGREE, Gates, WORD, Wire, invert_bytes, value_of};
 pub use message::MAX_MESSAGE;
-pub use proof::{Proved, ProverLease, VerifierLease};
+pub use proof::{Proved, ProverLease, VerifierLease, proof_length};
 pub use prover::Prover;
-pub use supply::MAX_WITNESS;
+pub use supply::{MAX_WITNESS, ROUND, lease_size};
 pub use verifier::Verifier;

@@ -18,6 +18,11 @@ pub(crate) struct Proof {
     sums: Polynomial,
 }
 
+/// The bytes of every proof with so many bits of witness.
+pub fn proof_length(bits: usize) -> usize {
+    size_of::<u64>() + bits.div_ceil(8) + size_of::<Polynomial>()
+}
+
 impl Proof {
     fn encode(&self) -> Vec<u8> {
         let sums = bytemuck::bytes_of(&self.sums);
@@ -26,10 +31,7 @@ impl Proof {
 
     pub fn decode(bytes: &[u8], bits: usize) -> Result<Self, Error> {
         let length = bits.div_ceil(8);
-        let (expected, found) = (
-            size_of::<u64>() + length + size_of::<Polynomial>(),
-            bytes.len(),
-        );
+        let (expected, found) = (proof_length(bits), bytes.len());
         if found != expected {
             return Err(Error::Length { expected, found });
         }

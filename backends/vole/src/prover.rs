@@ -54,7 +54,22 @@ impl Prover {
 
     /// The most bits of witness that the correlations in hand would cover.
     pub fn available(&self) -> usize {
-        (self.ready_batches() * BATCH).saturating_sub(MASK)
+        self.stock().saturating_sub(MASK)
+    }
+
+    /// The correlations in hand. A proof spends its [`lease_size`](crate::lease_size).
+    pub fn stock(&self) -> usize {
+        self.ready_batches() * BATCH
+    }
+
+    /// Where the next lease starts, for [`Verifier::skip_to`](crate::Verifier::skip_to).
+    pub fn position(&self) -> u64 {
+        self.next_batch
+    }
+
+    /// Whether it has made a round, has not ended, and awaits no reply.
+    pub fn is_idle(&self) -> bool {
+        matches!(self.state, State::Idle) && self.life.check().is_ok()
     }
 
     /// The message that asks for a round of correlations. There is none while `bits` are available,

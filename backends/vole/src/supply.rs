@@ -15,8 +15,11 @@ use crate::gates::DEGREE;
 /// The correlations that hide the polynomial of a proof.
 pub(crate) const MASK: usize = (DEGREE - 1) * 128;
 
+/// The correlations that one exchange of messages makes.
+pub const ROUND: usize = BATCHES * BATCH;
+
 /// The most bits of witness in one proof: three rounds, which an opening under SHA-384 needs.
-pub const MAX_WITNESS: usize = 3 * BATCHES * BATCH - MASK;
+pub const MAX_WITNESS: usize = 3 * ROUND - MASK;
 
 /// A prover holds at most four rounds. The fifth is for proofs that are still on their way.
 pub(crate) const MAX_ROUNDS: usize = 5;
@@ -64,8 +67,13 @@ pub(crate) struct Supply {
     start: u64,
 }
 
+/// The correlations that a proof with so many bits of witness spends.
+pub fn lease_size(bits: usize) -> usize {
+    (bits + MASK).next_multiple_of(BATCH)
+}
+
 pub(crate) fn batches_for(bits: usize) -> Result<usize, Error> {
-    let batches = (bits <= MAX_WITNESS).then(|| (bits + MASK).div_ceil(BATCH));
+    let batches = (bits <= MAX_WITNESS).then(|| lease_size(bits) / BATCH);
     batches.ok_or(Error::TooLong)
 }
 
@@ -73,6 +81,17 @@ impl Supply {
     /// The number after the last batch.
     pub fn end(&self) -> u64 {
         self.start + (self.rounds.len() * BATCHES) as u64
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.rounds.len()
+    }
+
+    /// Counts every batch before this one as spent.
+    pub fn skip_to(&mut self, batch: u64) {
+        let batches = self.rounds.iter_mut().flat_map(|it| &mut it.spent);
+        ((self.start..batch).zip(batches)).for_each(|(_, spent)| *spent = true);
+        self.release();
     }
 
     pub fn next_base(&self) -> Option<Secrets> {

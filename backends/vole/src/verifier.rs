@@ -80,6 +80,21 @@ impl Verifier {
         })
     }
 
+    /// Whether it has made a round, has not ended, and is in no exchange.
+    pub fn is_idle(&self) -> bool {
+        matches!(self.state, State::Idle) && self.life.check().is_ok()
+    }
+
+    /// The rounds that it holds, with the one that an exchange is making. Each takes about 1.3 MB.
+    pub fn rounds(&self) -> usize {
+        self.supply.rounds() + usize::from(!matches!(self.state, State::Idle | State::Ended))
+    }
+
+    /// Gives up the correlations before the prover's position, whose proofs will never come.
+    pub fn skip_to(&mut self, position: u64) {
+        self.supply.skip_to(position);
+    }
+
     fn end_on_error<T>(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<T, Error>,

@@ -4,13 +4,15 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, WrapErr};
-use zkmbc_bench::{Benchmark, chart, perform_job, subject, tables, with_tables};
+use zkmbc_bench::{Benchmark, Browsing, chart, perform_job, subject, tables, with_tables};
+use zkmbc_bundle::ProofSystem;
 
 use super::check::{policy_files, print_diagnostic};
 use super::compile::BackendArg;
 use crate::output::{Outcome, Progress, print, print_json};
 
 const LIST_SIZES: [usize; 2] = [200_000, 2_000_000];
+const BROWSING_NAMES: usize = 2_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +33,14 @@ pub struct Args {
     /// Also measure a query's delay through client and middlebox, over this many queries [default: 100]
     #[arg(long, value_name = "QUERIES", num_args = 0..=1, default_missing_value = "100", require_equals = true)]
     delay: Option<NonZeroUsize>,
-    /// Measure only what --lists and --delay ask for
+    /// Also measure a browser's DNS through client and middlebox, under a list of this size.
+    /// It is all that is measured of quicksilver [default: 2000000]
+    #[arg(long, value_name = "NAMES", num_args = 0..=1, default_missing_value = "2000000", require_equals = true)]
+    browsing: Option<usize>,
+    /// How many devices then connect under quicksilver, for the middlebox's memory
+    #[arg(long, value_name = "N", default_value = "1000")]
+    devices: usize,
+    /// Measure only what --lists, --delay and --browsing ask for
     #[arg(long, conflicts_with_all = ["paths", "svg"])]
     no_policies: bool,
     /// Write a chart of the times
@@ -53,9 +62,15 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         print(perform_job(job, Progress::reporter)?)?;
         return Ok(Outcome::Success);
     }
+    let is_on_bits = matches!(args.backend.backend, Some(ProofSystem::QuickSilver));
     miette::ensure!(
-        !args.no_policies || args.lists.is_some() || args.delay.is_some(),
-        "--no-policies leaves nothing to measure; add --lists or --delay"
+        !is_on_bits || args.paths.is_empty() && args.delay.is_none() && args.svg.is_none(),
+        "quicksilver is measured only by --browsing; `zkmbc stats` gives a policy's cost on it"
+    );
+    let names = args.browsing.or(is_on_bits.then_some(BROWSING_NAMES));
+    miette::ensure!(
+        !args.no_policies || args.lists.is_some() || args.delay.is_some() || names.is_some(),
+        "--no-policies leaves nothing to measure; add --lists, --delay or --browsing"
     );
     // A mistake should show now, and not after minutes of measuring.
     if let Some(page) = &args.update {
@@ -77,10 +92,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         (false, true) => subject::examples(scratch.path(), args.compare)?,
         (false, false) => subject::from_files(&policy_files(&args.paths)?, &mut print_diagnostic)?,
     };
-    let backends = if args.compare {
-        zkmbc_bundle::backends()
-    } else {
-        &[args.backend.backend]
+    let backends = match args.compare {
+        true => ProofSystem::all().collect(),
+        false => vec![args.backend.or_groth16()],
     };
 
     let sizes = args
@@ -89,7 +103,11 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         .map(|sizes| if sizes.is_empty() { &LIST_SIZES } else { sizes });
     let benchmark = Benchmark {
         subjects: &subjects,
-        backends,
+        backends: &backends,
+        browsing: names.map(|names| Browsing {
+            names,
+            devices: args.devices,
+        }),
         runs: args.runs,
         delay_queries: args.delay,
         list_sizes: sizes.unwrap_or_default(),

@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{HumanBytes, HumanCount};
 use miette::{IntoDiagnostic, WrapErr};
 use serde::Serialize;
-use zkmbc_backend::Backend;
+use zkmbc_bundle::ProofSystem;
 use zkmbc_lang::Policy;
 use zkmbc_sdk::compile::{Edition, LoadedPolicy, Options, compile};
 use zkmbc_sdk::{Manifest, SigningKey};
@@ -48,16 +48,24 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct BackendArg {
-    /// The proof system
-    #[arg(long, default_value = zkmbc_bundle::backends()[0].name(), value_parser = backend_parser())]
-    pub backend: &'static dyn Backend,
+    /// The proof system [default: groth16, or quicksilver for a policy with no `channel`]
+    #[arg(long, value_parser = backend_parser())]
+    pub backend: Option<ProofSystem>,
 }
 
-fn backend_parser() -> impl TypedValueParser<Value = &'static dyn Backend> {
-    let names = zkmbc_bundle::backends()
-        .iter()
-        .map(|backend| backend.name());
-    PossibleValuesParser::new(names).try_map(|name| zkmbc_bundle::backend(&name))
+impl BackendArg {
+    pub fn for_policy(&self, policy: &Policy) -> ProofSystem {
+        (self.backend).unwrap_or_else(|| zkmbc_driver::default_backend(policy))
+    }
+
+    pub fn or_groth16(&self) -> ProofSystem {
+        (self.backend).unwrap_or(ProofSystem::R1cs(zkmbc_bundle::backends()[0]))
+    }
+}
+
+fn backend_parser() -> impl TypedValueParser<Value = ProofSystem> {
+    let names = ProofSystem::all().map(ProofSystem::name);
+    PossibleValuesParser::new(names).try_map(|name| ProofSystem::named(&name))
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -123,8 +131,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
                 (&report.name, report.seconds, version.unwrap_or_default());
             print(format!("compiled {name} in {seconds:.1} s{version}"))?;
             for circuit in manifest.iter().flat_map(|manifest| &manifest.circuits) {
-                let constraints = HumanCount(circuit.constraints as u64).to_string();
-                print(format!("  {:24}{constraints:>9} constraints", circuit.id))?;
+                let size = HumanCount(circuit.constraints as u64).to_string();
+                let unit = manifest.map_or("", Manifest::unit);
+                print(format!("  {:24}{size:>9} {unit}", circuit.id))?;
             }
             report.files.iter().try_for_each(print)?;
         }
@@ -156,7 +165,7 @@ fn bundle(
     let report = |step: &str, done, total| progress.report(step, done, total);
     let warn = |message: &str| progress.warn(message);
     let mut options = Options::default();
-    (options.backend, options.key) = (args.backend.backend.name(), key);
+    (options.backend, options.key) = (args.backend.backend.map(ProofSystem::name), key);
     (options.new_keys, options.list_version) = (args.new_keys, args.list_version);
     (options.progress, options.warn) = (&report, &warn);
     let compiled = compile(loaded, &args.output, &options).with_advice()?;
@@ -168,7 +177,8 @@ fn bundle(
 }
 
 fn emit(args: &Args, policy: &Policy, format: Format) -> miette::Result<Vec<WrittenFile>> {
-    let cost = args.backend.backend.cost_model();
+    let backend = args.backend.or_groth16().r1cs().into_diagnostic()?;
+    let cost = backend.cost_model();
     let write = |id| {
         let (ending, bytes) = match format {
             Format::Circ => {
@@ -184,7 +194,7 @@ fn emit(args: &Args, policy: &Policy, format: Format) -> miette::Result<Vec<Writ
         zkmbc_bundle::write_atomically(&path, &bytes).into_diagnostic()?;
         Ok(written(&path, bytes.len() as u64))
     };
-    zkmbc_driver::circuit_ids(policy, args.backend.backend)
+    zkmbc_driver::circuit_ids(policy, backend)
         .into_diagnostic()?
         .into_iter()
         .map(write)

@@ -9,10 +9,12 @@ use std::time::{Duration, Instant};
 use hickory_proto::op::ResponseCode;
 use hickory_proto::rr::rdata::opt::{EdnsCode, EdnsOption};
 use indicatif::HumanCount;
-use miette::ensure;
-use zkmbc_bundle::Bundles;
+use miette::{IntoDiagnostic, ensure};
+use zkmbc_bundle::{Bundles, ProofSystem};
 use zkmbc_client::Options;
-use zkmbc_loopback::network::{BLOCKED, LIST, Network, POLICY, compile, exchange, pads_proved};
+use zkmbc_loopback::network::{
+    BLOCKED, LIST, Network, POLICY, POLICY_ON_BITS, compile, exchange, pads_proved,
+};
 use zkmbc_loopback::tap::Tap;
 use zkmbc_loopback::{cheater, examples};
 
@@ -22,8 +24,7 @@ use crate::output::{Outcome, Progress, print};
 const ALLOWED: [&str; 2] = ["www.example.org.", "mail.example.org."];
 
 #[derive(clap::Args)]
-// Spartan has no setup to wait for.
-#[command(mut_arg("backend", |backend| backend.default_value("spartan")))]
+#[command(mut_arg("backend", |it| it.help("The proof system [default: quicksilver, or spartan for private and attest]")))]
 pub struct Args {
     /// What to show
     #[arg(value_enum, default_value = "blocklist")]
@@ -45,9 +46,19 @@ enum Story {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
-    let backend = args.backend.backend;
+    let backend = match (args.backend.backend, args.story) {
+        (Some(backend), _) => backend,
+        (None, Story::Blocklist | Story::Content) => ProofSystem::QuickSilver,
+        // Spartan has no setup to wait for.
+        (None, Story::Private | Story::Attest) => {
+            ProofSystem::named("spartan").into_diagnostic()?
+        }
+    };
     heading("1. An administrator writes a policy")?;
     let policy = match args.story {
+        Story::Blocklist if matches!(backend, ProofSystem::QuickSilver) => {
+            POLICY_ON_BITS.to_owned()
+        }
         Story::Blocklist => POLICY.to_owned(),
         Story::Content => examples::anywhere(examples::CONTENT),
         Story::Private => examples::anywhere(examples::PRIVATE),
@@ -69,9 +80,10 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let start = Instant::now();
     let bundles = compile(&policy, backend, Progress::reporter())?;
     let compile_time = start.elapsed();
-    for circuit in &bundles.prover.manifest().circuits {
-        let constraints = HumanCount(circuit.constraints as u64).to_string();
-        line(format!("{:24}{constraints:>9} constraints", circuit.id))?;
+    let manifest = bundles.prover.manifest();
+    for circuit in &manifest.circuits {
+        let size = HumanCount(circuit.constraints as u64).to_string();
+        line(format!("{:24}{size:>9} {}", circuit.id, manifest.unit()))?;
     }
     let runtime = super::middlebox::runtime()?;
     let outcome = match args.story {
@@ -89,7 +101,7 @@ async fn enforce(bundles: &Bundles, compile_time: Duration) -> miette::Result<Ou
     let (resolver, middlebox_address) = (&network.resolver, network.middlebox);
     let tap = Tap::start(middlebox_address).await?;
     let mut options = Options::default();
-    options.pads = 1;
+    options.pads = usize::from(!bundles.prover.manifest().is_on_bits());
     let (client_address, monitor) = network.client(Some(tap.address), options).await?;
 
     heading("3. An honest client asks through the middlebox, over TLS 1.3")?;
@@ -99,7 +111,7 @@ async fn enforce(bundles: &Bundles, compile_time: Duration) -> miette::Result<Ou
     ))?;
     line("")?;
     let start = Instant::now();
-    pads_proved(&monitor, 1).await?;
+    pads_proved(&monitor, options.pads).await?;
     line(format!(
         "it opened a connection ahead of need, in {}",
         seconds(start.elapsed())
@@ -111,7 +123,7 @@ async fn enforce(bundles: &Bundles, compile_time: Duration) -> miette::Result<Ou
         (ALLOWED[1], ResponseCode::NoError, "proved"),
     ] {
         as_expected &= ask(client_address, name, note).await? == expected;
-        pads_proved(&monitor, 1).await?;
+        pads_proved(&monitor, options.pads).await?;
     }
 
     heading("4. What the middlebox saw of that client")?;
@@ -139,15 +151,14 @@ async fn enforce(bundles: &Bundles, compile_time: Duration) -> miette::Result<Ou
         "compile, once for a policy",
         seconds(compile_time)
     ))?;
-    for (what, times) in [
-        ("opening, once a connection", attempt.opening),
-        ("a pad, while idle", attempt.pad),
-        ("a query, with its pad ready", attempt.online),
-    ] {
+    for times in attempt.times {
+        let verify = times
+            .verify
+            .map(|it| format!(", {} to verify", seconds(it)));
+        let (what, prove) = (times.what, seconds(times.prove));
         line(format!(
-            "{what:30}{} to prove, {} to verify",
-            seconds(times.prove),
-            seconds(times.verify)
+            "{what:30}{prove} to prove{}",
+            verify.unwrap_or_default()
         ))?;
     }
     print("\nNext: `zkmbc new --help` starts a policy of your own.")?;

@@ -4,6 +4,7 @@ mod chart;
 
 use miette::IntoDiagnostic;
 use serde::Serialize;
+use zkmbc_bundle::ProofSystem;
 use zkmbc_driver::costs::{self, Cost, Hint};
 
 use super::check::PolicyArgs;
@@ -29,20 +30,33 @@ struct Report {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
-    let backend = args.backend.backend;
-    let mut report = Report {
-        backend: backend.name(),
-        ..Report::default()
-    };
-    for loaded in args.policy.load_all()? {
+    let (policies, mut report) = (args.policy.load_all()?, Report::default());
+    // A report is of one backend.
+    let chosen = policies
+        .iter()
+        .map(|it| args.backend.for_policy(&it.policy));
+    let system = chosen.min_by_key(|it| matches!(it, ProofSystem::QuickSilver));
+    let system = system.unwrap_or(args.backend.or_groth16());
+    report.backend = system.name();
+    for loaded in policies {
         let policy = &loaded.policy;
-        let costs = costs::measure(policy, backend).into_diagnostic()?;
+        let costs = match system {
+            ProofSystem::R1cs(backend) => costs::measure(policy, backend),
+            ProofSystem::QuickSilver => costs::measure_on_bits(policy),
+        };
+        let costs = costs.into_diagnostic()?;
         if !args.json {
             costs
                 .iter()
-                .try_for_each(|cost| print(chart::draw(cost, policy)))?;
+                .try_for_each(|cost| print(chart::draw(cost, policy, system)))?;
         }
-        let hints = costs::hints(&loaded, &costs, backend).into_diagnostic()?;
+        let hints = match system {
+            ProofSystem::R1cs(backend) => {
+                costs::hints(&loaded, &costs, backend).into_diagnostic()?
+            }
+            // Hints are about powers of two.
+            ProofSystem::QuickSilver => Vec::new(),
+        };
         if !args.json {
             hints.iter().try_for_each(|hint| print(describe(hint)))?;
         }

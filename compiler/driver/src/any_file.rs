@@ -57,7 +57,8 @@ impl AnyFile {
                 progress("checking the keys", 0, 1);
                 bundle.prepare()?;
                 let report = |done, total| progress("hashing the lists", done, total);
-                for tree in bundle.forest()?.trees() {
+                // Trees on bits are hashed whenever they are read.
+                for tree in bundle.forest().iter().flat_map(|it| it.trees()) {
                     tree.verify(&report).map_err(zkmbc_bundle::Error::from)?;
                 }
             }
@@ -71,7 +72,7 @@ impl AnyFile {
         match self {
             Self::Prover(bundle) => {
                 // The signature covers the lists through the manifest, so they must be its own.
-                bundle.forest()?;
+                bundle.trees()?;
                 bundle.signed(key).write(path)
             }
             Self::Verifier(bundle) => bundle.signed(key).write(path),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use zkmbc_backend::Backend;
-use zkmbc_bundle::{Bundles, Evidence, Manifest, Parts, Progress, ProverBundle};
+use zkmbc_bundle::{Bundles, Evidence, Manifest, Parts, Progress, ProofSystem, ProverBundle};
 use zkmbc_ir::Computation;
 use zkmbc_lang::{Diagnostics, Document, Policy, Sets};
 use zkmbc_lower::{Lowered, Rule};
@@ -12,7 +12,9 @@ use zkmbc_r1cs::{Circuit, CostModel, Digest};
 use zkmbc_smt::Usage;
 use zkmbc_statement::CircuitId;
 
-use crate::{Error, circuit_ids, computation, trees};
+use crate::{
+    Error, circuit_ids, computation, computation_on_bits, on_bits, program_ids, programs, trees,
+};
 
 /// Bounds the work that a hostile bundle can ask of its client.
 const MOST_CIRCUITS_PER_CIPHER: usize = 12;
@@ -51,14 +53,20 @@ fn lower_all(
 /// The lowering rules, rewrites and gadgets that a policy's circuits are made of, on any backend.
 pub fn usage(policy: &Policy) -> Result<Usage, Error> {
     let mut ids = BTreeSet::new();
-    for backend in zkmbc_bundle::backends() {
+    // Nobody would want the default channel's large circuits on R1CS unasked.
+    let is_on_r1cs = matches!(default_backend(policy), ProofSystem::R1cs(_));
+    for backend in zkmbc_bundle::backends().iter().filter(|_| is_on_r1cs) {
         ids.extend(circuit_ids(policy, *backend)?);
     }
     let of = |id| {
         lower(policy, id, CostModel::default()).map(|(ir, lowered)| usage_of(&ir, &lowered.rules))
     };
+    let on_bits = |id| computation_on_bits(policy, id).map(|it| on_bits::usage_of(&it));
+    // A policy that cannot be proved on bits has no such circuits.
+    let on_bits = (program_ids(policy).unwrap_or_default().into_par_iter()).map(on_bits);
     ids.into_par_iter()
         .map(of)
+        .chain(on_bits)
         .try_reduce(Usage::default, |all, one| Ok(all.merged(one)))
 }
 
@@ -66,6 +74,37 @@ fn usage_of(computation: &Computation, rules: &BTreeSet<Rule>) -> Usage {
     let mut usage = Usage::default();
     usage.add(computation, rules);
     usage
+}
+
+/// Groth16, or for a policy with no `channel`, QuickSilver if that can prove it.
+pub fn default_backend(policy: &Policy) -> ProofSystem {
+    match policy.has_channel || program_ids(policy).is_err() {
+        true => ProofSystem::R1cs(zkmbc_bundle::backends()[0]),
+        false => ProofSystem::QuickSilver,
+    }
+}
+
+/// [`compile`], or its like on bits. `earlier` must be the caller's own.
+pub fn compile_for(
+    policy: &Policy,
+    sets: &Sets,
+    system: ProofSystem,
+    earlier: Option<&ProverBundle>,
+    progress: Progress,
+) -> Result<Bundles, Error> {
+    match system {
+        ProofSystem::R1cs(backend) => compile(policy, sets, backend, earlier, progress),
+        ProofSystem::QuickSilver => on_bits::compile(policy, sets, earlier, progress),
+    }
+}
+
+pub(crate) fn evidence(usages: Vec<Usage>) -> Result<Vec<Evidence>, Error> {
+    let evidence = zkmbc_smt::evidence(&usages.into_iter().fold(Usage::default(), Usage::merged))?;
+    let entry = |it: zkmbc_smt::Evidence| Evidence {
+        name: it.name,
+        digest: Digest(it.digest),
+    };
+    Ok(evidence.into_iter().map(entry).collect())
 }
 
 /// Refuses a rule that has no proof obligation, audits every circuit, and makes its keys unless `earlier` has them.
@@ -112,11 +151,6 @@ pub fn compile(
     lowered.sort_by_key(|((id, _), _)| ids.iter().position(|it| it == id));
     let (circuits, usages): (Vec<_>, Vec<_>) = lowered.into_iter().unzip();
     progress("listing the proof obligations", 0, 1);
-    let evidence = zkmbc_smt::evidence(&usages.into_iter().fold(Usage::default(), Usage::merged))?;
-    let entry = |it: zkmbc_smt::Evidence| Evidence {
-        name: it.name,
-        digest: Digest(it.digest),
-    };
     let parts = Parts {
         name: policy.name.clone(),
         text: policy.text().to_owned(),
@@ -128,7 +162,7 @@ pub fn compile(
         circuits,
         forest,
         list_key: sets.list_key().cloned(),
-        evidence: evidence.into_iter().map(entry).collect(),
+        evidence: evidence(usages)?,
     };
     Ok(Bundles::build(parts, earlier, progress)?)
 }
@@ -150,7 +184,6 @@ pub fn check_bundle(bundle: &ProverBundle) -> Result<(), Error> {
     if (&policy.scope, &policy.channel) != (&manifest.scope, &manifest.channel) {
         return Err(mismatch("its scope or channel differs"));
     }
-    let cost = zkmbc_bundle::backend(&manifest.backend)?.cost_model();
     // Every size class states the same policy, so the bundle may choose them.
     let ids: Vec<_> = manifest.circuits.iter().map(|circuit| circuit.id).collect();
     let known = |id: &CircuitId| policy.channel.ciphers.contains(&id.cipher);
@@ -163,5 +196,18 @@ pub fn check_bundle(bundle: &ProverBundle) -> Result<(), Error> {
     if crate::plan(policy, ids.iter().copied()) != *manifest.plan() {
         return Err(mismatch("its plan differs"));
     }
-    (bundle.adopt(lower_all(policy, ids, cost)?)).map_err(|cause| mismatch(&cause.to_string()))
+    match ProofSystem::named(&manifest.backend)? {
+        ProofSystem::R1cs(backend) => bundle.adopt(lower_all(policy, ids, backend.cost_model())?),
+        ProofSystem::QuickSilver => bundle.adopt_programs(programs(policy, ids)?),
+    }
+    .map_err(|cause| mismatch(&cause.to_string()))
+}
+
+/// Checks that a policy compiles to the circuits of the caller's own bundle.
+pub fn require_circuits_of(policy: &Policy, manifest: &Manifest) -> Result<(), Error> {
+    let ids = manifest.circuits.iter().map(|it| it.id).collect();
+    Ok(match ProofSystem::named(&manifest.backend)? {
+        ProofSystem::R1cs(it) => manifest.check_circuits(&lower_all(policy, ids, it.cost_model())?),
+        ProofSystem::QuickSilver => manifest.check_programs(&programs(policy, ids)?),
+    }?)
 }

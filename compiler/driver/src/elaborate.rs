@@ -10,11 +10,11 @@ use zkmbc_lang::{Extract, Policy};
 use zkmbc_parsers::FieldRef;
 use zkmbc_patterns::Pattern;
 use zkmbc_protocols::{ValueTerms, http2};
-use zkmbc_sets::salted::MAX_HEIGHT;
+use zkmbc_sets::salted::height_for;
 use zkmbc_statement::{CircuitId, Coverage, Role, input};
 
 use crate::checks::Checks;
-use crate::{Error, circuit_ids, tree_uses};
+use crate::{Error, circuit_ids, plan, tree_uses};
 
 pub fn elaborate(
     policy: &Policy,
@@ -26,29 +26,23 @@ pub fn elaborate(
 
 /// A circuit of any role, for any length up to the policy's `max_record`.
 pub fn computation(policy: &Policy, id: CircuitId) -> Result<Computation, Error> {
-    let depths = tree_uses(policy)
-        .into_iter()
-        .map(|it| policy.sets[it.set].depth());
-    build(Builder::new(), policy, id, &Vec::from_iter(depths))
+    build(Builder::new(), policy, id, &Vec::from_iter(depths(policy)))
 }
 
-/// The shortcut opening or a record circuit, on bits. `heights` has that of each of the policy's
-/// [salted trees](crate::salted_trees).
-pub fn computation_on_bits(
-    policy: &Policy,
-    id: CircuitId,
-    heights: &[usize],
-) -> Result<Computation, Error> {
-    let uses = tree_uses(policy);
-    let fits =
-        heights.len() == uses.len() && heights.iter().all(|it| (1..=MAX_HEIGHT).contains(it));
-    let has_form = matches!(id.role, Role::Opening | Role::Record)
-        && policy.channel.max_response.is_none()
-        && !uses.iter().any(|it| policy.sets[it.set].is_private());
-    if !fits || !has_form {
+/// The shortcut opening or a record circuit, on bits.
+pub fn computation_on_bits(policy: &Policy, id: CircuitId) -> Result<Computation, Error> {
+    if let Some(feature) = plan(policy, []).feature_without_bits() {
+        return Err(Error::NotOnBits(feature));
+    }
+    if !matches!(id.role, Role::Opening | Role::Record) {
         return Err(Error::NoCircuit(id));
     }
-    build(Builder::for_target(Target::Bits), policy, id, heights)
+    let heights = Vec::from_iter(depths(policy).map(height_for));
+    build(Builder::for_target(Target::Bits), policy, id, &heights)
+}
+
+fn depths(policy: &Policy) -> impl Iterator<Item = usize> {
+    (tree_uses(policy).into_iter()).map(|it| policy.sets[it.set].depth())
 }
 
 /// `depths` has that of each tree.

@@ -1,4 +1,4 @@
-use zkmbc_statement::CircuitId;
+use zkmbc_statement::{CircuitId, Feature};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -16,6 +16,13 @@ pub enum Error {
     },
     #[error("the policy has no circuit {0}")]
     NoCircuit(CircuitId),
+    #[error("the backend quicksilver cannot prove {}; use groth16 or spartan for this policy", .0.name())]
+    NotOnBits(Feature),
+    #[error(
+        "circuit {id} has {bits} bits of witness, and quicksilver proves at most {}; lower max_record",
+        zkmbc_vole::MAX_WITNESS
+    )]
+    TooManyBits { id: CircuitId, bits: usize },
     #[error("the bundle does not match the policy text that it holds: {0}")]
     Mismatch(String),
     #[error("there is no engine {name:?}; choose one of {known}")]

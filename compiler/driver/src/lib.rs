@@ -14,18 +14,23 @@ mod engine;
 mod error;
 mod judge;
 mod load;
+mod on_bits;
 mod plan;
 mod screen;
 mod trees;
 
 pub use any_file::AnyFile;
 pub use classes::circuit_ids;
-pub use compile::{check_bundle, circuit, circuits, compile, policy_of, usage};
+pub use compile::{
+    check_bundle, circuit, circuits, compile, compile_for, default_backend, policy_of,
+    require_circuits_of, usage,
+};
 pub use elaborate::{computation, computation_on_bits, elaborate};
-pub use engine::{Engine, EngineKind, Judgement};
+pub use engine::{Engine, EngineKind, Judgement, LocalConnection};
 pub use error::Error;
 pub use judge::{Judge, Ruling, verdict_name};
 pub use load::{LoadedPolicy, Loader, policy_files_in};
+pub use on_bits::{program_ids, programs};
 pub use plan::{plan, required_ids};
 pub use screen::{forest_allows, screen};
 pub use trees::{TreeUse, salted_trees, tree_uses, trees};

@@ -2,7 +2,7 @@
 
 use zkmbc_bundle::ProverBundle;
 use zkmbc_lang::{Membership, Policy, evaluate};
-use zkmbc_sets::{CanonicalName, Forest};
+use zkmbc_sets::{CanonicalName, Forest, NameSet, Tree};
 
 use crate::{TreeUse, policy_of, tree_uses};
 
@@ -13,11 +13,21 @@ pub fn screen(bundle: &ProverBundle) -> Option<impl Fn(&[u8]) -> bool + Send + S
         .ok()
         .filter(|it| it.channel.private_field.is_none() && it.channel.max_response.is_none())?;
     let bundle = bundle.clone();
-    Some(move |record: &[u8]| (bundle.forest()).is_ok_and(|it| forest_allows(&policy, it, record)))
+    Some(move |record: &[u8]| {
+        (bundle.trees()).is_ok_and(|it| sets_allow(&policy, &it.sets(), record))
+    })
 }
 
 /// The verdict on a first request, with the trees in place of the sets that they were built from.
 pub fn forest_allows(policy: &Policy, forest: &Forest, record: &[u8]) -> bool {
+    sets_allow(
+        policy,
+        &Vec::from_iter(forest.trees().iter().map(Tree::set)),
+        record,
+    )
+}
+
+fn sets_allow(policy: &Policy, sets: &[&NameSet], record: &[u8]) -> bool {
     let uses = tree_uses(policy);
     let cut = if policy.channel.cuts_requests() {
         policy.channel.max_record
@@ -29,19 +39,18 @@ pub fn forest_allows(policy: &Policy, forest: &Forest, record: &[u8]) -> bool {
     } else {
         record.chunks(cut).collect()
     };
-    uses.len() == forest.trees().len()
-        && evaluate(policy, &Trees { uses, forest }, &records).allowed()
+    uses.len() == sets.len() && evaluate(policy, &Trees { uses, sets }, &records).allowed()
 }
 
 struct Trees<'a> {
     uses: Vec<TreeUse>,
-    forest: &'a Forest,
+    sets: &'a [&'a NameSet],
 }
 
 impl Membership for Trees<'_> {
     fn has(&self, set: usize, name: &CanonicalName) -> bool {
-        let mut trees = self.uses.iter().zip(self.forest.trees());
+        let mut trees = self.uses.iter().zip(self.sets);
         let found = trees.find(|(usage, _)| usage.set == set);
-        found.is_some_and(|(usage, tree)| tree.set().contains(name) == usage.inside)
+        found.is_some_and(|(usage, set)| set.contains(name) == usage.inside)
     }
 }

@@ -1,9 +1,9 @@
 //! The Merkle trees that a policy's checks need.
 
 use rayon::prelude::*;
-use zkmbc_bundle::Progress;
+use zkmbc_bundle::{Manifest, Progress};
 use zkmbc_lang::{Condition, Policy, Sets};
-use zkmbc_sets::salted::{SaltedForest, SaltedTree};
+use zkmbc_sets::salted::{SaltedForest, SaltedTree, height_for};
 use zkmbc_sets::{CanonicalName, Entry, Extent, Forest, NameSet, Tree};
 use zkmbc_statement::private::ListKey;
 
@@ -56,18 +56,31 @@ pub fn trees(policy: &Policy, sets: &Sets, progress: Progress) -> Result<Forest,
     trees.collect::<Result<_, _>>().map(Forest::new)
 }
 
-/// The same trees for circuits on bits, which have no private sets. Each gets a new salt.
-pub fn salted_trees(policy: &Policy, sets: &Sets) -> Result<SaltedForest, Error> {
-    let build = |TreeUse { set, inside }| {
+/// The same trees for circuits on bits, which have no private sets. Each gets a new salt, unless
+/// the caller's own `earlier` bundle has the same names in its place.
+pub fn salted_trees(
+    policy: &Policy,
+    sets: &Sets,
+    earlier: Option<&Manifest>,
+) -> Result<SaltedForest, Error> {
+    let build = |(index, TreeUse { set, inside }): (usize, _)| {
         let names = sets.get(set);
         let passing = if inside {
             names.clone()
         } else {
             names.complement()
         };
-        SaltedTree::build(&passing, rand::random()).map_err(|it| at_set(policy, set, it))
+        let before = earlier.and_then(|it| it.trees.get(index));
+        let salt = before
+            .filter(|it| it.set_digest == passing.digest())
+            .and_then(|it| it.salt);
+        let (salt, height) = (
+            salt.map_or_else(rand::random, |it| it.0),
+            height_for(policy.sets[set].depth()),
+        );
+        SaltedTree::build(&passing, height, salt).map_err(|it| at_set(policy, set, it))
     };
-    let trees = tree_uses(policy).into_iter().map(build);
+    let trees = tree_uses(policy).into_iter().enumerate().map(build);
     trees.collect::<Result<_, _>>().map(SaltedForest)
 }
 

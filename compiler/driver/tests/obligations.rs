@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use rayon::prelude::*;
-use zkmbc_driver::{Error, computation, computation_on_bits, tree_uses};
+use zkmbc_driver::{Error, computation, computation_on_bits};
 use zkmbc_lang::{Document, Policy};
 use zkmbc_parsers::{Type, registry};
-use zkmbc_sets::salted::MAX_HEIGHT;
 use zkmbc_smt::{Usage, evidence, gaps};
 use zkmbc_statement::{CircuitId, Edition, Role};
 
@@ -79,7 +78,6 @@ fn in_each_edition(policies: Vec<Policy>) -> Vec<Policy> {
 /// Of each kind of circuit that a bundle of the policy may hold, on either target, without lowering any.
 fn usage(policy: &Policy, roles: impl Fn(Role) -> bool) -> Usage {
     let (channel, mut usage) = (&policy.channel, Usage::default());
-    let heights = vec![MAX_HEIGHT; tree_uses(policy).len()];
     for &cipher in &channel.ciphers {
         let mut ids = channel.required_circuits(cipher);
         // A pad's guards are the same at every length, and the record circuit has the parsers'.
@@ -92,8 +90,8 @@ fn usage(policy: &Policy, roles: impl Fn(Role) -> bool) -> Usage {
             .filter(|&id| channel.has_place_for(id) && roles(id.role))
         {
             usage.add(&computation(policy, id).unwrap(), &BTreeSet::new());
-            match computation_on_bits(policy, id, &heights) {
-                Err(Error::NoCircuit(_)) => {}
+            match computation_on_bits(policy, id) {
+                Err(Error::NoCircuit(_) | Error::NotOnBits(_)) => {}
                 on_bits => usage.add_on_bits(&on_bits.unwrap()),
             }
         }
@@ -127,7 +125,7 @@ fn a_policy_on_bits_lists_the_forms_of_its_own_suite_and_sizes() {
     let policy = policy("aes128", 130, "", check).unwrap();
     let mut usage = Usage::default();
     for id in policy.channel.required_circuits(policy.channel.ciphers[0]) {
-        usage.add_on_bits(&computation_on_bits(&policy, id, &[22]).unwrap());
+        usage.add_on_bits(&computation_on_bits(&policy, id).unwrap());
     }
     let names = Vec::from_iter(evidence(&usage).unwrap().into_iter().map(|it| it.name));
     let has = |start: &str, end: &str| {
@@ -139,7 +137,7 @@ fn a_policy_on_bits_lists_the_forms_of_its_own_suite_and_sizes() {
         ("bits/rule/", "s-box"),
         ("bits/opening/", "aes"),
         ("bits/record/130 bytes", ""),
-        ("bits/membership/path", "height 22"),
+        ("bits/membership/path", "height 21"),
         // The tree's hash.
         ("bits/aes256/cipher", ""),
         ("dot/", ""),

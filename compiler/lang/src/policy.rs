@@ -16,6 +16,8 @@ pub struct Policy {
     pub scope: Scope,
     pub reads: Reads,
     pub channel: Channel,
+    /// If not, it has the default channel, and is meant for the backend `quicksilver`.
+    pub has_channel: bool,
     /// The sets of names, used or not. Sets of numbers and texts have become comparisons.
     pub sets: Vec<Set>,
     pub extracts: Vec<Extract>,

@@ -82,6 +82,11 @@ pub fn benchmark(names: usize, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<M
     })
 }
 
+/// A hosts file of so many made-up names, the same each time.
+pub fn synthetic_list(names: usize) -> String {
+    hosts_file(&mut ChaCha8Rng::seed_from_u64(1), names)
+}
+
 /// Registered domains, hosts under them, and customers of a few hosting services.
 fn hosts_file(rng: &mut ChaCha8Rng, names: usize) -> String {
     const HOSTS: &str = "www ads cdn track api metrics static mail login pixel stats m";

@@ -22,7 +22,7 @@ use rayon::prelude::*;
 
 use zkmbc_sets::{CanonicalName, Entry, NameSet, SortedRules};
 
-pub use bench::{Measurement, benchmark};
+pub use bench::{Measurement, benchmark, synthetic_list};
 pub use error::Error;
 pub use report::{Format, Reason, Report, Skipped};
 use rules::Rules;

@@ -25,7 +25,7 @@ use zkmbc_ir::{Computation, Target, Term};
 use zkmbc_r1cs::{Circuit, CostModel};
 
 pub use audit::{Audit, audit};
-pub use bits::lower_to_bits;
+pub use bits::{lower_to_bits, lower_to_bits_traced};
 pub use error::Error;
 pub use rule::Rule;
 

@@ -5,20 +5,24 @@ use std::path::Path;
 
 use miette::IntoDiagnostic;
 use zkmbc_backend::Backend;
+use zkmbc_bundle::ProofSystem;
 
+use crate::Browsing;
 use crate::job::{Job, Target};
 use crate::report::{CircuitReport, Compilation, Machine, PolicyReport, Report};
 use crate::subject::Subject;
 
 pub struct Benchmark<'a> {
     pub subjects: &'a [Subject],
-    pub backends: &'a [&'static dyn Backend],
+    /// The subjects and the delays are measured on those that have constraints.
+    pub backends: &'a [ProofSystem],
     /// Times are the medians of this many proofs.
     pub runs: NonZeroUsize,
     /// How many queries to time through client and middlebox.
     pub delay_queries: Option<NonZeroUsize>,
     /// The numbers of names in synthetic blocklists.
     pub list_sizes: &'a [usize],
+    pub browsing: Option<Browsing>,
 }
 
 impl Benchmark<'_> {
@@ -32,14 +36,16 @@ impl Benchmark<'_> {
             policies: Vec::new(),
             delays: Vec::new(),
             lists: Vec::new(),
+            browsing: Vec::new(),
         };
+        let on_r1cs = Vec::from_iter(self.backends.iter().flat_map(|it| it.r1cs()));
         for subject in self.subjects {
-            for backend in self.backends {
+            for backend in &on_r1cs {
                 let measured = measure(subject, *backend, scratch, report.runs, announce)?;
                 report.policies.push(measured);
             }
         }
-        for (backend, queries) in self.backends.iter().zip(self.delay_queries.iter().cycle()) {
+        for (backend, queries) in on_r1cs.iter().zip(self.delay_queries.iter().cycle()) {
             let (backend, queries) = (backend.name().to_owned(), queries.get());
             announce(&format!(
                 "{backend}: timing queries through client and middlebox"
@@ -50,6 +56,9 @@ impl Benchmark<'_> {
         for &names in self.list_sizes {
             announce(&format!("building a list of {names} names"));
             report.lists.push(Job::List { names }.spawn()?);
+        }
+        if let Some(browsing) = self.browsing {
+            report.browsing = browsing.measure(self.backends, report.runs, scratch, announce)?;
         }
         Ok(report)
     }

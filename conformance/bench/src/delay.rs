@@ -65,7 +65,7 @@ pub fn measure(
 ) -> miette::Result<Vec<DelayReport>> {
     let bundles = compile(
         POLICY,
-        zkmbc_bundle::backend(backend).into_diagnostic()?,
+        zkmbc_bundle::ProofSystem::named(backend).into_diagnostic()?,
         progress,
     )?;
     let report = |mode: Mode| {
@@ -120,7 +120,7 @@ async fn round(client: SocketAddr, burst: usize) -> miette::Result<f64> {
 }
 
 /// By nearest rank.
-fn percentile(times: &[f64], percent: usize) -> f64 {
+pub fn percentile(times: &[f64], percent: usize) -> f64 {
     let mut sorted = times.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted[(sorted.len() * percent).div_ceil(100) - 1]

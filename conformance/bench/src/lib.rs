@@ -4,6 +4,7 @@
 //! a [`Report`], Markdown tables or a chart.
 
 mod benchmark;
+mod browsing;
 pub mod chart;
 mod delay;
 mod job;
@@ -15,6 +16,7 @@ pub mod tables;
 mod timed_backend;
 
 pub use benchmark::Benchmark;
+pub use browsing::Browsing;
 pub use job::perform_job;
 pub use page::with_tables;
 pub use report::Report;

@@ -10,12 +10,15 @@ pub struct Report {
     pub policies: Vec<PolicyReport>,
     pub delays: Vec<DelayReport>,
     pub lists: Vec<ListReport>,
+    pub browsing: Vec<BrowsingReport>,
 }
 
 #[derive(Serialize)]
 pub struct Machine {
     pub processor: String,
     pub threads: usize,
+    /// Of carry-less multiplication, in proofs on bits.
+    pub kernel: &'static str,
 }
 
 /// One policy on one backend.
@@ -104,6 +107,38 @@ pub struct DelayReport {
     pub p99_seconds: f64,
 }
 
+/// DNS over TLS on one backend, between a client and a middlebox that are processes of their own.
+#[derive(Default, Serialize)]
+pub struct BrowsingReport {
+    pub backend: &'static str,
+    pub names: usize,
+    /// Until the last answer to a page's queries, which are asked at once.
+    pub page_seconds: f64,
+    /// The same over a link with 5 ms each way and 50 Mbit/s.
+    pub slow_link_page_seconds: f64,
+    pub added_delay_seconds: f64,
+    /// From the loss of a connection to the next answer.
+    pub reconnection_seconds: f64,
+    /// For each second of processor time in the middlebox, under load.
+    pub queries_per_core_second: Option<f64>,
+    /// Both ways between client and middlebox, under load.
+    pub bytes_per_query: u64,
+    /// From when a new client listens.
+    pub first_answer_seconds: f64,
+    pub first_answer_bytes: u64,
+    /// With a list of two names.
+    pub prover_bundle_bytes: u64,
+    /// Of a client that has checked the bundle before, and of one that has not.
+    pub client_peak_bytes: Option<u64>,
+    pub first_client_peak_bytes: Option<u64>,
+    /// With that short list, and with the long one.
+    pub check_seconds: [f64; 2],
+    pub compile_seconds: [f64; 2],
+    /// So many each have a connection. It is 0 on R1CS, where their openings would take minutes.
+    pub devices: usize,
+    pub middlebox_peak_bytes: Option<u64>,
+}
+
 /// From a [`zkmbc_lists::Measurement`], with the peak.
 #[derive(Serialize, Deserialize)]
 pub struct ListReport {
@@ -131,13 +166,18 @@ impl Machine {
         Self {
             processor: processor.unwrap_or_else(|| std::env::consts::ARCH.to_owned()),
             threads: rayon::current_num_threads(),
+            kernel: zkmbc_vole::kernel_name(),
         }
     }
 }
 
 /// The most memory that this process has had resident.
 pub fn peak_bytes() -> Option<u64> {
-    let kibibytes: u64 = linux_fact("/proc/self/status", "VmHWM")?
+    peak_bytes_of("self")
+}
+
+pub fn peak_bytes_of(process: impl std::fmt::Display) -> Option<u64> {
+    let kibibytes: u64 = linux_fact(&format!("/proc/{process}/status"), "VmHWM")?
         .strip_suffix(" kB")?
         .parse()
         .ok()?;

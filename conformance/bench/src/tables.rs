@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-use super::report::{CircuitReport, DelayReport, ListReport, PolicyReport, Report};
+use super::report::{BrowsingReport, CircuitReport, DelayReport, ListReport, PolicyReport, Report};
 
 pub fn render(report: &Report) -> String {
     let Report {
@@ -20,8 +20,14 @@ pub fn render(report: &Report) -> String {
     };
     let parts = [
         format!(
-            "{}, {} threads. Witness, proving and verifying times are medians of {runs}.",
-            machine.processor, machine.threads
+            "{}, {} threads. {} are medians of {runs}.",
+            machine.processor,
+            machine.threads,
+            if policies.is_empty() {
+                "Times"
+            } else {
+                "Witness, proving and verifying times"
+            }
         ),
         table(
             [
@@ -94,12 +100,88 @@ pub fn render(report: &Report) -> String {
             0,
             lists.iter().map(list_row),
         ),
+        browsing(report),
     ];
     parts
         .into_iter()
         .filter(|part| !part.is_empty())
         .collect::<Vec<_>>()
         .join("\n\n")
+}
+
+/// A row for each figure, and a column for each backend.
+fn browsing(
+    Report {
+        browsing: all,
+        machine,
+        ..
+    }: &Report,
+) -> String {
+    type Figure = fn(&BrowsingReport) -> String;
+    let Some(first) = all.first() else {
+        return String::new();
+    };
+    fn against_check(it: &BrowsingReport, list: usize) -> String {
+        format!(
+            "{} ({})",
+            time(it.compile_seconds[list]),
+            time(it.check_seconds[list])
+        )
+    }
+    let figures: [(&str, Figure); 13] = [
+        ("120 queries at once", |it| time(it.page_seconds)),
+        ("The same, at 5 ms each way and 50 Mbit/s", |it| {
+            time(it.slow_link_page_seconds)
+        }),
+        ("Delay added to one query", |it| {
+            time(it.added_delay_seconds)
+        }),
+        ("First answer on a new connection", |it| {
+            time(it.reconnection_seconds)
+        }),
+        ("Queries a second for each middlebox core", |it| {
+            it.queries_per_core_second
+                .map_or("unknown".into(), |it| format!("{it:.0}"))
+        }),
+        ("Bytes for a query under load", |it| {
+            size(it.bytes_per_query)
+        }),
+        ("A new device's first answer", |it| {
+            format!(
+                "{}, {}",
+                time(it.first_answer_seconds),
+                size(it.first_answer_bytes)
+            )
+        }),
+        ("Prover bundle, beside its list", |it| {
+            size(it.prover_bundle_bytes)
+        }),
+        ("Client's peak", |it| memory(it.client_peak_bytes)),
+        ("The same, when it checks a new bundle", |it| {
+            memory(it.first_client_peak_bytes)
+        }),
+        ("Middlebox's peak", |it| match it.devices {
+            0 => memory(it.middlebox_peak_bytes),
+            devices => format!("{}, {devices} devices", memory(it.middlebox_peak_bytes)),
+        }),
+        ("`compile` (`check`), two names", |it| against_check(it, 0)),
+        ("`compile` (`check`), the whole list", |it| {
+            against_check(it, 1)
+        }),
+    ];
+    let head = ("", (|it| it.backend.to_owned()) as Figure);
+    let row = |(name, figure): (&str, Figure)| {
+        [name.to_owned()]
+            .into_iter()
+            .chain(all.iter().map(figure))
+            .collect()
+    };
+    format!(
+        "DNS over TLS under AES-128, with {} names. Kernel: {}.\n\n{}",
+        HumanCount(first.names as u64),
+        machine.kernel,
+        aligned([head].into_iter().chain(figures).map(row).collect(), 1)
+    )
 }
 
 fn circuit_row(
@@ -211,17 +293,22 @@ fn table<const N: usize>(
     text_columns: usize,
     rows: impl Iterator<Item = [String; N]>,
 ) -> String {
-    let mut rows: Vec<_> = [head.map(str::to_owned)].into_iter().chain(rows).collect();
+    let rows = [head.map(str::to_owned)].into_iter().chain(rows);
+    aligned(rows.map(Vec::from).collect(), text_columns)
+}
+
+/// The first row is the head.
+fn aligned(mut rows: Vec<Vec<String>>, text_columns: usize) -> String {
     if rows.len() == 1 {
         return String::new();
     }
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let width = |column: usize| rows.iter().map(|row| row[column].len()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..rows[0].len()).map(width));
     let rule = |column: usize| {
         "-".repeat(widths[column] - 1) + if column < text_columns { "-" } else { ":" }
     };
-    rows.insert(1, std::array::from_fn(rule));
-    let line = |row: &[String; N]| {
+    rows.insert(1, (0..widths.len()).map(rule).collect());
+    let line = |row: &Vec<String>| {
         let cell = |(column, (text, width)): (usize, (&String, usize))| {
             if column < text_columns {
                 format!("{text:<width$}")
@@ -232,7 +319,7 @@ fn table<const N: usize>(
         format!(
             "| {} |",
             row.iter()
-                .zip(widths)
+                .zip(widths.iter().copied())
                 .enumerate()
                 .map(cell)
                 .collect::<Vec<_>>()

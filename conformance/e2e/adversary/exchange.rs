@@ -85,7 +85,10 @@ impl Exchange {
                 let commitment = Field::commitment(opening.server_key.commitment());
                 frames.push(Piece::frame("ServerKey", 17, [commitment]));
             }
-            let (frame, inputs) = opening_of(&handshake, channel.max_flight, context);
+            let (frame, inputs) = match manifest.is_on_bits() {
+                true => (opening_on_bits(opening), Inputs::new()),
+                false => opening_of(&handshake, channel.max_flight, context),
+            };
             frames.push(frame);
             (key, secrets) = (opening.key.clone(), inputs);
         }
@@ -206,4 +209,19 @@ fn opening_of(
     ));
     let inputs = public.witness(context, max_flight, secret, share_secret);
     (Piece::frame("BaselineOpening", 10, fields), inputs.unwrap())
+}
+
+fn opening_on_bits(Opening { public, .. }: &Opening) -> Piece {
+    let shown = public.disclosure.as_ref().unwrap();
+    let fields = [
+        Field::new(
+            "record",
+            Shape::Number,
+            (public.sequence as u32).to_be_bytes(),
+        ),
+        Field::new("offset", Shape::Number, public.offset.to_be_bytes()),
+        Field::new("secret", Shape::Vector, &shown.client_secret[..]),
+        Field::new("transcript hash", Shape::Vector, &shown.transcript_hash[..]),
+    ];
+    Piece::frame("BitsOpening", 23, fields)
 }

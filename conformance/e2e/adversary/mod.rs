@@ -10,6 +10,7 @@ mod exchange;
 mod guesses;
 mod loose;
 mod middlebox;
+mod on_bits;
 pub mod piece;
 mod prover;
 mod recording;

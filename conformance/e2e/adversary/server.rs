@@ -78,7 +78,7 @@ impl Server {
     }
 
     /// RFC 8446, section 5.2, without the tag: no proof covers it, so a client can always make it fit.
-    fn read(&self, stream: &[u8]) -> Result<Vec<u8>, Flaw> {
+    pub fn read(&self, stream: &[u8]) -> Result<Vec<u8>, Flaw> {
         let (mut reader, mut read) = (RecordReader::default(), Vec::new());
         reader.push(stream);
         let mut records = std::iter::from_fn(|| reader.next_record().unwrap())

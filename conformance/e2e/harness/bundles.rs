@@ -15,6 +15,8 @@ use super::{HOST, UNCERTIFIED_HOST, cache_folder, other_binary, read, scratch, s
 /// The backend for a test of the protocol's logic. It checks every constraint, and proves nothing.
 pub const STAND_IN: &str = "stand-in";
 
+pub const ON_BITS: &str = "quicksilver";
+
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 
 #[derive(Clone)]
@@ -69,6 +71,12 @@ pub fn dot(backend: &str) -> Bundles {
     compile("dot-blocklist", backend, &changes)
 }
 
+/// With no `channel`, and so with every cipher.
+pub fn dns_on_bits() -> Bundles {
+    let text = "policy dns {\n scope any\n check dot.qname not in domains(\"blocked.txt\")\n}\n";
+    compile_text(text, ON_BITS)
+}
+
 /// The quickest to load, and scoped by host.
 pub fn small_dot(backend: &str) -> Bundles {
     let scope = format!("host \"{HOST}\" or host \"{UNCERTIFIED_HOST}\"");
@@ -79,12 +87,12 @@ pub fn doh(backend: &str) -> Bundles {
     compile("doh-blocklist", backend, &[("port 443 and ", "")])
 }
 
-pub fn odoh() -> Bundles {
-    compile("odoh-allowlist", STAND_IN, &[("port 443 and ", "")])
+pub fn odoh(backend: &str) -> Bundles {
+    compile("odoh-allowlist", backend, &[("port 443 and ", "")])
 }
 
-pub fn firewall() -> Bundles {
-    compile("http-firewall", STAND_IN, &[])
+pub fn firewall(backend: &str) -> Bundles {
+    compile("http-firewall", backend, &[])
 }
 
 /// An example policy, with each old text in `changes` replaced by the new one.

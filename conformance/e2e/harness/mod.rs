@@ -2,6 +2,7 @@
 
 pub mod attestor;
 pub mod bundles;
+pub mod namespace;
 pub mod recorder;
 pub mod servers;
 pub mod tap;
@@ -20,7 +21,7 @@ use tempfile::NamedTempFile;
 use zkmbc_bundle::CheckCache;
 
 use self::bundles::Bundles;
-pub use self::bundles::STAND_IN;
+pub use self::bundles::{ON_BITS, STAND_IN};
 use self::servers::Identity;
 pub use self::turns::*;
 
@@ -249,7 +250,7 @@ pub fn bare_client(server: SocketAddr, options: &[&str]) -> Process {
     Process::listening(&mut client_command(server, options))
 }
 
-fn client_command(server: SocketAddr, options: &[&str]) -> Command {
+pub fn client_command(server: SocketAddr, options: &[&str]) -> Command {
     static CA: LazyLock<PathBuf> = LazyLock::new(|| {
         let folder = unused_folder();
         fs::create_dir_all(&folder).unwrap();

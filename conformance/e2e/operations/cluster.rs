@@ -29,8 +29,7 @@ fn await_store(site: &Site, is_up: bool) {
     });
 }
 
-#[test]
-fn behind_haproxy_queries_go_on_when_an_instance_is_killed() {
+fn behind_haproxy_queries_go_on_when_an_instance_is_killed(backend: &str) {
     if lacks(&["haproxy", "redis-server", "unbound", "kdig"]) {
         return;
     }
@@ -38,26 +37,22 @@ fn behind_haproxy_queries_go_on_when_an_instance_is_killed() {
     let folder = tempfile::tempdir().unwrap();
     let _redis = redis(folder.path());
     let settings = store(folder.path()) + "proxy_protocol_from = '127.0.0.2'";
-    let mut sites = [site(&settings), site(&settings)];
-    let backend = |site: &Site, version| {
+    let files = bundles::small_dot(backend);
+    let mut sites = [(); 2].map(|()| Site::start(&files.verifier(), &settings));
+    let server = |site: &Site, version| {
         let (address, admin) = (site.address, site.admin.port());
         format!(
             " server s{admin} {address} source 127.0.0.2 {version} check port {admin} inter 200\n"
         )
     };
     // One version of the PROXY protocol each.
-    let backends = backend(&sites[0], "send-proxy") + &backend(&sites[1], "send-proxy-v2");
+    let backends = server(&sites[0], "send-proxy") + &server(&sites[1], "send-proxy-v2");
     let balancer = haproxy(&format!(
         " option httpchk GET /health\n option redispatch 1\n{backends}"
     ));
     let unbound = servers::unbound("TLS_CHACHA20_POLY1305_SHA256");
     let options = [&format!("--upstream=tls://{HOST}"), "--cache-size=0"];
-    let client = client(
-        &bundles::small_dot(STAND_IN),
-        balancer.address,
-        unbound.address(),
-        &options,
-    );
+    let client = client(&files, balancer.address, unbound.address(), &options);
 
     assert_contains(&kdig(&client, ALLOWED, &[]), ANSWER);
     sites.sort_by_key(|site| site.metric("opened_total") as u32);
@@ -77,6 +72,16 @@ fn behind_haproxy_queries_go_on_when_an_instance_is_killed() {
         let named = &site.decision("opened", 0)["client"];
         assert!(named.as_str().unwrap().starts_with("127.0.0.1:"), "{named}");
     }
+}
+
+#[test]
+fn behind_haproxy_queries_go_on_when_an_instance_is_killed_on_r1cs() {
+    behind_haproxy_queries_go_on_when_an_instance_is_killed(STAND_IN);
+}
+
+#[test]
+fn behind_haproxy_queries_go_on_when_an_instance_is_killed_on_bits() {
+    behind_haproxy_queries_go_on_when_an_instance_is_killed(ON_BITS);
 }
 
 #[test]

@@ -22,14 +22,13 @@ fn next_version(files: &Bundles) {
     update.write(files.verifier().parent().unwrap()).unwrap();
 }
 
-#[test]
-fn a_list_update_under_load_loses_no_query() {
+fn a_list_update_under_load_loses_no_query(backend: &str) {
     if lacks(&["unbound", "kdig"]) {
         return;
     }
     let _turn = turn();
     let (folder, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let files = bundles::small_dot(STAND_IN).copy_to(folder.path());
+    let files = bundles::small_dot(backend).copy_to(folder.path());
     let site = Site::start(&files.verifier(), "");
     let unbound = servers::unbound("TLS_CHACHA20_POLY1305_SHA256");
     let options = [
@@ -38,7 +37,7 @@ fn a_list_update_under_load_loses_no_query() {
         "--cache-size=0",
     ];
     let client = client(
-        &bundles::small_dot(STAND_IN),
+        &bundles::small_dot(backend),
         site.address,
         unbound.address(),
         &options,
@@ -75,6 +74,16 @@ fn a_list_update_under_load_loses_no_query() {
     assert_eq!(site.metric("refused_total"), 0.0);
     // A delta, and not the bundle.
     assert!((1.0..100_000.0).contains(&site.metric("served_bytes_total")));
+}
+
+#[test]
+fn a_list_update_under_load_loses_no_query_on_r1cs() {
+    a_list_update_under_load_loses_no_query(STAND_IN);
+}
+
+#[test]
+fn a_list_update_under_load_loses_no_query_on_bits() {
+    a_list_update_under_load_loses_no_query(ON_BITS);
 }
 
 #[test]

@@ -1,81 +1,13 @@
 //! Transparent mode across three network namespaces, under the manual's own firewall rules.
-//!
-//! The namespaces have no names and no link to the host, and end with their processes.
 
 use std::fs;
-use std::process::Command;
 
 use super::site::eventually;
+use crate::harness::namespace::{Namespace, start};
 use crate::harness::servers::{Identity, unbound_config};
 use crate::harness::*;
 
 const RESOLVERS: [&str; 2] = ["198.51.100.53:853", "[2001:db8:2::53]:853"];
-
-struct Namespace(Process);
-
-impl Namespace {
-    /// All share one user namespace, so the test needs no privileges.
-    fn new(sibling: Option<&Self>) -> Self {
-        let mut command = match sibling {
-            Some(sibling) => sibling.command("unshare"),
-            None => Command::new("unshare"),
-        };
-        command.args(sibling.is_none().then_some("--map-root-user"));
-        command.args(["--net", "sh", "-c", "echo entered; exec sleep 900"]);
-        let mut process = start(&mut command);
-        process.wait_for("entered");
-        Self(process)
-    }
-
-    fn command(&self, name: &str) -> Command {
-        self.enter(&Command::new(program(name).unwrap()))
-    }
-
-    fn enter(&self, inner: &Command) -> Command {
-        let mut command = Command::new("nsenter");
-        command.args(["--user", "--net", "--preserve-credentials", "--target"]);
-        command
-            .arg(self.0.id().to_string())
-            .arg(inner.get_program());
-        command.envs(
-            inner
-                .get_envs()
-                .filter_map(|(key, value)| Some((key, value?))),
-        );
-        command.args(inner.get_args());
-        command
-    }
-
-    fn ip(&self, lines: &[&str]) {
-        for line in lines {
-            stdout(self.command("ip").args(line.split(' ')));
-        }
-    }
-
-    fn configure(&self, link: &str, ipv4: &str, ipv6: &str) {
-        self.ip(&[
-            &format!("address add {ipv4}/24 dev {link}"),
-            &format!("address add {ipv6}/64 dev {link} nodad"),
-            &format!("link set {link} up"),
-            "link set lo up",
-        ]);
-    }
-
-    /// All that kdig says, also when it fails.
-    fn kdig(&self, arguments: &str) -> String {
-        let mut kdig = self.command("kdig");
-        let output = kdig
-            .arg("+retry=0")
-            .args(arguments.split(' '))
-            .output()
-            .unwrap();
-        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
-    }
-}
-
-fn start(command: &mut Command) -> Process {
-    Process::spawn(command, ([127, 0, 0, 1], 0).into())
-}
 
 /// A device, its router and a resolver.
 fn network() -> [Namespace; 3] {

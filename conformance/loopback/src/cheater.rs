@@ -9,29 +9,68 @@ use zkmbc_client::{Error, Link};
 use zkmbc_statement::{Opening, Pad, RecordPublic};
 use zkmbc_wire::{Frame, Proof, Refusal};
 
+use crate::by_hand::ClientOnBits;
 use crate::network::{BLOCKED, Network, TIMEOUT, framed, query};
 
 /// One bit away from the blocked name, so the records have one length.
 const DECOY: &str = "www.clocked.example.";
 
 pub struct Times {
+    pub what: &'static str,
     pub prove: Duration,
-    pub verify: Duration,
+    /// Only the middlebox can verify a proof on bits.
+    pub verify: Option<Duration>,
 }
 
 /// Its proofs are true, so their times are an honest client's too.
 pub struct Attempt {
     pub refusal: Option<Refusal>,
-    pub opening: Times,
-    pub pad: Times,
-    pub online: Times,
+    pub times: Vec<Times>,
 }
 
+const OPENING: &str = "opening, once a connection";
+
 pub async fn attempt(bundles: &Bundles, network: &Network) -> miette::Result<Attempt> {
+    let (manifest, route) = (
+        bundles.prover.manifest(),
+        network.route(Some(network.middlebox)),
+    );
+    let link = Link::connect(&route, &network.upstream, &[manifest.cheapest_cipher()]).await;
+    let (mut link, times) = match manifest.is_on_bits() {
+        true => cheat_on_bits(bundles, link.into_diagnostic()?).await?,
+        false => cheat_with_a_pad(bundles, link.into_diagnostic()?).await?,
+    };
+    let refusal = match timeout(TIMEOUT, link.receive()).await.into_diagnostic()? {
+        Ok(_) => None,
+        Err(Error::Refused(refusal)) => Some(refusal),
+        Err(error) => return Err(error).into_diagnostic(),
+    };
+    Ok(Attempt { refusal, times })
+}
+
+async fn cheat_on_bits(bundles: &Bundles, link: Link) -> miette::Result<(Link, Vec<Times>)> {
+    let (mut client, mut times) = (ClientOnBits::new(link, &bundles.prover).await?, Vec::new());
+    let (name, position) = ([0; 16], None);
+    client.send(&Frame::Associate { name, position }).await?;
+    let (_, decoy) = client.record(0, &framed(&query(DECOY)?))?;
+    for (what, witness) in [(OPENING, client.opening()), ("a query", decoy)] {
+        let lease = client.lease(&witness).await?;
+        let (start, frame) = (Instant::now(), client.prove(&witness, lease)?);
+        times.push(Times {
+            what,
+            prove: start.elapsed(),
+            verify: None,
+        });
+        client.send(&frame).await?;
+    }
+    let (blocked, _) = client.record(0, &framed(&query(BLOCKED)?))?;
+    let bytes = [client.handshake.finished, blocked].concat();
+    client.link.send(&bytes).await.into_diagnostic()?;
+    Ok((client.link, times))
+}
+
+async fn cheat_with_a_pad(bundles: &Bundles, mut link: Link) -> miette::Result<(Link, Vec<Times>)> {
     let (Bundles { prover, verifier }, manifest) = (bundles, bundles.prover.manifest());
-    let route = network.route(Some(network.middlebox));
-    let link = Link::connect(&route, &network.upstream, &manifest.channel.ciphers).await;
-    let mut link = link.into_diagnostic()?;
     let handshake = link.handshake().await.into_diagnostic()?;
     let Opening {
         public,
@@ -40,6 +79,7 @@ pub async fn attempt(bundles: &Bundles, network: &Network) -> miette::Result<Att
         ..
     } = &handshake.opening;
     let (opening_proof, opening) = timed(
+        OPENING,
         || prover.prove_opening(public, secret),
         |proof| verifier.verify_opening(public, proof),
     )?;
@@ -47,10 +87,12 @@ pub async fn attempt(bundles: &Bundles, network: &Network) -> miette::Result<Att
     let length = manifest.pad_length(key.cipher());
     let stream = Pad::new(key, 0, length.ok_or(miette!("the bundle has no pads"))?);
     let (pad_proof, pad) = timed(
+        "a pad, while idle",
         || prover.prove_pad(&stream, key),
         |proof| verifier.verify_pad(stream.public(), proof),
     )?;
     let (decoy_proof, online) = timed(
+        "a query, with its pad ready",
         || prover.prove_online(&decoy, &stream),
         |proof| verifier.verify_online(&decoy, stream.public(), proof),
     )?;
@@ -64,20 +106,11 @@ pub async fn attempt(bundles: &Bundles, network: &Network) -> miette::Result<Att
         key.seal(0, &framed(&query(BLOCKED)?)).into_diagnostic()?,
     ];
     link.send(&bytes.concat()).await.into_diagnostic()?;
-    let refusal = match timeout(TIMEOUT, link.receive()).await.into_diagnostic()? {
-        Ok(_) => None,
-        Err(Error::Refused(refusal)) => Some(refusal),
-        Err(error) => return Err(error).into_diagnostic(),
-    };
-    Ok(Attempt {
-        refusal,
-        opening,
-        pad,
-        online,
-    })
+    Ok((link, vec![opening, pad, online]))
 }
 
 fn timed(
+    what: &'static str,
     prove: impl FnOnce() -> Result<Vec<u8>, zkmbc_bundle::Error>,
     verify: impl FnOnce(&[u8]) -> Result<(), zkmbc_bundle::Error>,
 ) -> miette::Result<(Vec<u8>, Times)> {
@@ -88,8 +121,9 @@ fn timed(
     Ok((
         proof,
         Times {
+            what,
             prove,
-            verify: start.elapsed() - prove,
+            verify: Some(start.elapsed() - prove),
         },
     ))
 }

@@ -3,9 +3,10 @@
 //! In: a policy's text. Out: a TLS server, a middlebox, and honest or cheating clients, all on
 //! loopback ports.
 
+pub mod by_hand;
 pub mod cheater;
 pub mod examples;
 pub mod network;
-mod resolver;
+pub mod resolver;
 pub mod server;
 pub mod tap;

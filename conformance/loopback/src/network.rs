@@ -9,8 +9,7 @@ use miette::{IntoDiagnostic, WrapErr, miette};
 use serde_json::Value;
 use tokio::net::UdpSocket;
 use tokio::time::{sleep, timeout};
-use zkmbc_backend::Backend;
-use zkmbc_bundle::{Bundles, ProverBundle};
+use zkmbc_bundle::{Bundles, ProofSystem, ProverBundle};
 use zkmbc_client::{Client, Library, Monitor, Options, Route, Trust, Upstream};
 use zkmbc_lang::Document;
 use zkmbc_middlebox::{Audit, Config, Middlebox};
@@ -19,6 +18,7 @@ use crate::resolver::{self, HOST};
 use crate::server::{Server, website};
 
 pub const POLICY: &str = include_str!("policy.zkmb");
+pub const POLICY_ON_BITS: &str = include_str!("policy-on-bits.zkmb");
 pub const LIST: &str = include_str!("blocked.txt");
 pub const BLOCKED: &str = "www.blocked.example.";
 pub const LOOPBACK: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -27,7 +27,7 @@ pub const TIMEOUT: Duration = Duration::from_secs(90);
 /// With [`LIST`] as its `blocked.txt`.
 pub fn compile(
     text: &str,
-    backend: &'static dyn Backend,
+    backend: ProofSystem,
     report: impl Fn(&str, u64, u64) + Sync,
 ) -> miette::Result<Bundles> {
     let folder = tempfile::tempdir()
@@ -37,7 +37,8 @@ pub fn compile(
     let document = Document::parse("demo.zkmb", text)?;
     let policy = document.policy(None)?;
     let sets = policy.load_sets(folder.path(), &Default::default())?;
-    let bundles = zkmbc_driver::compile(policy, &sets, backend, None, &report).into_diagnostic()?;
+    let bundles =
+        zkmbc_driver::compile_for(policy, &sets, backend, None, &report).into_diagnostic()?;
     report("checking the keys", 0, 1);
     bundles.prover.prepare().into_diagnostic()?;
     Ok(bundles)

@@ -19,6 +19,7 @@ pub struct Server {
     pub address: SocketAddr,
     /// Its own certificate.
     pub roots: RootCertStore,
+    pub certificate_pem: String,
     /// Each name or body that reached it.
     pub asked: mpsc::Receiver<String>,
 }
@@ -51,6 +52,7 @@ impl Server {
         Ok(Self {
             address,
             roots,
+            certificate_pem: identity.cert.pem(),
             asked,
         })
     }

@@ -11,25 +11,36 @@ use zkmbc_wire::{ContentType, Frame, FrameReader, RecordReader};
 
 pub struct Tap {
     pub address: SocketAddr,
+    /// An empty one starts each connection.
     copies: mpsc::Receiver<Vec<u8>>,
 }
 
 impl Tap {
-    /// Passes one connection on to `middlebox`.
+    /// Passes connections on to `middlebox`, one after the other.
     pub async fn start(middlebox: SocketAddr) -> miette::Result<Self> {
         let listener = TcpListener::bind(crate::network::LOOPBACK)
             .await
             .into_diagnostic()?;
         let address = listener.local_addr().into_diagnostic()?;
         let (copy, copies) = mpsc::channel();
-        tokio::spawn(relay(listener, middlebox, copy));
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let _ = copy.send(Vec::new());
+                let _ = relay(client, middlebox, &copy).await;
+            }
+        });
         Ok(Self { address, copies })
     }
 
-    /// One line for each thing that the client has sent.
+    /// One line for each thing that the client has sent on its latest connection.
     pub fn describe(&self) -> miette::Result<Vec<String>> {
         let unreadable = |refusal| miette::miette!("the client's bytes are unreadable: {refusal}");
-        let bytes: Vec<u8> = self.copies.try_iter().flatten().collect();
+        let copies = Vec::from_iter(self.copies.try_iter());
+        let bytes = copies
+            .rsplit(Vec::is_empty)
+            .next()
+            .unwrap_or_default()
+            .concat();
         let start = bytes
             .windows(4)
             .position(|end| end == b"\r\n\r\n")
@@ -53,11 +64,14 @@ impl Tap {
                     )
                 }
                 ContentType::Frame => match frames.push(record.payload()).map_err(unreadable)? {
-                    Some((_, Frame::Opening { proof, .. })) => ("proof of the key", proof.bytes),
+                    Some((_, Frame::Opening { proof, .. } | Frame::BitsOpening { proof, .. })) => {
+                        ("proof of the key", proof.bytes)
+                    }
                     Some((_, Frame::Pad { proof, .. })) => ("proof of a pad", proof.bytes),
                     Some((_, Frame::Record(proof) | Frame::Online(proof))) => {
                         ("proof of a query", proof.bytes)
                     }
+                    Some((_, Frame::Correlation(message))) => ("correlations", message),
                     _ => continue,
                 },
                 ContentType::ChangeCipherSpec | ContentType::Alert => continue,
@@ -73,11 +87,10 @@ impl Tap {
 }
 
 async fn relay(
-    listener: TcpListener,
+    mut client: TcpStream,
     middlebox: SocketAddr,
-    copy: mpsc::Sender<Vec<u8>>,
+    copy: &mpsc::Sender<Vec<u8>>,
 ) -> io::Result<()> {
-    let (mut client, _) = listener.accept().await?;
     let mut middlebox = TcpStream::connect(middlebox).await?;
     client.set_nodelay(true)?;
     middlebox.set_nodelay(true)?;
@@ -91,9 +104,8 @@ async fn relay(
         }
         Ok(())
     };
-    tokio::try_join!(
-        outwards,
-        tokio::io::copy(&mut from_middlebox, &mut to_client)
-    )
-    .map(drop)
+    tokio::select! {
+        ended = outwards => ended,
+        ended = tokio::io::copy(&mut from_middlebox, &mut to_client) => ended.map(drop),
+    }
 }

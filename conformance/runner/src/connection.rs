@@ -29,6 +29,18 @@ impl Connection {
     /// Encrypts `contents` under a fresh key.
     pub(crate) fn sealing(cipher: Cipher, contents: &[Hex]) -> Self {
         let key = TrafficKey::from_traffic_secret(cipher, &rand::thread_rng().r#gen::<[u8; 32]>());
+        Self::under(key, contents)
+    }
+
+    /// Encrypts them under the key of a made-up handshake.
+    pub(crate) fn behind(opening: Opening, contents: &[Hex]) -> Self {
+        Self {
+            opening: Some(opening.clone()),
+            ..Self::under(opening.key, contents)
+        }
+    }
+
+    fn under(key: TrafficKey, contents: &[Hex]) -> Self {
         let seal = |(sequence, content): (u64, &Hex)| Record {
             public: RecordPublic::sealing(&key, sequence, &content.0).ok(),
             is_plain_data: true,

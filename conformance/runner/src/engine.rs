@@ -16,6 +16,8 @@ pub enum Engine {
     R1cs,
     /// A prover and its verifier.
     Backend(&'static dyn Backend),
+    /// A prover and its verifier on bits. It has no checks for a policy that it cannot prove.
+    QuickSilver,
 }
 
 impl Engine {
@@ -25,7 +27,11 @@ impl Engine {
     /// The quick engines, and then each backend.
     pub fn all() -> Vec<Self> {
         let backends = zkmbc_bundle::backends().iter().copied().map(Self::Backend);
-        Self::QUICK.into_iter().chain(backends).collect()
+        Self::QUICK
+            .into_iter()
+            .chain(backends)
+            .chain([Self::QuickSilver])
+            .collect()
     }
 
     pub fn name(self) -> &'static str {
@@ -34,6 +40,7 @@ impl Engine {
             Self::Ir => "ir",
             Self::R1cs => "r1cs",
             Self::Backend(backend) => backend.name(),
+            Self::QuickSilver => zkmbc_bundle::ProofSystem::QuickSilver.name(),
         }
     }
 }

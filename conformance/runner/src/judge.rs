@@ -19,7 +19,7 @@ pub(crate) enum Judge {
 impl Judge {
     pub(crate) fn new(engine: Engine, computation: Computation) -> Result<Self, Error> {
         Ok(match engine {
-            Engine::Reference => unreachable!("the reference evaluator needs no circuit"),
+            Engine::Reference | Engine::QuickSilver => unreachable!("{engine:?} needs no judge"),
             Engine::Ir => Self::Ir(computation),
             Engine::R1cs => Self::R1cs(zkmbc_lower::lower(&computation, CostModel::default())?),
             Engine::Backend(backend) => Self::Backend(Keyed::new(backend, &computation)?),

@@ -10,6 +10,7 @@ mod engine;
 mod error;
 mod jsonl;
 mod judge;
+mod on_bits;
 mod options;
 mod privacy;
 mod released;

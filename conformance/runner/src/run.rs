@@ -11,7 +11,7 @@ use crate::judge::{Judge, Judges};
 use crate::released::{self, Release};
 use crate::report::distinct;
 use crate::subject::{SmallPolicy, Subject};
-use crate::{Check, Engine, Error, Options, Report, Suite, privacy, tampering, verdicts};
+use crate::{Check, Engine, Error, Options, Report, Suite, on_bits, privacy, tampering, verdicts};
 
 /// How many of a proof's bytes are changed in turn, in a sample and in a full run.
 const SAMPLED_BYTES: usize = 32;
@@ -39,6 +39,10 @@ pub fn run(options: &Options, progress: Progress) -> Result<Report, Error> {
             progress,
             checks: &mut report.checks,
         };
+        if engine == Engine::QuickSilver {
+            column.on_bits(&groups)?;
+            continue;
+        }
         let mut judges = Judges::new(engine);
         groups
             .iter()
@@ -65,16 +69,51 @@ struct Column<'a> {
 impl Column<'_> {
     fn cases(&mut self, judges: &mut Judges, group: &Group) {
         let name = &group.loaded.policy.name;
-        let cases = match self.engine {
-            Engine::Backend(_) if self.options.sample => sample(&group.cases),
-            _ => group.cases.iter().collect(),
-        };
+        let cases = self.chosen(group);
         for (done, case) in cases.iter().enumerate() {
             self.announce(name, done, cases.len());
             let finding = verdicts::check(self.engine, judges, &group.loaded, case);
             self.note(case.suite(), name, &case.name, finding);
         }
         judges.leave_policy();
+    }
+
+    fn chosen<'a>(&self, group: &'a Group) -> Vec<&'a Case> {
+        match self.options.sample && !Engine::QUICK.contains(&self.engine) {
+            true => sample(&group.cases),
+            false => group.cases.iter().collect(),
+        }
+    }
+
+    fn on_bits(&mut self, groups: &[Group]) -> Result<(), Error> {
+        let can_be_proved = |it: &&Group| zkmbc_driver::program_ids(&it.loaded.policy).is_ok();
+        for group in groups.iter().filter(can_be_proved) {
+            let (name, cases) = (&group.loaded.policy.name, self.chosen(group));
+            let bundles = on_bits::compile(&group.loaded)?;
+            for (done, case) in cases.iter().enumerate() {
+                self.announce(name, done, cases.len());
+                self.note(
+                    case.suite(),
+                    name,
+                    &case.name,
+                    on_bits::verdict(&bundles, &group.loaded, case),
+                );
+            }
+        }
+        let suites =
+            [Suite::Tampering, Suite::Privacy].map(|it| self.options.includes(it).then_some(it));
+        for suite in suites.into_iter().flatten() {
+            self.announce(suite, 0, 1);
+            let subject = on_bits::Subject::new(if self.options.sample {
+                3
+            } else {
+                SAMPLED_BYTES
+            })?;
+            for (name, finding) in subject.checks(suite) {
+                self.note(suite, "on bits", &name, finding);
+            }
+        }
+        Ok(())
     }
 
     /// Tampering and privacy, on a circuit of each role.

@@ -170,7 +170,7 @@ fn forced_proof(subject: &Subject) -> Finding {
 }
 
 /// At most `most` indices below `length`, evenly from the first to the last.
-fn spread(length: usize, most: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn spread(length: usize, most: usize) -> impl Iterator<Item = usize> {
     let count = length.min(most);
     (0..count).map(move |step| step * (length - 1) / (count - 1).max(1))
 }

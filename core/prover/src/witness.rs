@@ -4,7 +4,8 @@ use zeroize::Zeroizing;
 use zkmbc_r1cs::Inputs;
 use zkmbc_statement::{
     Backlog, BaselinePublic, Cipher, EarlyOpening, Error, Instance, OpeningPublic, OpeningSecret,
-    Pad, Plan, RecordPublic, RequestPublic, ResponsePublic, SideWitness, Statement, TrafficKey,
+    Pad, Plan, RecordPublic, RequestPublic, ResponsePublic, ServerName, SideWitness, Statement,
+    TrafficKey,
 };
 
 /// One for each kind of [`Statement`]. A pair of backlogs is the one before and the one after.
@@ -85,6 +86,27 @@ impl Witness {
             Self::Response(public, [client, server], side) => {
                 side.added_to(public.witness(channel, context, roots, [client, server])?)
             }
+        }
+    }
+
+    /// Likewise, on bits. `salts` has those of the policy's trees.
+    pub fn inputs_on_bits(&self, plan: &Plan, salts: &[u8]) -> Result<Inputs, Error> {
+        match self {
+            Self::Opening(public, secret) => public.witness_on_bits(secret),
+            Self::Record(record, key, side) => {
+                let mut record = record.clone();
+                if record.server_name.is_none() {
+                    record.server_name = Some(ServerName::claimed_by(&record.content(key)));
+                }
+                Ok(side.with_cells(key, Statement::Record(record).inputs_on_bits(plan, salts)?))
+            }
+            Self::BaselineOpening(..)
+            | Self::EarlyOpening(_)
+            | Self::Pad(..)
+            | Self::Online(..)
+            | Self::Append(..)
+            | Self::Request(..)
+            | Self::Response(..) => Err(Error::NotOnBits),
         }
     }
 

@@ -31,6 +31,11 @@ pub const INNER: usize = 128;
 /// A node with no leaf below it. Nobody can find what hashes to it.
 const ABSENT: u128 = 0;
 
+/// The height with as many leaves as a [`Tree`](crate::Tree) of this depth.
+pub fn height_for(depth: usize) -> usize {
+    depth * crate::ARITY.ilog2() as usize
+}
+
 /// The levels that a path climbs before it meets the table.
 pub fn path_levels(height: usize) -> usize {
     height.saturating_sub(TABLE_LEVELS)
@@ -44,6 +49,7 @@ pub fn chunks_for(key_len: usize) -> usize {
 /// Clones share storage.
 #[derive(Clone)]
 pub struct SaltedTree {
+    set: NameSet,
     intervals: Arc<Intervals>,
     salt: u128,
     height: usize,
@@ -61,18 +67,22 @@ fn chunk(interval: &Interval, index: usize) -> [u8; 2 * CHUNK] {
 }
 
 impl SaltedTree {
-    /// Hashes on all cores. The tree is as high as the set needs.
+    /// Hashes on all cores.
     ///
     /// The verifier must draw `salt` at random, after the set is fixed and again whenever it changes.
-    pub fn build(set: &NameSet, salt: [u8; NODE]) -> Result<Self, Error> {
-        let (entries, capacity) = (set.len() as u64, 1 << MAX_HEIGHT);
+    pub fn build(set: &NameSet, height: usize, salt: [u8; NODE]) -> Result<Self, Error> {
+        if !(1..=MAX_HEIGHT).contains(&height) {
+            return Err(Error::Damaged("its height is out of range"));
+        }
+        let (entries, capacity) = (set.len() as u64, 1 << height);
         if entries > capacity {
             return Err(Error::Capacity { entries, capacity });
         }
         let intervals = Arc::new(Intervals::of(set));
         let mut tree = Self {
             salt: u128::from_be_bytes(salt),
-            height: entries.max(2).next_power_of_two().ilog2() as usize,
+            set: set.clone(),
+            height,
             intervals,
             table: Arc::default(),
         };
@@ -88,6 +98,14 @@ impl SaltedTree {
             .collect();
         tree.table = table.into();
         Ok(tree)
+    }
+
+    pub fn set(&self) -> &NameSet {
+        &self.set
+    }
+
+    pub fn leaf_count(&self) -> usize {
+        self.set.len()
     }
 
     /// It has 2 to this power places for leaves.

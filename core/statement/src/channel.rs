@@ -26,6 +26,14 @@ impl Cipher {
     /// the hello offers. The binder shows the ticket's hash, and no other suite has this one's.
     pub const EARLY: Cipher = Cipher::Aes256;
 
+    /// The cheapest to prove first. On bits an S-box costs less than the carries of a sum.
+    pub fn by_cost(is_on_bits: bool) -> [Cipher; 3] {
+        match is_on_bits {
+            true => [Cipher::Aes128, Cipher::ChaCha20, Cipher::Aes256],
+            false => [Cipher::ChaCha20, Cipher::Aes128, Cipher::Aes256],
+        }
+    }
+
     /// The name in policies and reports.
     pub fn name(self) -> &'static str {
         match self {

@@ -71,4 +71,6 @@ pub enum Error {
     Pattern(#[from] zkmbc_patterns::Error),
     #[error("the handshake is longer than 4 GiB")]
     TranscriptTooLong,
+    #[error("only the shortcut opening and whole records are proved on bits")]
+    NotOnBits,
 }

@@ -13,7 +13,9 @@ use zkmbc_wire::Frame;
 use crate::codec::response::{Framing, ResponsePart, ResponseReader};
 use crate::error::printable;
 use crate::forward::{Dialed, Dialer, Server};
-use crate::proving::{PolicySlot, Sealer, prove_burst, prove_openings};
+use crate::proving::{
+    Associations, Correlations, PolicySlot, Sealer, openings, prove_burst, prove_openings,
+};
 use crate::{Error, Library, Link, Monitor, Options, Route, Shared, Upstream, blocking};
 
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -144,10 +146,17 @@ impl Exchange {
         let (opening, request) = (handshake.opening.clone(), page.request(version));
 
         link.send(&handshake.finished).await?;
-        let (all, bytes) = (terms.clone(), request.clone());
+        let (mut correlations, names) =
+            Correlations::start(&Associations::default(), &terms, &link)?;
+        link.send(&names).await?;
+        let mut openings = openings(&terms, &handshake)?;
+        openings.leases = correlations
+            .await_leases(&openings.needs()?, &mut link)
+            .await?;
+        let (all, bytes, cipher) = (terms.clone(), request.clone(), opening.key.cipher());
         let openings = blocking(move || {
             all.check(&bytes, None)
-                .and_then(|()| prove_openings(&all, &handshake, &Monitor::default()))
+                .and_then(|()| prove_openings(openings, &all, cipher, &Monitor::default()))
         });
         link.send(&openings.await?).await?;
         let mut sealer = Sealer::new(opening.key.clone(), &terms, 0, false)?;
@@ -157,8 +166,13 @@ impl Exchange {
             .and_then(|it| it.witness(&policy_slot))
             .cloned())
         .ok_or_else(|| Error::NoAttestor(policy.name.clone()))?;
-        link.send(&blocking(move || prove_burst(&records, &Monitor::default())).await?)
-            .await?;
+        for mut record in records {
+            record.leases = correlations
+                .await_leases(&record.needs()?, &mut link)
+                .await?;
+            link.send(&blocking(move || prove_burst(vec![record], &Monitor::default())).await?)
+                .await?;
+        }
 
         let request_claim =
             RecordPublic::sealing(&opening.key, 0, &request).map_err(Error::proving)?;

@@ -74,6 +74,7 @@ struct Shared {
     monitor: Monitor,
     /// An opening takes every core and much memory, so they are proved one at a time.
     opening_turn: Arc<Semaphore>,
+    associations: proving::Associations,
 }
 
 impl Shared {
@@ -83,6 +84,7 @@ impl Shared {
             options,
             monitor,
             opening_turn: Semaphore::new(1).into(),
+            associations: Default::default(),
         })
     }
 }

@@ -3,8 +3,9 @@
 //! rustls runs the handshake and reads the server's records. After Finished
 //! nothing that it writes is sent, so no alert or KeyUpdate leaves unproved.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io::{ErrorKind, Read, Write};
+use std::net::IpAddr;
 use std::time::Duration;
 
 use rustls::{AlertDescription, ClientConnection, HandshakeKind};
@@ -54,6 +55,8 @@ pub(crate) enum Event {
     Announcement,
     /// The server has asked for a KeyUpdate, which cannot be proved.
     KeyUpdate,
+    /// A frame of the association with this middlebox.
+    Association(u8, Frame),
 }
 
 enum Arrival {
@@ -62,6 +65,7 @@ enum Arrival {
     Chunk(Chunk),
     /// An evaluation or an attestation.
     Reply(Frame),
+    Association(u8, Frame),
 }
 
 /// A connection on which the caller sends records and frames, and receives plaintext.
@@ -74,6 +78,8 @@ pub struct Link {
     records: RecordReader,
     frames: FrameReader,
     announcements: Vec<Announcement>,
+    /// By hop, of those whose policies are on bits.
+    instances: HashMap<u8, [u8; 16]>,
     /// What came while a reply was awaited.
     postponed: VecDeque<Arrival>,
     /// Every middlebox announces itself before the server's first record.
@@ -109,6 +115,7 @@ impl Link {
             records: RecordReader::default(),
             frames: FrameReader::default(),
             announcements: Vec::new(),
+            instances: HashMap::new(),
             postponed: VecDeque::new(),
             server_has_spoken: false,
             alert: None,
@@ -130,6 +137,15 @@ impl Link {
     /// The latest from each middlebox, the nearest first.
     pub fn announcements(&self) -> &[Announcement] {
         &self.announcements
+    }
+
+    /// The name that this middlebox keeps until it stops, if its policies are on bits.
+    pub fn instance(&self, hop: u8) -> Option<[u8; 16]> {
+        self.instances.get(&hop).copied()
+    }
+
+    pub(crate) fn own_address(&self) -> Result<IpAddr, Error> {
+        Ok(self.stream.local_addr().map_err(|_| Error::Closed)?.ip())
     }
 
     /// The alert with which the server ended the connection.
@@ -158,11 +174,39 @@ impl Link {
 
     /// The middlebox's answer to [`Frame::Evaluate`] or [`Frame::Response`]. What the server sends meanwhile is kept.
     pub async fn reply(&mut self) -> Result<Frame, Error> {
+        self.await_arrival(|arrival| match arrival {
+            Arrival::Reply(frame) => Ok(frame),
+            other => Err(Box::new(other)),
+        })
+        .await
+    }
+
+    /// Likewise, the answer to [`Frame::Associate`] or [`Frame::Correlation`], after its hop.
+    pub async fn association_frame(&mut self) -> Result<(u8, Frame), Error> {
+        self.await_arrival(|arrival| match arrival {
+            Arrival::Association(hop, frame) => Ok((hop, frame)),
+            other => Err(Box::new(other)),
+        })
+        .await
+    }
+
+    async fn await_arrival<T>(
+        &mut self,
+        wanted: fn(Arrival) -> Result<T, Box<Arrival>>,
+    ) -> Result<T, Error> {
         let waiting = async {
+            let mut earlier = std::mem::take(&mut self.postponed);
             while self.postponed.len() < MAX_POSTPONED {
-                match self.read_arrival().await? {
-                    Arrival::Reply(frame) => return Ok(frame),
-                    other => self.postponed.push_back(other),
+                let arrival = match earlier.pop_front() {
+                    Some(arrival) => arrival,
+                    None => self.read_arrival().await?,
+                };
+                match wanted(arrival) {
+                    Ok(found) => {
+                        self.postponed.append(&mut earlier);
+                        return Ok(found);
+                    }
+                    Err(other) => self.postponed.push_back(*other),
                 }
             }
             Err(Error::response(
@@ -223,6 +267,7 @@ impl Link {
                     }
                 }
                 Arrival::Announcement => return Ok(Event::Announcement),
+                Arrival::Association(hop, frame) => return Ok(Event::Association(hop, frame)),
                 Arrival::Chunk(_) | Arrival::Reply(_) => return Err(out_of_place()),
             }
         }
@@ -367,6 +412,13 @@ impl Link {
             Some((_, Frame::Chunk(chunk))) => Ok(Some(Arrival::Chunk(chunk))),
             Some((_, frame @ (Frame::Evaluated(_) | Frame::Attestation(_)))) => {
                 Ok(Some(Arrival::Reply(frame)))
+            }
+            Some((hop, frame @ (Frame::Associated { .. } | Frame::Correlation(_)))) => {
+                Ok(Some(Arrival::Association(hop, frame)))
+            }
+            Some((hop, Frame::Instance(name))) => {
+                self.instances.insert(hop, name);
+                Ok(None)
             }
             Some((hop, Frame::Announcement(news))) => {
                 let (hop, known) = (usize::from(hop), self.announcements.len());

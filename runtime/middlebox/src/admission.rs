@@ -22,6 +22,12 @@ impl From<IpAddr> for ClientAddress {
     }
 }
 
+impl From<ClientAddress> for IpAddr {
+    fn from(client: ClientAddress) -> Self {
+        client.0
+    }
+}
+
 impl fmt::Display for ClientAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {

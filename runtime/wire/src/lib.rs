@@ -25,7 +25,7 @@ pub use hello::{ALPN, HelloTranscript};
 pub use record::{ContentType, Record, RecordReader};
 pub use refusal::{Reason, Refusal};
 pub use rules::{Rules, RulesError, Settings, Uncovered};
-pub use tracker::{Action, BundleRequest, CallerTask, Phase, Question, Tracker};
+pub use tracker::{Action, BundleRequest, CallerTask, Correlation, Phase, Question, Tracker};
 // The first release's names.
 #[doc(hidden)]
 pub use tracker::{BundleRequest as Request, CallerTask as Errand};

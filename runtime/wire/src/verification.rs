@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use zkmbc_bundle::{Claim, VerifierBundle, verify_all};
+use zkmbc_bundle::{BitsClaim, Cells, Claim, VerifierBundle, verify_all};
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::{CircuitId, Role, Statement};
 
 use crate::rules::Policy;
+use crate::tracker::Keeper;
 use crate::{Proof, Reason, Refusal};
 
 /// What verifies the proofs of one policy and list version.
@@ -41,6 +42,9 @@ pub struct Verification {
     judge: Judge,
     statement: Box<Statement>,
     proof: Vec<u8>,
+    /// On bits, it takes the place of the statement and the proof.
+    leased: Option<Box<BitsClaim>>,
+    keeper: Option<Keeper>,
 }
 
 impl Verification {
@@ -58,11 +62,45 @@ impl Verification {
             judge: policy.judge(proof.list_version, time)?,
             statement: Box::new(statement),
             proof: proof.bytes,
+            leased: None,
+            keeper: None,
         })
+    }
+
+    /// A proof on bits spends its correlations as it comes, wherever it is verified later.
+    pub(crate) fn lease(
+        &mut self,
+        claim: impl FnOnce(
+            &VerifierBundle,
+            &Statement,
+            &[u8],
+        ) -> Result<(Option<BitsClaim>, Option<Keeper>), Refusal>,
+    ) -> Result<(), Refusal> {
+        if let Some(bundle) = self.judge.bundle() {
+            let (claim, keeper) = claim(bundle, &self.statement, &self.proof)?;
+            (self.leased, self.keeper) = (claim.map(Box::new), keeper);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn keeps_cells(&self) -> bool {
+        self.keeper.is_some()
+    }
+
+    fn run_on_bits(mut self) -> Verified {
+        let cells = self.leased.take().and_then(|it| it.verify().ok());
+        let is_valid = cells.is_some();
+        Verified {
+            kept: self.keeper.zip(cells),
+            ..self.result(is_valid)
+        }
     }
 
     /// Does the work, which keeps a core busy for a millisecond or more.
     pub fn run(mut self) -> Verified {
+        if self.policy.is_on_bits {
+            return self.run_on_bits();
+        }
         let valid = match self.claim() {
             Ok(claim) => claim.verify().is_ok(),
             Err(verdict) => verdict,
@@ -85,12 +123,21 @@ impl Verification {
         let claims: Vec<_> = jobs.iter_mut().map(Self::claim).collect();
         let mut verdicts = verify_all(claims.iter().flatten()).into_iter();
         let result = |(job, claim): (Self, Result<Claim, bool>)| {
+            if job.policy.is_on_bits {
+                return job.run_on_bits();
+            }
             job.result(match claim {
                 Ok(_) => matches!(verdicts.next(), Some(Ok(()))),
                 Err(verdict) => verdict,
             })
         };
         jobs.into_iter().zip(claims).map(result).collect()
+    }
+
+    /// For tests: what the proof must show.
+    #[doc(hidden)]
+    pub fn statement(&self) -> &Statement {
+        &self.statement
     }
 
     /// The kind of circuit.
@@ -116,6 +163,7 @@ impl Verification {
     fn claim(&mut self) -> Result<Claim, bool> {
         let proof = std::mem::take(&mut self.proof);
         match &self.judge {
+            _ if self.policy.is_on_bits => Err(false),
             Judge::Bundle(bundle) => bundle.claim(&self.statement, proof).map_err(|_| false),
             #[cfg(test)]
             Judge::StandIn(judge) => Err(proof == judge.prove(&self.statement).bytes),
@@ -132,6 +180,7 @@ impl Verification {
         Verified {
             ticket: self.ticket,
             outcome: valid.then_some(()).ok_or_else(refusal),
+            kept: None,
         }
     }
 }
@@ -155,6 +204,7 @@ impl fmt::Debug for Verification {
 pub struct Verified {
     pub(crate) ticket: Ticket,
     pub(crate) outcome: Result<(), Refusal>,
+    pub(crate) kept: Option<(Keeper, Cells)>,
 }
 
 impl Verified {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use zkmbc_bundle::{Bundles, ProverBundle, VerifierBundle};
+use zkmbc_bundle::{Bundles, ProofSystem, ProverBundle, VerifierBundle};
 
 use super::{LoadedPolicy, Progress, WrittenFile};
 use crate::{Error, Manifest, PublicKey, Result, SigningKey};
@@ -10,8 +10,9 @@ use crate::{Error, Manifest, PublicKey, Result, SigningKey};
 /// How to [`compile`].
 #[non_exhaustive]
 pub struct Options<'a> {
-    /// The proof system: `groth16`, the default, or `spartan`.
-    pub backend: &'a str,
+    /// The proof system: `groth16`, `spartan` or `quicksilver`. The default is Groth16, or
+    /// QuickSilver for a policy with no `channel`.
+    pub backend: Option<&'a str>,
     /// Make new keys, even where the folder has keys that fit.
     pub new_keys: bool,
     /// The list version to give the bundles, where the folder has lost the earlier ones.
@@ -27,7 +28,7 @@ pub struct Options<'a> {
 impl Default for Options<'_> {
     fn default() -> Self {
         Self {
-            backend: zkmbc_bundle::backends()[0].name(),
+            backend: None,
             new_keys: false,
             list_version: None,
             key: None,
@@ -58,7 +59,11 @@ pub fn compile(
     folder: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Compiled> {
-    let (folder, backend) = (folder.as_ref(), zkmbc_bundle::backend(options.backend)?);
+    let backend = options.backend.map(ProofSystem::named).transpose()?;
+    let (folder, backend) = (
+        folder.as_ref(),
+        backend.unwrap_or_else(|| zkmbc_driver::default_backend(policy)),
+    );
     let [prover_path, verifier_path] = Bundles::paths(folder, &policy.name);
     let (earlier, list_key) = match options.new_keys {
         true => (None, None),
@@ -68,8 +73,9 @@ pub fn compile(
         ),
     };
     let sets = sets.clone().with_list_key(list_key.as_ref());
-    let bundles = zkmbc_driver::compile(policy, &sets, backend, earlier.as_ref(), options.progress)
-        .map_err(|cause| Error::Compile(policy.name.clone(), cause.into()))?;
+    let bundles =
+        zkmbc_driver::compile_for(policy, &sets, backend, earlier.as_ref(), options.progress)
+            .map_err(|cause| Error::Compile(policy.name.clone(), cause.into()))?;
 
     (options.progress)("writing the bundles", 0, 1);
     let mut bundles = bundles.following(folder)?;

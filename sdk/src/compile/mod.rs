@@ -11,7 +11,7 @@
 //! #     channel { cipher chacha20 max_record 63 } check dot.qname not in domains("blocked.txt") }"#).unwrap();
 //! let load = || Loader::default().load("home.zkmb", &mut |warning| eprintln!("{warning}"));
 //! let mut options = Options::default();
-//! options.backend = "spartan";
+//! options.backend = Some("spartan");
 //! let compiled = compile::compile(&load()?, "bundles", &options)?;
 //! assert_eq!(compiled.files[0].path.file_name().unwrap(), "home.prover");
 //!

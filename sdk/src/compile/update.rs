@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-use zkmbc_bundle::{Bundles, Delta, ProverBundle};
+use zkmbc_bundle::{Bundles, Delta, ProverBundle, Trees};
 use zkmbc_lang::Policy;
 
 use super::{LoadedPolicy, Progress, WrittenFile};
@@ -58,7 +57,10 @@ impl Update {
             require_same_statement(&policy.in_edition(manifest.edition)?, manifest)?;
         }
         let sets = sets.clone().with_list_key(before.verifier.list_key());
-        let forest = zkmbc_driver::trees(policy, &sets, progress)?;
+        let forest: Trees = match manifest.is_on_bits() {
+            true => zkmbc_driver::salted_trees(policy, &sets, Some(manifest))?.into(),
+            false => zkmbc_driver::trees(policy, &sets, progress)?.into(),
+        };
         progress("packing the lists", 0, 1);
         let change = before.update(policy.text(), forest)?;
         Ok(Self {
@@ -98,13 +100,7 @@ fn require_same_statement(policy: &Policy, manifest: &Manifest) -> Result<()> {
     if (&policy.scope, &policy.channel) != (&manifest.scope, &manifest.channel) {
         return Err(changed(&"the scope or the channel is not the bundle's"));
     }
-    let backend = zkmbc_bundle::backend(&manifest.backend)?;
-    let compile = |id| zkmbc_driver::circuit(policy, id, backend.cost_model()).map(|it| (id, it));
-    let circuits = manifest.circuits.par_iter().map(|info| compile(info.id));
-    let circuits: Vec<_> = circuits
-        .collect::<Result<_, _>>()
-        .map_err(|it| changed(&it))?;
-    (manifest.check_circuits(&circuits)).map_err(|it| changed(&it))
+    zkmbc_driver::require_circuits_of(policy, manifest).map_err(|it| changed(&it))
 }
 
 /// Applies the files `deltas` to a prover bundle, in place and in the order of their versions.

@@ -35,16 +35,18 @@ pub(crate) const MANIFEST: Tag = *b"MNFT";
 pub(crate) const CIRCUIT: Tag = *b"CIRC";
 pub(crate) const PROVING_KEY: Tag = *b"PKEY";
 pub(crate) const VERIFYING_KEY: Tag = *b"VKEY";
-/// These two are numbered as the manifest's trees.
+/// These three are numbered as the manifest's trees.
 pub(crate) const TREE: Tag = *b"TREE";
+pub(crate) const TABLE: Tag = *b"TABL";
 pub(crate) const CHANGE: Tag = *b"DIFF";
 pub(crate) const SIGNATURE: Tag = *b"SIGN";
-const KNOWN: [Tag; 7] = [
+const KNOWN: [Tag; 8] = [
     MANIFEST,
     CIRCUIT,
     PROVING_KEY,
     VERIFYING_KEY,
     TREE,
+    TABLE,
     CHANGE,
     SIGNATURE,
 ];

@@ -8,13 +8,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 use zkmbc_r1cs::{Circuit, Digest, Interface, Scalar, scalar};
-#[cfg(feature = "prover")]
-use zkmbc_sets::Tree;
 use zkmbc_statement::{
     Channel, Cipher, CircuitId, Edition, Feature, Instance, Plan, Reads, Scope, input,
 };
 
-use crate::Error;
+use crate::{Error, ProofSystem};
 
 /// In a prover bundle all of this is the other party's claim, until the circuits are compared
 /// with recompiled ones or [`Self::policy_digest`] with a pinned one.
@@ -46,13 +44,21 @@ pub struct Manifest {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TreeInfo {
+    /// On bits, from the digest of the table that is the tree's top.
     #[serde(with = "root")]
     pub root: Scalar,
+    /// On bits, the levels of a binary tree.
     pub depth: usize,
     pub leaves: usize,
     /// A client hashes only the paths that it needs, so this is what fixes the names.
     pub set_digest: Digest,
+    /// Only a tree on bits has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub salt: Option<Salt>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Salt(#[serde(with = "hex")] pub [u8; 16]);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -63,6 +69,7 @@ pub struct CircuitInfo {
     /// Covers the constraints, which is all that keys depend on.
     pub r1cs_digest: Digest,
     pub verifying_key_digest: Digest,
+    /// On bits, the bits of witness.
     pub constraints: usize,
     pub interface: Interface,
     /// Its place among all the stored circuits, which numbers its sections.
@@ -92,9 +99,27 @@ impl Manifest {
     /// The public input that ties a proof to this policy and list version.
     pub fn context(&self) -> Scalar {
         let parts = [&self.policy_digest.0[..], &self.list_version.to_le_bytes()];
-        let Digest(mut bytes) = digest_of("zkmbc context 1", parts);
-        bytes[31] = 0;
-        scalar::from_bytes(bytes).expect("248 bits are below the modulus")
+        element_of(digest_of("zkmbc context 1", parts))
+    }
+
+    /// Whether its backend is `quicksilver`.
+    pub fn is_on_bits(&self) -> bool {
+        self.backend == ProofSystem::QuickSilver.name()
+    }
+
+    /// Of those that its channel allows.
+    pub fn cheapest_cipher(&self) -> Cipher {
+        let mut all = Cipher::by_cost(self.is_on_bits()).into_iter();
+        (all.find(|it| self.channel.ciphers.contains(it))).expect("a channel has a cipher")
+    }
+
+    /// What [`CircuitInfo::constraints`] counts.
+    pub fn unit(&self) -> &'static str {
+        if self.is_on_bits() {
+            "bits"
+        } else {
+            "constraints"
+        }
     }
 
     pub fn roots(&self) -> Vec<Scalar> {
@@ -138,9 +163,20 @@ impl Manifest {
 
     /// Checks that the bundle's circuits are these and no others.
     pub fn check_circuits(&self, circuits: &[(CircuitId, Circuit)]) -> Result<(), Error> {
+        self.check_each(circuits, CircuitInfo::describes)
+    }
+
+    pub(crate) fn check_each<C>(
+        &self,
+        circuits: &[(CircuitId, C)],
+        describes: fn(&CircuitInfo, &C) -> bool,
+    ) -> Result<(), Error> {
         let changed = |id| Err(Error::Changed(format!("circuit {id}")));
         for (id, circuit) in circuits {
-            if !self.circuit(*id).is_ok_and(|(_, it)| it.describes(circuit)) {
+            if !self
+                .circuit(*id)
+                .is_ok_and(|(_, it)| describes(it, circuit))
+            {
                 return changed(id);
             }
         }
@@ -171,20 +207,15 @@ impl CircuitInfo {
 }
 
 impl TreeInfo {
-    #[cfg(feature = "prover")]
-    pub(crate) fn of(tree: &Tree) -> Self {
-        Self {
-            root: tree.root(),
-            depth: tree.depth(),
-            leaves: tree.leaf_count(),
-            set_digest: tree.set().digest(),
-        }
-    }
-
     /// The root as 64 hexadecimal digits, most significant first.
     pub fn root_hex(&self) -> String {
         root::big_endian(&self.root).to_string()
     }
+}
+
+pub(crate) fn element_of(Digest(mut bytes): Digest) -> Scalar {
+    bytes[31] = 0;
+    scalar::from_bytes(bytes).expect("248 bits are below the modulus")
 }
 
 /// SHA-256 of the domain and the parts, each after its length.

@@ -9,7 +9,7 @@ use zkmbc_statement::{
 };
 
 use crate::manifest::digest_of;
-use crate::{CircuitInfo, Evidence, Manifest, TreeInfo};
+use crate::{CircuitInfo, Evidence, Manifest, ProofSystem, TreeInfo};
 
 const MAX_NAME: usize = 200;
 /// TLS allows no longer record.
@@ -114,6 +114,14 @@ impl Stored {
         let plan = Plan::new(channel, reads.protocol, ids, self.trees.len());
         if let Some(conflict) = plan.conflict() {
             return Err(conflict.to_string());
+        }
+        let is_on_bits = self.backend == ProofSystem::QuickSilver.name();
+        if self.trees.iter().any(|it| it.salt.is_some() != is_on_bits) {
+            return Err("its trees are not of its backend's kind".to_owned());
+        }
+        let is_whole = |it: &CircuitInfo| matches!(it.id.role, Role::Opening | Role::Record);
+        if is_on_bits && (plan.feature_without_bits().is_some() || !circuits.iter().all(is_whole)) {
+            return Err("its backend cannot prove its plan".to_owned());
         }
         // The policy digest covers what a plan is made of, and not its stored form.
         if (self.plan.as_ref()).is_some_and(|it| *it != serde_json::json!(plan)) {

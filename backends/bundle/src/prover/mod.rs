@@ -5,9 +5,10 @@
 
 mod by_role;
 pub(crate) mod cache;
-pub(crate) mod circuit;
 mod mapping;
+mod on_bits;
 mod prove;
+pub(crate) mod trees;
 
 use std::fmt;
 use std::path::Path;
@@ -15,16 +16,15 @@ use std::sync::Arc;
 
 use zkmbc_backend::{KeyCheck, Prover};
 use zkmbc_r1cs::{Circuit, Digest};
-use zkmbc_sets::{Forest, Tree};
+use zkmbc_sets::Forest;
 use zkmbc_statement::{Cipher, CircuitId};
 
-use crate::container::section::Section;
 use crate::container::signature;
 use crate::container::{CIRCUIT, Container, Kind, PROVING_KEY, TREE};
 use crate::contents::Contents;
 use crate::lazy::Lazy;
 use crate::manifest::digest_of;
-use crate::{CheckCache, Error, Fault, Manifest, PublicKey, SigningKey, TreeInfo};
+use crate::{CheckCache, Error, Fault, Manifest, PublicKey, SigningKey, Trees};
 
 /// A newer release may check more.
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -35,7 +35,7 @@ pub struct ProverBundle {
     pub(crate) contents: Arc<Contents>,
     /// One for each of the manifest's circuits.
     slots: Arc<[Slot]>,
-    forest: Arc<Lazy<Forest>>,
+    trees: Arc<Lazy<Trees>>,
     cache: Option<CheckCache>,
 }
 
@@ -43,6 +43,8 @@ pub struct ProverBundle {
 struct Slot {
     circuit: Lazy<Circuit>,
     prover: Lazy<Box<dyn Prover>>,
+    /// Takes the place of both, on bits.
+    program: Lazy<zkmbc_bits::Circuit>,
 }
 
 impl ProverBundle {
@@ -61,35 +63,35 @@ impl ProverBundle {
         let (container, manifest) = (&contents.container, &contents.manifest);
         for info in &manifest.circuits {
             container.section(CIRCUIT, info.index)?;
-            container.section(PROVING_KEY, info.index)?;
+            if !manifest.is_on_bits() {
+                container.section(PROVING_KEY, info.index)?;
+            }
         }
         for index in 0..manifest.trees.len() {
             container.section(TREE, index)?;
         }
         Ok(Self {
             slots: manifest.circuits.iter().map(|_| Slot::default()).collect(),
-            forest: Arc::default(),
+            trees: Arc::default(),
             cache: None,
             contents,
         })
     }
 
     /// Adds the trees to a container that has everything else.
-    pub(crate) fn with_forest(mut container: Container, forest: Forest) -> Result<Self, Error> {
-        for (index, tree) in forest.trees().iter().enumerate() {
-            container.insert(TREE, index, Section::new(tree.to_bytes()));
-        }
+    pub(crate) fn with_trees(mut container: Container, trees: Trees) -> Result<Self, Error> {
+        trees.store_for_prover(&mut container);
         let bundle = Self::new(container)?;
-        bundle.forest.offer(forest);
+        bundle.trees.offer(trees);
         Ok(bundle)
     }
 
     /// The same circuits and keys, still prepared if they were, under other lists.
-    pub(crate) fn with_lists(&self, container: Container, forest: Forest) -> Result<Self, Error> {
+    pub(crate) fn with_lists(&self, container: Container, trees: Trees) -> Result<Self, Error> {
         Ok(Self {
             slots: Arc::clone(&self.slots),
             cache: self.cache.clone(),
-            ..Self::with_forest(container, forest)?
+            ..Self::with_trees(container, trees)?
         })
     }
 
@@ -137,7 +139,7 @@ impl ProverBundle {
     /// Checks that all of the bundle is what the holder of `key` signed.
     pub fn require_signer(&self, key: &PublicKey) -> Result<(), Error> {
         signature::require(&self.contents.container, self.signer(), *key)?;
-        self.forest().map(drop)
+        self.trees().map(drop)
     }
 
     /// Refuses to go back to an earlier list, or to another one under the same number.
@@ -216,14 +218,17 @@ impl ProverBundle {
 
     /// Like [`Self::prepare`], for the circuits of one cipher.
     pub fn prepare_cipher(&self, cipher: Cipher) -> Result<(), Error> {
-        self.forest()?;
+        self.trees()?;
         for info in self
             .manifest()
             .circuits
             .iter()
             .filter(|it| it.id.cipher == cipher)
         {
-            self.prover(info.id)?.precompute();
+            match self.manifest().is_on_bits() {
+                true => _ = self.program(info.id)?,
+                false => self.prover(info.id)?.precompute(),
+            }
         }
         Ok(())
     }
@@ -232,8 +237,8 @@ impl ProverBundle {
         let (position, info) = self.manifest().circuit(id)?;
         let container = &self.contents.container;
         self.slots[position].circuit.get(|| {
-            let circuit = circuit::expand(&container.bytes(CIRCUIT, info.index)?)
-                .map_err(|what| container.damaged(format!("{id}: {what}")))?;
+            self.contents.backend.r1cs()?;
+            let circuit = container.expand(CIRCUIT, info, Circuit::from_bytes)?;
             if !info.describes(&circuit) {
                 return Err(container.damaged(format!("{id} is not its manifest's circuit")));
             }
@@ -244,7 +249,7 @@ impl ProverBundle {
     /// The backend's own prover, which takes any assignment.
     pub fn prover(&self, id: CircuitId) -> Result<&dyn Prover, Error> {
         let (position, info) = self.manifest().circuit(id)?;
-        let (container, backend) = (&self.contents.container, self.contents.backend);
+        let (container, backend) = (&self.contents.container, self.contents.backend.r1cs()?);
         let prover = self.slots[position].prover.get(|| {
             let r1cs = Arc::clone(self.circuit(id)?.r1cs());
             let section = container.section(PROVING_KEY, info.index)?;
@@ -276,20 +281,14 @@ impl ProverBundle {
         self.contents.verifying_key(id)
     }
 
+    pub fn trees(&self) -> Result<&Trees, Error> {
+        let (container, manifest) = (&self.contents.container, self.manifest());
+        (self.trees).get(|| Trees::read(container, &manifest.trees, manifest.is_on_bits()))
+    }
+
+    /// The trees of a bundle on R1CS.
     pub fn forest(&self) -> Result<&Forest, Error> {
-        let container = &self.contents.container;
-        let read = |(index, info): (usize, &TreeInfo)| {
-            let tree = Tree::from_bytes(&container.bytes(TREE, index)?)
-                .map_err(|cause| container.damaged(format!("tree {index}: {cause}")))?;
-            if TreeInfo::of(&tree) != *info {
-                return Err(container.damaged(format!("tree {index} is not its manifest's")));
-            }
-            Ok(tree)
-        };
-        self.forest.get(|| {
-            let trees = self.manifest().trees.iter().enumerate().map(read);
-            trees.collect::<Result<_, _>>().map(Forest::new)
-        })
+        self.trees()?.on_r1cs()
     }
 }
 

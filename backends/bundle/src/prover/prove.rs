@@ -1,7 +1,7 @@
 //! From a witness to its proof. It is proved only once it has satisfied every constraint.
 
 use zkmbc_prover::{Preference, ProvingMachine, Witness};
-use zkmbc_r1cs::Assignment;
+use zkmbc_r1cs::{Assignment, Label};
 use zkmbc_statement::{CircuitId, Pad, RecordPublic, Statement, TrafficKey};
 
 use crate::{Denial, Error, ProverBundle};
@@ -15,7 +15,10 @@ impl ProverBundle {
 
     /// Whether [`Self::prove`] would succeed. It needs no proving key.
     pub fn check(&self, witness: &Witness) -> Result<(), Error> {
-        self.solve(witness).map(drop)
+        match self.manifest().is_on_bits() {
+            true => self.check_on_bits(witness),
+            false => self.solve(witness).map(drop),
+        }
     }
 
     /// [`Self::check`] for a request in these records, with no connection and no lookups.
@@ -65,20 +68,24 @@ impl ProverBundle {
         );
         let circuit = self.circuit(id)?;
         let assignment = circuit.solve(&inputs, self.forest()?)?;
-        let Err(failure) = circuit.check(&assignment) else {
-            return Ok((id, assignment));
-        };
-        Err(match statement {
-            Statement::Opening(_) | Statement::BaselineOpening(_) | Statement::EarlyOpening(_) => {
-                Error::Opening(failure.label)
-            }
-            Statement::Pad(_) => Error::Pad(failure.label),
-            Statement::Record(_)
-            | Statement::Online(..)
-            | Statement::Append(..)
-            | Statement::Request(_)
-            | Statement::Response(_) => Error::Denied(Denial::Constraint(failure.label)),
-        })
+        match circuit.check(&assignment) {
+            Ok(()) => Ok((id, assignment)),
+            Err(row) => Err(failure(&statement, row.label)),
+        }
+    }
+}
+
+pub(super) fn failure(statement: &Statement, label: Label) -> Error {
+    match statement {
+        Statement::Opening(_) | Statement::BaselineOpening(_) | Statement::EarlyOpening(_) => {
+            Error::Opening(label)
+        }
+        Statement::Pad(_) => Error::Pad(label),
+        Statement::Record(_)
+        | Statement::Online(..)
+        | Statement::Append(..)
+        | Statement::Request(_)
+        | Statement::Response(_) => Error::Denied(Denial::Constraint(label)),
     }
 }
 

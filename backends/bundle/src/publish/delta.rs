@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Digest;
-use zkmbc_sets::{Forest, NameSet, Tree};
+use zkmbc_sets::NameSet;
 
 use crate::container::section::Section;
 use crate::container::signature;
@@ -80,9 +80,13 @@ impl Delta {
             to_digest: after.contents.container.content_digest(),
             text: (to.text != from.text).then(|| to.text.clone()),
         });
-        let trees = before.forest()?.trees().iter().zip(after.forest()?.trees());
+        let trees = before
+            .trees()?
+            .sets()
+            .into_iter()
+            .zip(after.trees()?.sets());
         for (index, (old, new)) in trees.enumerate() {
-            let change = old.set().symmetric_difference(new.set());
+            let change = old.symmetric_difference(new);
             container.insert(CHANGE, index, Section::new(change.to_bytes()));
         }
         Self::new(container)
@@ -175,26 +179,17 @@ impl Delta {
         if self.signer.is_some() {
             container.take_signature_from(&self.container)?;
         }
-        let mut trees = Vec::new();
-        for (index, old) in bundle.forest()?.trees().iter().enumerate() {
-            let change = self.change(index)?;
-            let new = if change.is_empty() {
-                old.clone()
-            } else {
-                let report = |done, total| progress("hashing the new list", done, total);
-                Tree::build(
-                    &old.set().symmetric_difference(&change),
-                    old.depth(),
-                    &report,
-                )?
-            };
-            if TreeInfo::of(&new) != header.to_trees[index] {
-                let what = format!("tree {index} does not come to the root that it states");
-                return Err(Error::Delta(what));
-            }
-            trees.push(new);
+        let changes = (0..header.to_trees.len()).map(|index| self.change(index));
+        let changes = changes.collect::<Result<Vec<_>, _>>()?;
+        let report = |done, total| progress("hashing the new list", done, total);
+        let trees = bundle
+            .trees()?
+            .changed(&changes, &header.to_trees, &report)?;
+        if let Some(index) = trees.first_unlike(&header.to_trees) {
+            let what = format!("tree {index} does not come to the root that it states");
+            return Err(Error::Delta(what));
         }
-        bundle.with_lists(container, Forest::new(trees))
+        bundle.with_lists(container, trees)
     }
 
     fn check_base(&self, bundle: &ProverBundle) -> Result<(), String> {

@@ -13,11 +13,10 @@ use crate::container::{CIRCUIT, Container, Kind, PROVING_KEY, VERIFYING_KEY};
 use crate::disk::atomic;
 use crate::keys::list_key;
 use crate::manifest::stored::{Stored, StoredCircuit};
-use crate::prover::circuit;
 use crate::publish::version::next_version;
 use crate::{
-    CircuitInfo, Delta, Error, Evidence, Progress, ProverBundle, SigningKey, TreeInfo,
-    VerifierBundle,
+    CircuitInfo, Delta, Error, Evidence, Progress, ProverBundle, SigningKey, TreeInfo, Trees,
+    VerifierBundle, deflated,
 };
 
 /// A compiled policy, before it has keys.
@@ -77,7 +76,7 @@ impl Bundles {
                 let keys = parts.backend.setup(circuit.r1cs(), &report)?;
                 Ok::<_, Error>([keys.proving, keys.verifying].map(Section::new))
             };
-            let store = || (Section::new(circuit::compress(circuit)), circuit.digest());
+            let store = || (deflated::section(&circuit.to_bytes()), circuit.digest());
             let (keys, (section, digest)) = rayon::join(make_keys, store);
             let [proving_key, verifying_key] = keys?;
             circuits.push(StoredCircuit::new(&CircuitInfo {
@@ -95,9 +94,14 @@ impl Bundles {
             verifier.insert(VERIFYING_KEY, index, verifying_key);
         }
 
-        let trees: Vec<TreeInfo> = parts.forest.trees().iter().map(TreeInfo::of).collect();
+        let trees = Trees::from(parts.forest);
         let ids = parts.circuits.iter().map(|(id, _)| *id);
-        let plan = Plan::new(&parts.channel, parts.reads.protocol, ids, trees.len());
+        let plan = Plan::new(
+            &parts.channel,
+            parts.reads.protocol,
+            ids,
+            trees.sets().len(),
+        );
         let manifest = Stored {
             plan: Some(serde_json::json!(plan)),
             name: parts.name,
@@ -108,18 +112,30 @@ impl Bundles {
             edition: Some(parts.edition),
             reads: Some(parts.reads),
             list_version: 1,
-            trees,
+            trees: trees.infos(),
             list_key: parts.list_key.as_ref().map(|it| Digest(it.public())),
             circuits,
             evidence: parts.evidence,
         };
-        prover.set_manifest(&manifest);
-        verifier.set_manifest(&manifest);
-        let prover = ProverBundle::with_forest(prover, parts.forest)?;
-        prover.offer(parts.circuits)?;
-        let verifier = VerifierBundle::new(verifier)?.holding(parts.list_key);
-        let bundles = Self { prover, verifier };
+        let mut bundles = Self::of([prover, verifier], &manifest, trees)?;
+        bundles.prover.offer(parts.circuits)?;
+        bundles.verifier = bundles.verifier.holding(parts.list_key);
         bundles.after(earlier, 0)
+    }
+
+    /// Completes the prover's and the verifier's container, which have their circuits.
+    pub(super) fn of(
+        [mut prover, mut verifier]: [Container; 2],
+        manifest: &Stored,
+        trees: Trees,
+    ) -> Result<Self, Error> {
+        prover.set_manifest(manifest);
+        verifier.set_manifest(manifest);
+        trees.store_for_verifier(&mut verifier);
+        Ok(Self {
+            prover: ProverBundle::with_trees(prover, trees)?,
+            verifier: VerifierBundle::new(verifier)?,
+        })
     }
 
     pub fn signed(&self, key: &SigningKey) -> Self {
@@ -172,10 +188,10 @@ impl Bundles {
     /// Puts new trees and policy text under the same circuits and keys, at the next list version.
     /// Gives `None` if neither differs. The caller checks that the text still compiles to the
     /// bundles' circuits ([`crate::Manifest::check_circuits`]), scope and channel.
-    pub fn update(&self, text: &str, forest: Forest) -> Result<Option<Update>, Error> {
-        let before = self.prover.manifest();
-        let trees: Vec<TreeInfo> = forest.trees().iter().map(TreeInfo::of).collect();
-        let depth = |tree: &TreeInfo| tree.depth;
+    pub fn update(&self, text: &str, forest: impl Into<Trees>) -> Result<Option<Update>, Error> {
+        let (before, forest): (_, Trees) = (self.prover.manifest(), forest.into());
+        let trees = forest.infos();
+        let depth = |tree: &TreeInfo| (tree.depth, tree.salt.is_some());
         if !trees.iter().map(depth).eq(before.trees.iter().map(depth)) {
             return Err(Error::Changed("the number or depth of trees".to_owned()));
         }
@@ -184,8 +200,9 @@ impl Bundles {
         }
         let version = next_version(before.list_version)?;
         let prover = self.prover.contents.with_lists(version, &trees, text)?;
+        let mut verifier = self.verifier.contents.with_lists(version, &trees, text)?;
+        forest.store_for_verifier(&mut verifier);
         let prover = self.prover.with_lists(prover, forest)?;
-        let verifier = self.verifier.contents.with_lists(version, &trees, text)?;
         let verifier = VerifierBundle::new(verifier)?.holding(self.verifier.list_key().cloned());
         Ok(Some(Update {
             delta: Delta::between(&self.prover, &prover)?,

@@ -21,6 +21,7 @@ pub struct Claim {
 impl VerifierBundle {
     /// The bundle supplies the context and the roots, and its plan chooses the circuit.
     pub fn claim(&self, statement: &Statement, proof: Vec<u8>) -> Result<Claim, Error> {
+        self.contents.backend.r1cs()?;
         let manifest = self.manifest();
         let circuit = statement.circuit(manifest.plan());
         let (_, info) = manifest.circuit(circuit)?;

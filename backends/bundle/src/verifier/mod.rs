@@ -1,5 +1,7 @@
 //! The middlebox's bundle.
 
+#[cfg_attr(not(feature = "quicksilver"), path = "no_association.rs")]
+pub(crate) mod association;
 mod by_role;
 pub(crate) mod claim;
 
@@ -22,6 +24,7 @@ pub struct VerifierBundle {
     pub(crate) contents: Arc<Contents>,
     /// One for each of the manifest's circuits.
     verifiers: Arc<[Lazy<Box<dyn Verifier>>]>,
+    on_bits: Arc<association::Loaded>,
     /// It lies in a file of its own, so that a bundle never holds a secret.
     pub(crate) list_key: Option<ListKey>,
 }
@@ -40,6 +43,7 @@ impl VerifierBundle {
         let contents = Arc::new(Contents::new(container)?);
         let circuits = contents.manifest.circuits.iter();
         Ok(Self {
+            on_bits: association::Loaded::new(circuits.len()),
             verifiers: circuits.map(|_| Lazy::default()).collect(),
             contents,
             list_key: None,
@@ -90,6 +94,9 @@ impl VerifierBundle {
 
     /// No valid proof is longer.
     pub fn max_proof_len(&self) -> Result<usize, Error> {
+        if self.manifest().is_on_bits() {
+            return self.longest_proof_on_bits();
+        }
         (self.manifest().circuits.iter()).try_fold(0, |longest, info| {
             Ok(self.verifier(info.id)?.max_proof_len().max(longest))
         })
@@ -99,7 +106,10 @@ impl VerifierBundle {
     pub fn verifier(&self, id: CircuitId) -> Result<&dyn Verifier, Error> {
         let contents = &self.contents;
         let verifier = self.verifiers[contents.manifest.circuit(id)?.0].get(|| {
-            let verifier = contents.backend.verifier(&contents.verifying_key(id)?);
+            let verifier = contents
+                .backend
+                .r1cs()?
+                .verifier(&contents.verifying_key(id)?);
             verifier.map_err(|cause| contents.container.damaged(format!("{id}: {cause}")))
         });
         Ok(verifier?.as_ref())

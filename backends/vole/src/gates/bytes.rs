@@ -29,8 +29,8 @@ fn multiply_bytes(mut a: u64, b: u64) -> u64 {
     product
 }
 
-/// Each byte to the power 254.
-fn invert_bytes(x: u64) -> u64 {
+/// Each byte to the power 254 in AES's field, in constant time.
+pub fn invert_bytes(x: u64) -> u64 {
     let square = |it| multiply_bytes(it, it);
     let x2 = square(x);
     let x3 = multiply_bytes(x2, x);

@@ -7,6 +7,7 @@ mod differences;
 mod table;
 mod wire;
 
+pub use bytes::invert_bytes;
 use claims::Claims;
 pub use claims::DEGREE;
 use differences::Differences;

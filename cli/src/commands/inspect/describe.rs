@@ -48,7 +48,7 @@ pub fn bundle(manifest: &Manifest) -> Report {
         let (id, count, digest) = (circuit.id, circuit.constraints, circuit.digest);
         rows.push((
             "circuit",
-            format!("{id}: {count} constraints, digest {digest}"),
+            format!("{id}: {count} {}, digest {digest}", manifest.unit()),
         ));
         circuits.push(json!({
             "name": id.name(),

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use zkmbc_bundle::ProofSystem;
 use zkmbc_lang::Policy;
 use zkmbc_statement::{Coverage, Role};
 
@@ -10,7 +11,7 @@ use super::{Cost, grouped};
 const LABEL_WIDTH: usize = 40;
 const BAR_WIDTH: usize = 24;
 
-pub fn draw(cost: &Cost, policy: &Policy) -> String {
+pub fn draw(cost: &Cost, policy: &Policy, system: ProofSystem) -> String {
     let when = match cost.role {
         Role::Opening | Role::BaselineOpening | Role::DuplexOpening => "once a connection",
         Role::EarlyOpening => "once a connection with early data",
@@ -20,13 +21,15 @@ pub fn draw(cost: &Cost, policy: &Policy) -> String {
         Role::Pad => "ahead of each record, while idle",
         Role::Online => "for each record whose pad is ready",
         _ if policy.channel.coverage == Coverage::FirstRecord => "for the first record",
+        _ if matches!(system, ProofSystem::QuickSilver) => "for each record",
         _ => "for each record with no pad",
     };
     let (count, padded) = (grouped(cost.constraints), grouped(cost.padded));
-    let mut chart = format!(
-        "{} {}: {count} constraints, padded to {padded}, {when}\n",
-        cost.policy, cost.name
-    );
+    let size = match system {
+        ProofSystem::R1cs(_) => format!("{count} constraints, padded to {padded}"),
+        ProofSystem::QuickSilver => format!("{count} bits"),
+    };
+    let mut chart = format!("{} {}: {size}, {when}\n", cost.policy, cost.name);
 
     let mut stages: Vec<_> = cost.stages.iter().collect();
     stages.sort_by_key(|&(_, &count)| Reverse(count));

@@ -1,14 +1,13 @@
 //! One of the two things compared: a policy file or a bundle.
 
 use rayon::prelude::*;
-use zkmbc_backend::Backend;
-use zkmbc_bundle::{Manifest, ProverBundle};
+use zkmbc_bundle::{Manifest, ProofSystem, ProverBundle};
 use zkmbc_lang::{Policy, Sets};
 use zkmbc_r1cs::Digest;
 use zkmbc_sets::NameSet;
 use zkmbc_statement::CircuitId;
 
-use crate::{Error, LoadedPolicy, TreeUse, circuit, circuit_ids, tree_uses};
+use crate::{Error, LoadedPolicy, TreeUse, circuit, circuit_ids, program_ids, programs, tree_uses};
 
 pub struct Side {
     pub(super) policy: Policy,
@@ -127,8 +126,8 @@ impl Side {
             .chain(&second.manifest)
             .next()
         {
-            Some(manifest) => zkmbc_bundle::backend(&manifest.backend),
-            None => Ok(zkmbc_bundle::backends()[0]),
+            Some(manifest) => ProofSystem::named(&manifest.backend),
+            None => Ok(crate::default_backend(&first.policy)),
         };
         let (ours, theirs) = (backend_of(self, old)?, backend_of(old, self)?);
         // Between two policy files, only the cipher decides an opening.
@@ -144,7 +143,7 @@ impl Side {
 
     fn circuits(
         &self,
-        backend: &dyn Backend,
+        system: ProofSystem,
         with_openings: bool,
     ) -> Result<Vec<(CircuitId, Option<Digest>)>, Error> {
         if let Some(manifest) = &self.manifest {
@@ -154,6 +153,14 @@ impl Side {
                 .map(|it| (it.id, Some(it.r1cs_digest)))
                 .collect());
         }
+        let ProofSystem::R1cs(backend) = system else {
+            // A policy that cannot be proved on bits shares no circuit with a bundle that is.
+            let ids = program_ids(&self.policy).unwrap_or_default();
+            let all = programs(&self.policy, ids)?.into_iter();
+            return Ok(all
+                .map(|(id, it)| (id, Some(Digest(it.digest()))))
+                .collect());
+        };
         let (policy, cost) = (&self.policy, backend.cost_model());
         let digest = |id: CircuitId| match with_openings || !id.role.is_opening() {
             true => circuit(policy, id, cost).map(|it| (id, Some(it.r1cs().digest()))),
@@ -167,9 +174,9 @@ impl Side {
 /// A set that no check names is not in the bundle, and comes out empty.
 fn sets_of(policy: &Policy, bundle: &ProverBundle) -> Result<Sets, Error> {
     let mut sets = vec![NameSet::empty(); policy.sets.len()];
-    let trees = bundle.forest()?.trees();
+    let trees = bundle.trees()?.sets();
     for (TreeUse { set, inside }, tree) in tree_uses(policy).into_iter().zip(trees) {
-        sets[set] = turned(tree.set(), inside);
+        sets[set] = turned(tree, inside);
     }
     Ok(sets.into())
 }

@@ -1,12 +1,14 @@
 //! The verdict on plaintext records, from any level of the compiler.
 
 mod level;
+mod on_bits;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use zkmbc_bundle::{Bundles, ProofSystem};
 use zkmbc_lang::{Policy, Sets};
 use zkmbc_prover::{DryRun, PairedProof};
 use zkmbc_r1cs::{Inputs, Label, Scalar};
@@ -14,7 +16,8 @@ use zkmbc_sets::Forest;
 use zkmbc_statement::{Cipher, CircuitId, Instance, Plan, RecordPublic, TrafficKey};
 
 use self::level::Level;
-use crate::{Error, plan, required_ids, trees};
+pub use self::on_bits::LocalConnection;
+use crate::{Error, compile_for, plan, required_ids, trees};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -28,8 +31,7 @@ pub enum EngineKind {
 
 impl EngineKind {
     pub fn all() -> Vec<Self> {
-        let backends = zkmbc_bundle::backends().iter();
-        let proving = backends.map(|backend| Self::Proving(backend.name()));
+        let proving = ProofSystem::all().map(|backend| Self::Proving(backend.name()));
         [Self::Reference, Self::Ir, Self::R1cs]
             .into_iter()
             .chain(proving)
@@ -86,6 +88,14 @@ impl Judgement {
         *self == Self::Allow
     }
 
+    fn unprovable(record: usize, cause: impl ToString) -> Self {
+        Self::Deny {
+            record,
+            line: None,
+            reason: cause.to_string(),
+        }
+    }
+
     fn failing(record: usize, label: Label) -> Self {
         let line = label.line.map(|line| line as usize);
         Self::Deny {
@@ -104,13 +114,20 @@ pub struct Engine {
     plan: Arc<Plan>,
     instance: Instance,
     kind: EngineKind,
+    /// Set if the proofs are on bits.
+    bundles: Option<Bundles>,
     /// Each is built at its first use.
     levels: Mutex<HashMap<CircuitId, Arc<Level>>>,
 }
 
 impl Engine {
     pub fn new(kind: EngineKind, policy: &Policy, sets: &Sets) -> Result<Self, Error> {
+        let system = ProofSystem::QuickSilver;
+        let bundles = (kind == EngineKind::Proving(system.name()))
+            .then(|| compile_for(policy, sets, system, None, &|_, _, _| ()))
+            .transpose()?;
         let forest = match kind {
+            _ if bundles.is_some() => Forest::default(),
             EngineKind::Reference => Forest::default(),
             _ => trees(policy, sets, &|_, _, _| ())?,
         };
@@ -125,6 +142,7 @@ impl Engine {
             },
             forest,
             kind,
+            bundles,
             levels: Mutex::default(),
         })
     }
@@ -167,6 +185,9 @@ impl Engine {
     }
 
     fn judge(&self, cipher: Cipher, records: &[impl AsRef<[u8]>]) -> Result<Judgement, Error> {
+        if let Some(bundles) = &self.bundles {
+            return on_bits::judge(bundles, cipher, records, self.policy.sees_http2(records));
+        }
         let key = TrafficKey::from_traffic_secret(cipher, &rand::random::<[u8; 32]>());
         let mut connection = DryRun::new(self.plan.clone(), key.clone(), self.sets.list_key())?;
         let (sent, _) = DryRun::split(&self.plan, records);
@@ -196,14 +217,7 @@ impl Engine {
         };
         let witnesses: Vec<_> = match proofs.and_then(|all| all.iter().map(inputs).collect()) {
             Ok(witnesses) => witnesses,
-            Err(cause) => {
-                let (line, reason) = (None, cause.to_string());
-                return Ok(Judgement::Deny {
-                    record,
-                    line,
-                    reason,
-                });
-            }
+            Err(cause) => return Ok(Judgement::unprovable(record, cause)),
         };
         for (id, inputs) in witnesses {
             if let Some(label) = self.failure(id, &inputs)? {

@@ -107,10 +107,8 @@ pub struct OnBits {
 impl OnBits {
     pub fn new(policy: &Policy, sets: &Sets) -> Self {
         let (cipher, max_record) = (policy.channel.ciphers[0], policy.channel.max_record);
-        let forest = salted_trees(policy, sets).unwrap();
-        let heights = Vec::from_iter(forest.0.iter().map(|it| it.height()));
-        let computation =
-            computation_on_bits(policy, CircuitId::record(cipher, max_record), &heights);
+        let forest = salted_trees(policy, sets, None).unwrap();
+        let computation = computation_on_bits(policy, CircuitId::record(cipher, max_record));
         let mut this = Self {
             circuit: lower_to_bits(&computation.unwrap()).unwrap(),
             max_record,
@@ -294,9 +292,8 @@ fn what_has_no_form_on_bits_is_refused() {
     let record = |it: &Policy| CircuitId::record(it.channel.ciphers[0], it.channel.max_record);
     let append = CircuitId::append(spanning.channel.ciphers[0], spanning.channel.max_record);
     for (policy, id) in [(&private, record(&private)), (&spanning, append)] {
-        let heights = vec![1; zkmbc_driver::tree_uses(policy).len()];
         assert!(zkmbc_driver::computation(policy, id).is_ok());
-        assert!(computation_on_bits(policy, id, &heights).is_err());
+        assert!(computation_on_bits(policy, id).is_err());
     }
 }
 

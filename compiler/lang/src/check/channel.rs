@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use zkmbc_statement::{Channel, Cipher, Coverage, Feature, Plan};
+use zkmbc_statement::{Channel, Cipher, Coverage, Feature, Plan, Protocol};
 
 use super::Checker;
 use crate::diagnostic::{Span, nearest, suggest};
@@ -25,6 +25,16 @@ const OPENINGS: [&str; 2] = ["shortcut", "baseline"];
 /// Room for a chain of two RSA certificates.
 const DEFAULT_FLIGHT: usize = 3000;
 const COVERAGES: [Coverage; 2] = [Coverage::EveryRecord, Coverage::FirstRecord];
+
+/// That of a policy with no `channel`. A DNS query with the longest name is padded to 512 bytes.
+pub(super) fn default_for(protocol: Option<Protocol>) -> Channel {
+    let max_record = match protocol {
+        Some(Protocol::Dot) => 2 + 512,
+        Some(Protocol::Doh) => 1024,
+        Some(Protocol::Http) | None => limits::MAX_RECORD,
+    };
+    Channel::new(Cipher::ALL.into(), max_record, Coverage::EveryRecord)
+}
 
 impl Checker<'_> {
     pub(super) fn channel(&mut self, keyword: Token, settings: &[Setting]) -> Option<Channel> {

@@ -16,7 +16,7 @@ mod spelling;
 mod test;
 
 pub(crate) use self::channel::SETTINGS;
-use zkmbc_statement::{Channel, Edition};
+use zkmbc_statement::{Channel, Edition, Protocol};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest};
 use crate::limits;
@@ -50,9 +50,19 @@ pub fn document(
     }
     let (mut policies, mut warnings) = (Vec::new(), Vec::new());
     for (index, policy) in written.iter().enumerate() {
-        let mut checker = Checker::new(source, &skipped, policy);
-        checker.policy_name(policy.name, &written[..index]);
-        policies.extend(checker.policy(policy));
+        let check = |protocol| {
+            let mut checker = Checker::new(source, &skipped, policy);
+            checker.policy_name(policy.name, &written[..index]);
+            (checker.policy(policy, protocol), checker)
+        };
+        // The default channel depends on the protocol, which only the checks show.
+        let (checked, mut checker) = match check(None) {
+            (Some(it), _) if !it.has_channel && it.reads.protocol.is_some() => {
+                check(it.reads.protocol)
+            }
+            outcome => outcome,
+        };
+        policies.extend(checked);
         errors.append(&mut checker.errors);
         warnings.append(&mut checker.warnings);
     }
@@ -151,11 +161,20 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn policy(&mut self, written: &ast::Policy<'a>) -> Option<Policy> {
+    /// `protocol` chooses the channel of a policy that has none.
+    fn policy(&mut self, written: &ast::Policy<'a>, protocol: Option<Protocol>) -> Option<Policy> {
         if let Some(extra) = self.declared.get(2 * limits::DEFINITIONS) {
             return self.too_many(extra.span(), "sets and as many extracts");
         }
-        let (mut scope, mut channel_line, mut reverse_proxy) = (None, 0, None);
+        let (mut scope, mut channel_line, mut reverse_proxy) =
+            (None, self.line(written.name), None);
+        let is_channel = |it: &ast::Statement| matches!(it.body, Body::Channel(_));
+        // One that has a syntax error is no reason for the default, and for errors that follow from that.
+        let has_channel = written.statements.iter().any(is_channel)
+            || nearest("channel", &self.skipped).is_some();
+        if !has_channel {
+            self.channel = Some(channel::default_for(protocol));
+        }
         let mut scope_span = written.name.span();
         for statement in &written.statements {
             match &statement.body {
@@ -185,11 +204,13 @@ impl<'a> Checker<'a> {
             }
         }
         self.exactly_one(written, "scope", "`scope port 853`, or `scope any`");
-        self.exactly_one(
-            written,
-            "channel",
-            "`channel { cipher aes128  max_record 255 }`",
-        );
+        if has_channel {
+            self.exactly_one(
+                written,
+                "channel",
+                "`channel { cipher aes128  max_record 255 }`",
+            );
+        }
 
         let (mut checks, mut tests) = (Vec::new(), Vec::new());
         for statement in &written.statements {
@@ -227,6 +248,7 @@ impl<'a> Checker<'a> {
             reverse_proxy,
             scope,
             channel,
+            has_channel,
             sets: std::mem::take(&mut self.sets),
             extracts: std::mem::take(&mut self.extracts),
             checks,

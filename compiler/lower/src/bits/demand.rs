@@ -20,8 +20,8 @@ pub(super) struct Demand {
     pub uses: Vec<Use>,
     /// For each And, Or and Eq that is needed: see [`Clauses::conjunction`].
     pub conjunctions: FxHashMap<Term, (Vec<Literal>, bool)>,
-    /// The forbidden lists of literals, each under the last term that it reads.
-    pub clauses: FxHashMap<Term, Vec<Vec<Literal>>>,
+    /// The forbidden lists of literals, each under the last term that it reads, with its assertion's number.
+    pub clauses: FxHashMap<Term, Vec<(u32, Vec<Literal>)>>,
     /// The table entries that are asserted as they stand.
     pub entries: Vec<Term>,
 }
@@ -39,7 +39,7 @@ impl Demand {
             entries: Vec::new(),
         };
         let clauses = Clauses::new(graph);
-        for condition in graph.assertions().iter().map(|it| it.condition) {
+        for (number, condition) in (0..).zip(graph.assertions().iter().map(|it| it.condition)) {
             if let Op::IsEntry(_) = graph.op(condition) {
                 demand.entries.push(condition);
                 demand.read_whole(graph, graph.operands(condition), usize::MAX);
@@ -52,7 +52,11 @@ impl Demand {
                     .max()
                     .unwrap_or(condition);
                 demand.read_literals(&clause, last.index());
-                demand.clauses.entry(last).or_default().push(clause);
+                demand
+                    .clauses
+                    .entry(last)
+                    .or_default()
+                    .push((number, clause));
             }
         }
         (graph.kept().iter()).for_each(|(_, terms)| demand.read_whole(graph, terms, usize::MAX));

@@ -7,11 +7,13 @@ use zkmbc_bits::{Action, Operand, Piece, Program, Source, Step, WORD};
 use super::bit::{Bit, Variable};
 
 /// A step that can take more lanes.
-struct Open {
+pub(super) struct Open {
     action: Action,
     block: u32,
     width: usize,
     operands: Vec<Vec<Bit>>,
+    /// The one behind each lane that it forbids.
+    pub assertions: Vec<u32>,
 }
 
 /// Its program has a block in place of each step's slot, and a variable in place of each piece's.
@@ -21,6 +23,8 @@ pub(super) struct Emitter {
     open: Vec<Open>,
     /// By block.
     is_open: Vec<bool>,
+    assertions: Vec<u32>,
+    closed_witness: usize,
 }
 
 pub(super) fn block_of(variable: Variable) -> usize {
@@ -28,18 +32,27 @@ pub(super) fn block_of(variable: Variable) -> usize {
 }
 
 impl Open {
+    fn step(&self) -> Step {
+        Step {
+            action: self.action,
+            width: self.width as u8,
+            operands: self.operands.len() as u16,
+            out: self.block,
+        }
+    }
+
     fn next_variable(&self) -> Variable {
         self.block * WORD as u32 + self.width as u32
     }
 }
 
 impl Emitter {
-    /// Gives the program and the number of blocks.
-    pub fn finish(mut self) -> (Program, usize) {
+    /// Gives the program, the number of blocks, and the assertion behind each forbidden lane.
+    pub fn finish(mut self) -> (Program, usize, Vec<u32>) {
         while !self.open.is_empty() {
             self.close(0);
         }
-        (self.program, self.is_open.len())
+        (self.program, self.is_open.len(), self.assertions)
     }
 
     fn start(&mut self, action: Action, operands: usize) -> usize {
@@ -48,6 +61,7 @@ impl Emitter {
             block: self.is_open.len() as u32,
             width: 0,
             operands: vec![Vec::new(); operands],
+            assertions: Vec::new(),
         });
         self.is_open.push(true);
         self.open.len() - 1
@@ -55,14 +69,18 @@ impl Emitter {
 
     fn close(&mut self, place: usize) {
         let step = self.open.remove(place);
+        let closed = step.step();
+        self.closed_witness += closed.witness_bits();
         self.is_open[step.block as usize] = false;
         step.operands.iter().for_each(|it| self.write_operand(it));
-        self.program.steps.push(Step {
-            action: step.action,
-            width: step.width as u8,
-            operands: step.operands.len() as u16,
-            out: step.block,
-        });
+        self.assertions.extend(step.assertions);
+        self.program.steps.push(closed);
+    }
+
+    /// Of all gates so far.
+    pub fn witness_bits(&self) -> usize {
+        let open = self.open.iter().map(|it| it.step().witness_bits());
+        self.closed_witness + open.sum::<usize>()
     }
 
     fn close_where(&mut self, wanted: impl Fn(&Open) -> bool) {
@@ -115,7 +133,7 @@ impl Emitter {
     }
 
     /// The open step of this kind, if it has room for so many lanes, or else a new one.
-    fn step_for(&mut self, action: Action, operands: usize, lanes: usize) -> &mut Open {
+    pub fn step_for(&mut self, action: Action, operands: usize, lanes: usize) -> &mut Open {
         let is_alike = |it: &Open| it.action == action && it.operands.len() == operands;
         self.close_where(|it| is_alike(it) && it.width + lanes > WORD);
         let place = self.open.iter().position(is_alike);

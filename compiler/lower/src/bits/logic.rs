@@ -68,9 +68,10 @@ impl Emitter {
     }
 
     /// Demands that not all of these are set.
-    pub fn forbid(&mut self, bits: &[Bit]) {
+    pub fn forbid(&mut self, bits: &[Bit], assertion: u32) {
         if let Some(factors) = self.few_factors(bits) {
             self.gate(Action::Forbid, &factors);
+            (self.step_for(Action::Forbid, factors.len(), 0).assertions).push(assertion);
         }
     }
 

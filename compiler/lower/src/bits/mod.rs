@@ -18,7 +18,7 @@ use bit::Bit;
 use clauses::Literal;
 use demand::{Demand, width};
 use emitter::Emitter;
-use zkmbc_bits::{Action, Circuit, Source, WORD};
+use zkmbc_bits::{Action, Circuit, Guards, Source, WORD};
 use zkmbc_ir::{Computation, Op, Sort, Target, Term};
 use zkmbc_r1cs::Label;
 
@@ -35,6 +35,14 @@ struct Lowering<'a> {
 
 /// The computation must have been built for [`Target::Bits`].
 pub fn lower_to_bits(graph: &Computation) -> Result<Circuit, Error> {
+    lower_to_bits_traced(graph, &mut |_, _| ())
+}
+
+/// Tells `charge` of each term that adds bits of witness, and how many.
+pub fn lower_to_bits_traced(
+    graph: &Computation,
+    charge: &mut dyn FnMut(Term, usize),
+) -> Result<Circuit, Error> {
     if graph.target() != Target::Bits {
         return Err(Error::Target(graph.target()));
     }
@@ -56,29 +64,59 @@ pub fn lower_to_bits(graph: &Computation) -> Result<Circuit, Error> {
         lookups: Vec::new(),
     };
     let mut live = BinaryHeap::new();
+    let mut charged = 0;
+    let mut charge_for = |term, emitter: &Emitter| {
+        let before = std::mem::replace(&mut charged, emitter.witness_bits());
+        if charged > before {
+            charge(term, charged - before);
+        }
+    };
     for term in graph.terms() {
         let used = demand.uses[term.index()];
         if used.lanes != 0 {
             lowering.lower(term)?;
             live.push(Reverse((used.until, term)));
         }
-        for clause in demand.clauses.get(&term).into_iter().flatten() {
+        for (assertion, clause) in demand.clauses.get(&term).into_iter().flatten() {
             let bits = lowering.literals(clause);
-            lowering.emitter.forbid(&bits);
+            lowering.emitter.forbid(&bits, *assertion);
         }
+        charge_for(term, &lowering.emitter);
         while let Some(&Reverse((_, dead))) = live.peek().filter(|it| it.0.0 <= term.index()) {
             lowering.words[dead.index()] = Vec::new();
             live.pop();
         }
     }
-    lowering.entries_and_cells();
+    for &term in &demand.entries {
+        lowering.entry(term);
+        charge_for(term, &lowering.emitter);
+    }
+    lowering.cells();
 
-    let (mut program, blocks) = lowering.emitter.finish();
+    let (mut program, blocks, assertions) = lowering.emitter.finish();
     slots::assign(&mut program, blocks);
     program.interface = graph.interface().clone();
     program.held = graph.held().to_vec();
     program.kept = graph.kept().iter().map(|it| it.0.clone()).collect();
-    Ok(Circuit::new(program))
+    Ok(Circuit::new(program, guards(graph, &assertions)))
+}
+
+/// Neighbours with one label share it, so the labels keep the order of the assertions.
+fn guards(graph: &Computation, assertions: &[u32]) -> Guards {
+    let (mut labels, mut places) = (Vec::new(), Vec::new());
+    for assertion in graph.assertions() {
+        let label = Label {
+            stage: assertion.origin.stage.to_string(),
+            line: assertion.origin.line,
+            guard: Some(assertion.guard.clone()),
+        };
+        if labels.last() != Some(&label) {
+            labels.push(label);
+        }
+        places.push(labels.len() as u32 - 1);
+    }
+    let lanes = assertions.iter().map(|it| places[*it as usize]).collect();
+    Guards { labels, lanes }
 }
 
 fn unsupported(graph: &Computation, term: Term, what: &'static str) -> Error {
@@ -112,17 +150,18 @@ impl Lowering<'_> {
         literals.iter().map(bit).collect()
     }
 
-    fn entries_and_cells(&mut self) {
-        for &term in &self.demand.entries {
-            let (&Op::IsEntry(set), &[index, high, low]) =
-                (self.graph.op(term), self.graph.operands(term))
-            else {
-                unreachable!("only entries are listed");
-            };
-            let index_bits = width(self.graph, index) as u8;
-            let words = [index, low, high].map(|it| &self.words[it.index()][..]);
-            self.emitter.whole(Action::Entry { set, index_bits }, words);
-        }
+    fn entry(&mut self, term: Term) {
+        let (&Op::IsEntry(set), &[index, high, low]) =
+            (self.graph.op(term), self.graph.operands(term))
+        else {
+            unreachable!("only entries are listed");
+        };
+        let index_bits = width(self.graph, index) as u8;
+        let words = [index, low, high].map(|it| &self.words[it.index()][..]);
+        self.emitter.whole(Action::Entry { set, index_bits }, words);
+    }
+
+    fn cells(&mut self) {
         for (_, terms) in self.graph.kept() {
             let bits = joined(&self.words, terms);
             self.emitter

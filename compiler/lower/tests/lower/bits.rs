@@ -6,31 +6,41 @@ use rand_chacha::ChaCha8Rng;
 use zkmbc_bits::{Cells, Circuit, Statement};
 use zkmbc_ir::{Builder, Computation, Inputs, NoOracle, Sort, Target, Term, mask};
 use zkmbc_lower::{Error, lower, lower_to_bits};
-use zkmbc_vole::{Prover, Verifier};
+use zkmbc_vole::{Prover, ProverLease, Verifier};
 
 #[derive(Default)]
 struct Association(Prover, Verifier);
 
 impl Association {
-    /// The prover's own verdict. A true proof is verified, and so is a false one if `is_forced`.
-    fn holds(&mut self, circuit: &Circuit, inputs: &Inputs, is_forced: bool) -> bool {
-        let (Self(prover, verifier), bits) = (&mut *self, circuit.witness_bits());
+    fn lease(&mut self, bits: usize) -> ProverLease {
+        let Self(prover, verifier) = self;
         let mut next = prover.request(bits);
         while let Some(message) = next {
             next = prover
                 .receive(&verifier.receive(&message).unwrap())
                 .unwrap();
         }
+        prover.lease(bits).unwrap()
+    }
+
+    /// The prover's own verdict. A true proof is verified, and so is a false one if `is_forced`.
+    fn holds(&mut self, circuit: &Circuit, inputs: &Inputs, is_forced: bool) -> bool {
+        let bits = circuit.witness_bits();
         let statement = Statement {
             context: b"",
             inputs,
             tables: &[],
             cells: &Cells::new(),
         };
-        let proved = circuit.prove_unchecked(prover.lease(bits).unwrap(), statement, &NoOracle);
+        let proved = circuit.prove_unchecked(self.lease(bits), statement, &NoOracle);
         let (proof, _, is_true) = proved.unwrap();
+        let stored = Circuit::from_bytes(&circuit.program().to_bytes(), circuit.guards().clone());
+        assert_eq!(
+            stored.unwrap().check(inputs, &NoOracle).unwrap().is_none(),
+            is_true
+        );
         if is_true || is_forced {
-            let verdict = circuit.verify(verifier.lease(&proof, bits).unwrap(), statement);
+            let verdict = circuit.verify(self.1.lease(&proof, bits).unwrap(), statement);
             assert_eq!(verdict.is_ok(), is_true);
             if !is_true {
                 *self = Self::default();
@@ -280,4 +290,58 @@ fn each_lowering_refuses_what_belongs_to_the_other() {
         error.contains("a hint") && error.contains("guess"),
         "{error}"
     );
+}
+
+#[test]
+fn the_check_names_the_first_assertion_that_fails() {
+    let circuit = lower_to_bits(&on_bits(|b| {
+        let [x, y] = ["x", "y"].map(|it| b.private(it, Sort::BYTE, 1)[0]);
+        b.assert("y is small", b.ult(y, b.byte(9)));
+        b.assert_eq("x is 3", x, b.byte(3));
+        b.assert_eq("y is 4", y, b.byte(4));
+    }));
+    let circuit = circuit.unwrap();
+    let failure = |x: u8, y: u8| {
+        let inputs = Inputs::new().with_bytes("x", &[x]).with_bytes("y", &[y]);
+        circuit
+            .check(&inputs, &NoOracle)
+            .unwrap()
+            .map(|it| it.guard.unwrap())
+    };
+    let failures = [(3, 4), (3, 5), (2, 5), (2, 9)].map(|(x, y)| failure(x, y).unwrap_or_default());
+    assert_eq!(failures, ["", "y is 4", "x is 3", "y is small"]);
+}
+
+#[test]
+fn a_damaged_program_is_refused_or_runs_without_a_panic() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let computation = on_bits(|b| {
+        let [bools, words] = grow(b, &mut rng, 16, 40);
+        b.assert("any", b.any(&bools));
+        b.keep("words", &words);
+    });
+    let honest = lower_to_bits(&computation).unwrap().program().to_bytes();
+    let zeros = [("q", 2), ("p", 4), ("y", 2), ("x", 2)];
+    let inputs = (zeros.iter()).fold(Inputs::new(), |all, (name, count)| {
+        all.with(name, vec![0u64; *count])
+    });
+    let (mut association, mut outcomes) = (Association::default(), [0; 2]);
+    for _ in 0..3000 {
+        let (mut bytes, at) = (honest.clone(), rng.gen_range(0..honest.len()));
+        bytes[at] =
+            [bytes[at] ^ 1, bytes[at].wrapping_add(8), 0, 65, rng.r#gen()][rng.gen_range(0..5)];
+        let circuit = Circuit::from_bytes(&bytes, Default::default());
+        outcomes[usize::from(circuit.is_ok())] += 1;
+        let Ok(circuit) = circuit else { continue };
+        let _ = circuit.check(&inputs, &NoOracle);
+        let lease = association.lease(circuit.witness_bits());
+        let statement = Statement {
+            context: b"",
+            inputs: &inputs,
+            tables: &[],
+            cells: &Cells::new(),
+        };
+        let _ = circuit.prove_unchecked(lease, statement, &NoOracle);
+    }
+    assert!(outcomes.iter().all(|it| *it > 300), "{outcomes:?}");
 }

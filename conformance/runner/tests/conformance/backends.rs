@@ -11,7 +11,27 @@ use crate::{assert_passes, data, options, run};
 const CHECKS_OF_PROOFS: usize = 3 * 13 + 7 + 4 + 6;
 
 fn proving_engines() -> Vec<Engine> {
-    Engine::all().split_off(Engine::QUICK.len())
+    let backends = zkmbc_bundle::backends().iter().copied();
+    backends.map(Engine::Backend).collect()
+}
+
+#[test]
+fn quicksilver_passes_a_sample_of_every_suite() {
+    let mut options = options(&[Engine::QuickSilver], &[]);
+    options.sample = true;
+    let report = run(&options).unwrap();
+    for suite in [
+        Suite::Plaintext,
+        Suite::Sessions,
+        Suite::Tampering,
+        Suite::Privacy,
+    ] {
+        assert!(
+            report.checks().iter().any(|it| it.suite == suite),
+            "{suite}"
+        );
+    }
+    assert!(report.passed(), "{report}");
 }
 
 #[test]

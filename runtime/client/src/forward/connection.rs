@@ -1,10 +1,12 @@
 //! One connection: what to prove next, and what to do with all that comes.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 use tracing::{debug, warn};
+use zkmbc_statement::Cipher;
 
 use super::deferred::DeferredProofs;
 use super::dialer::Dialed;
@@ -17,12 +19,16 @@ use super::task::Task;
 use super::timeouts::{ServerClose, ServerTimeouts};
 use crate::codec::{Codec, Encoded, Protocol, Repeat};
 use crate::link::Event;
-use crate::proving::{ProvedPad, Sealed, Sealer, Terms, prove_burst, prove_openings};
+use crate::proving::{
+    Correlations, ProvedPad, Sealed, Sealer, Terms, openings, prove_burst, prove_openings,
+};
 use crate::status::ConnectionState;
-use crate::{Error, Handshake, Link, blocking};
+use crate::{Error, Link, blocking};
 
 /// Requests that are proved side by side, at most one for each core.
 const MAX_BURST: usize = 8;
+/// For correlations, while a proof needs them.
+const MAX_WAIT: Duration = Duration::from_secs(25);
 /// Proofs cost power, so after its last request a connection is kept alive only so often.
 const KEEP_ALIVES: u32 = 32;
 
@@ -50,6 +56,7 @@ impl<P: Protocol> Ended<P> {
 pub(super) struct Connection<P: Protocol> {
     server: Arc<Server>,
     terms: Arc<Terms>,
+    cipher: Cipher,
     is_http2: bool,
     timeouts: ServerTimeouts,
 
@@ -57,7 +64,11 @@ pub(super) struct Connection<P: Protocol> {
     sealer: Sealer,
     finished: HeldFinished,
     link: Link,
+    correlations: Correlations,
 
+    /// What is sealed, until it has its correlations: the openings, and then records.
+    unleased_openings: Option<Sealed>,
+    unleased: VecDeque<Sealed>,
     opening: Task<Vec<u8>>,
     /// Records behind their proofs.
     burst: Task<Vec<u8>>,
@@ -113,20 +124,29 @@ impl<P: Protocol> Connection<P> {
             in_flight.mark_sent();
         }
         let (key, shared) = (handshake.opening.key.clone(), &server.shared);
-        let sealer = match Sealer::new(key, &terms, shared.options.pads, offered_http2) {
-            Ok(sealer) => sealer,
+        let parts =
+            Sealer::new(key, &terms, shared.options.pads, offered_http2).and_then(|sealer| {
+                let correlations = Correlations::start(&shared.associations, &terms, &link)?;
+                Ok((sealer, openings(&terms, &handshake)?, correlations))
+            });
+        let (sealer, openings, (correlations, names)) = match parts {
+            Ok(parts) => parts,
             Err(error) => return Ended::at_once(error, in_flight.take_unanswered()),
         };
         let now = Instant::now();
         let mut connection = Self {
             server: server.clone(),
             terms,
+            cipher: handshake.opening.public.cipher,
             is_http2: handshake.is_http2,
             timeouts,
             in_flight,
             sealer,
             finished: HeldFinished::new(handshake.finished.clone(), now + hold),
             link,
+            correlations,
+            unleased_openings: Some(openings),
+            unleased: VecDeque::new(),
             opening: Task::idle(),
             burst: Task::idle(),
             deferred: DeferredProofs::new(shared.monitor.clone()),
@@ -142,18 +162,20 @@ impl<P: Protocol> Connection<P> {
             is_closing: false,
             unsealed: None,
         };
-        connection.start_opening(handshake);
-        let result = connection.serve(queue).await;
+        let result = connection.serve(queue, names).await;
         connection.end(result.err()).await
     }
 
-    async fn serve(&mut self, queue: &RequestQueue<P>) -> Result<(), Error> {
+    /// `names` are the frames that name its associations.
+    async fn serve(&mut self, queue: &RequestQueue<P>, names: Vec<u8>) -> Result<(), Error> {
         self.follow_announcements();
+        self.send_association_frames(names).await?;
         loop {
             self.is_closing |= self.in_flight.is_spent();
             if self.is_closing && self.in_flight.is_empty() {
                 return Ok(());
             }
+            self.start_proofs(!queue.is_empty()).await?;
             let has_room = self.room() > 0;
             let is_idle = has_room && self.in_flight.is_empty() && queue.is_empty();
             if is_idle {
@@ -163,24 +185,30 @@ impl<P: Protocol> Connection<P> {
             let drip_due = self.finished.drip_due(self.last_activity);
             let response_due =
                 (self.in_flight.awaits_response()).then(|| self.last_activity + P::MAX_SILENCE);
+            let correlations_due =
+                (self.awaits_correlations()).then(|| self.proving_since + MAX_WAIT);
             let keep_alive_due = self.keep_alive_due().filter(|_| is_idle);
             tokio::select! {
                 biased;
                 event = self.link.next_event() => match event? {
                     Event::Plaintext(plaintext) => self.receive(&plaintext).await?,
                     Event::Announcement => self.follow_announcements(),
+                    Event::Association(hop, frame) => self.correlations.receive(hop, frame)?,
                     Event::KeyUpdate => {
                         debug!("the server asks for new keys, so this connection takes no more requests");
                         self.is_closing = true;
                     }
                 },
+                frames = self.correlations.next_frames() => self.send_association_frames(frames?).await?,
                 frames = self.opening.finished() => {
+                    self.correlations.note_sent();
                     let time = self.proving_since.elapsed();
                     debug!("proved the opening in {time:.0?}");
                     self.proof_time = time / 2;
                     self.send_frames(frames?).await?;
                 }
                 records = self.burst.finished() => {
+                    self.correlations.note_sent();
                     self.proof_time = self.proving_since.elapsed();
                     debug!("proved requests in {:.0?}", self.proof_time);
                     self.send_requests(records?).await?;
@@ -202,6 +230,7 @@ impl<P: Protocol> Connection<P> {
                     let bytes = self.finished.drip(Instant::now());
                     self.send_to_server(&bytes).await?;
                 }
+                () = reached(correlations_due) => return Err(Error::Timeout("a question to the middlebox")),
                 () = reached(response_due) => return Err(Error::Timeout("the request")),
                 () = reached(keep_alive_due) => if let Some(content) = self.keep_alive.take() {
                     self.keep_alives_left -= 1;
@@ -232,13 +261,57 @@ impl<P: Protocol> Connection<P> {
         }
     }
 
-    fn start_opening(&mut self, handshake: Handshake) {
-        let (shared, terms) = (self.server.shared.clone(), self.terms.clone());
+    fn is_opening(&self) -> bool {
+        self.unleased_openings.is_some() || !self.opening.is_idle()
+    }
+
+    fn is_proving(&self) -> bool {
+        self.is_opening() || !self.unleased.is_empty() || !self.burst.is_idle()
+    }
+
+    fn awaits_correlations(&self) -> bool {
+        self.is_proving() && self.opening.is_idle() && self.burst.is_idle()
+    }
+
+    /// Starts on what has its correlations, and asks for those that are short.
+    async fn start_proofs(&mut self, has_requests: bool) -> Result<(), Error> {
+        if let Some(mut openings) = self.unleased_openings.take() {
+            match self.correlations.lease(&openings.needs()?)? {
+                Some(leases) => {
+                    openings.leases = leases;
+                    self.start_opening(openings);
+                }
+                None => self.unleased_openings = Some(openings),
+            }
+        }
+        let mut burst = Vec::new();
+        while let Some(next) = self.unleased.front_mut().filter(|_| self.burst.is_idle())
+            && let Some(leases) = self.correlations.lease_record(&next.needs()?)?
+        {
+            next.leases = leases;
+            burst.extend(self.unleased.pop_front());
+        }
+        if !burst.is_empty() {
+            let monitor = self.server.shared.monitor.clone();
+            self.proving_since = Instant::now();
+            self.burst
+                .start(blocking(move || prove_burst(burst, &monitor)));
+        }
+        let next = self.unleased_openings.iter().chain(&self.unleased).next();
+        let needs = next.map_or(Ok(Vec::new()), Sealed::needs)?;
+        let frames = self
+            .correlations
+            .requests(&needs, has_requests || next.is_some());
+        self.send_association_frames(frames).await
+    }
+
+    fn start_opening(&mut self, openings: Sealed) {
+        let (shared, terms, cipher) = (self.server.shared.clone(), self.terms.clone(), self.cipher);
         self.opening.start(async move {
             let turn = shared.opening_turn.clone().acquire_owned().await;
             blocking(move || {
                 let _held = turn;
-                prove_openings(&terms, &handshake, &shared.monitor)
+                prove_openings(openings, &terms, cipher, &shared.monitor)
             })
             .await
         });
@@ -281,9 +354,8 @@ impl<P: Protocol> Connection<P> {
 
     /// How many records to seal now.
     fn room(&self) -> usize {
-        let is_proving = !self.opening.is_idle() || !self.burst.is_idle();
         match self.credit() {
-            _ if is_proving || self.is_closing || !self.in_flight.has_room() => 0,
+            _ if self.is_proving() || self.is_closing || !self.in_flight.has_room() => 0,
             // A proof counts for the oldest record that lacks one.
             0 if self.deferred.len() > 0 => 0,
             0 => rayon::current_num_threads().min(MAX_BURST),
@@ -291,7 +363,7 @@ impl<P: Protocol> Connection<P> {
         }
     }
 
-    /// Seals `first` and as many waiting requests as there is room for, and starts their proofs.
+    /// Seals `first` and as many waiting requests as there is room for, to be proved next.
     async fn start_burst(
         &mut self,
         first: QueuedRequest<P>,
@@ -312,10 +384,8 @@ impl<P: Protocol> Connection<P> {
             self.show_status();
             return self.send_requests(bytes).await;
         }
-        let monitor = self.server.shared.monitor.clone();
         self.proving_since = Instant::now();
-        self.burst
-            .start(blocking(move || prove_burst(&records, &monitor)));
+        self.unleased.extend(records);
         Ok(())
     }
 
@@ -418,6 +488,14 @@ impl<P: Protocol> Connection<P> {
         self.link.send(&self.finished.pass_frames(frames)).await
     }
 
+    /// These await a reply, so they cannot wait behind a Finished that is partly sent.
+    async fn send_association_frames(&mut self, frames: Vec<u8>) -> Result<(), Error> {
+        if frames.is_empty() {
+            return Ok(());
+        }
+        self.link.send(&self.finished.hurry_frames(frames)).await
+    }
+
     async fn send_deferred(&mut self, (frames, time): (Vec<u8>, Duration)) -> Result<(), Error> {
         self.proof_time = time;
         self.send_frames(frames).await
@@ -445,20 +523,18 @@ impl<P: Protocol> Connection<P> {
                 after: self.started.elapsed(),
             });
         }
-        let is_proving = !self.opening.is_idle() || !self.burst.is_idle();
         let is_unused = self.sealer.sequence() <= self.in_flight.len() as u64;
         (!self.in_flight.awaits_response()).then(|| ServerClose::InSilence {
             after: self.last_activity.elapsed(),
-            before_first_proof: is_proving && is_unused,
+            before_first_proof: self.is_proving() && is_unused,
         })
     }
 
     fn show_status(&self) {
         let mut status = self.server.status();
-        status.state = if self.opening.is_idle() {
-            ConnectionState::Open
-        } else {
-            ConnectionState::ProvingOpening
+        status.state = match self.is_opening() {
+            true => ConnectionState::ProvingOpening,
+            false => ConnectionState::Open,
         };
         (status.pads_ready, status.proofs_owed) = (self.sealer.pads.ready(), self.deferred.len());
     }

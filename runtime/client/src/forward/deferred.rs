@@ -41,7 +41,7 @@ impl DeferredProofs {
     pub async fn next_proof(&mut self) -> Result<(Vec<u8>, Duration), Error> {
         if let Some(&(due, _)) = self.owed.front().filter(|_| self.proving.is_idle()) {
             tokio::time::sleep_until(due).await;
-            if let Some((_, record)) = self.owed.pop_front() {
+            if let Some((_, mut record)) = self.owed.pop_front() {
                 let (monitor, start) = (self.monitor.clone(), Instant::now());
                 (self.proving).start(blocking(move || {
                     Ok((record.prove(&monitor)?.concat(), start.elapsed()))

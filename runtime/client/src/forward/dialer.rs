@@ -14,13 +14,15 @@ use crate::proving::{Terms, prove_early_flight};
 use crate::status::ConnectionState;
 use crate::{Error, Handshake, Hello, Link, Offer, Tickets, blocking};
 
-/// Each middlebox of a chain may take one connection to learn of, and so may the cipher, the group and HTTP/2.
-const DISCOVERY_ROUNDS: usize = 9;
+/// Each middlebox of a chain may take one connection to learn of, and so may the ciphers, the group and HTTP/2.
+const DISCOVERY_ROUNDS: usize = 11;
 
 /// It keeps what the server's earlier handshakes have shown.
 pub(crate) struct Dialer {
     server: Arc<Server>,
     offers_http2: bool,
+    /// Whether the server has turned down a hello with only AES-128.
+    lacks_aes128: bool,
     /// With the cipher of the connection that gets them.
     tickets: Option<(Cipher, Tickets)>,
 }
@@ -31,14 +33,6 @@ pub(crate) struct Dialed {
     pub handshake: Handshake,
     pub terms: Arc<Terms>,
     pub offered_http2: bool,
-}
-
-fn offer_for(terms: &Terms, http2: bool) -> Offer {
-    Offer {
-        only_p256: terms.has_baseline(),
-        http2: http2 && terms.reads_http2(),
-        ..Offer::of(&terms.ciphers())
-    }
 }
 
 /// An observer can replay early data, so only a request that may be repeated goes so.
@@ -59,7 +53,27 @@ impl Dialer {
         Self {
             server,
             offers_http2,
+            lacks_aes128: false,
             tickets: None,
+        }
+    }
+
+    /// Most servers would choose AES-256, whose opening on bits costs three times as much.
+    fn insists_on_aes128(&self, terms: &Terms) -> bool {
+        terms.has_bits()
+            && !self.lacks_aes128
+            && matches!(terms.ciphers()[..], [Cipher::Aes128, _, ..])
+    }
+
+    fn offer_for(&self, terms: &Terms, http2: bool) -> Offer {
+        let ciphers = match self.insists_on_aes128(terms) {
+            true => vec![Cipher::Aes128],
+            false => terms.ciphers(),
+        };
+        Offer {
+            only_p256: terms.has_baseline(),
+            http2: http2 && terms.reads_http2(),
+            ..Offer::of(&ciphers)
         }
     }
 
@@ -76,9 +90,9 @@ impl Dialer {
         let server = self.server.clone();
         let known = server.negotiated().map(|it| it.terms).unwrap_or_default();
         let http2 = self.offers_http2 && !first.is_some_and(QueuedRequest::awaits_http1);
-        let (mut offer, mut has_offered_all) = (offer_for(&known, http2), false);
+        let (mut offer, mut has_offered_all) = (self.offer_for(&known, http2), false);
         for _ in 0..DISCOVERY_ROUNDS {
-            has_offered_all |= offer.ciphers == Terms::default().ciphers();
+            has_offered_all |= offer.ciphers.len() == Cipher::ALL.len();
             // Taken, so that whatever fails is tried again with a full handshake.
             let (cipher, tickets) = self.tickets.take().filter(|_| !offer.only_p256).unzip();
             let tickets = tickets.map_or_else(|| Tickets::new(&server.route), Ok)?;
@@ -93,6 +107,16 @@ impl Dialer {
             // With no common group, a server just ends the handshake.
             if offer.only_p256 && link.alert() == Some(AlertDescription::HandshakeFailure) {
                 return Err(Error::NoBaseline);
+            }
+            let has_insisted =
+                offer.ciphers == [Cipher::Aes128] && handshake.is_err() && link.alert().is_some();
+            if has_insisted
+                && let Some(terms) = server.shared.library.terms(link.announcements())
+                && self.insists_on_aes128(&terms)
+            {
+                self.lacks_aes128 = true;
+                offer = self.offer_for(&terms, offer.http2);
+                continue;
             }
             // Only a middlebox's refusal leaves hope for other bundles or ciphers.
             if let Err(error) = &handshake
@@ -109,7 +133,7 @@ impl Dialer {
                 server.catch_up(&announcements).await?;
                 continue;
             };
-            let mut next = offer_for(&terms, offer.http2);
+            let mut next = self.offer_for(&terms, offer.http2);
             next.ciphers
                 .retain(|it| !has_offered_all || offer.ciphers.contains(it));
             match handshake {
@@ -118,6 +142,10 @@ impl Dialer {
                         return Err(Error::NoBaseline);
                     }
                 }
+                Ok(handshake)
+                    if self.insists_on_aes128(&terms)
+                        && handshake.opening.public.cipher != Cipher::Aes128
+                        && !next.ciphers.is_empty() => {}
                 // The offer chooses the circuits, whatever the server made of it.
                 Ok(handshake)
                     if offer.http2

@@ -55,6 +55,14 @@ impl HeldFinished {
         Vec::new()
     }
 
+    /// Like [`Self::pass_frames`], but they go now, and so does the rest of Finished if it must.
+    pub fn hurry_frames(&mut self, frames: Vec<u8>) -> Vec<u8> {
+        match self.is_begun {
+            true => [self.release(), frames].concat(),
+            false => frames,
+        }
+    }
+
     pub fn release(&mut self) -> Vec<u8> {
         self.take(usize::MAX)
     }

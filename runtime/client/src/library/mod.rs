@@ -188,12 +188,8 @@ impl Library {
         let no_folder = || fetch_error(policy, "there is no folder to keep it in; give --state");
         let folder = self.folder.as_deref().ok_or_else(no_folder)?;
         let mut download = Download::new(source, policy, folder, &lineage.0, &*self.progress)?;
-        if let Some(&cipher) = earlier
-            .iter()
-            .flat_map(|it| &it.manifest().channel.ciphers)
-            .max()
-        {
-            download.likely_cipher = cipher;
+        if let Some(earlier) = &earlier {
+            download.likely_cipher = earlier.manifest().cheapest_cipher();
         }
         let base = earlier.clone().filter(|it| offer.is_for(it.manifest()));
         let bundle = match self.by_deltas(base, offer, &download).await? {
@@ -301,8 +297,7 @@ impl Library {
         let step = format!("checking the bundle of {name}");
         (self.progress)(&step, 0, 1);
         let prepare = |checked: CheckedBundle| {
-            let cheapest = manifest.channel.ciphers.iter().max();
-            let prepared = cheapest.map_or(Ok(()), |it| checked.prepare_cipher(*it));
+            let prepared = checked.prepare_cipher(manifest.cheapest_cipher());
             prepared.map_err(|cause| bundle_error(name, cause))?;
             Ok(checked)
         };

@@ -1,5 +1,6 @@
 //! From plaintext to records, and to the frames that prove them.
 
+mod correlations;
 mod openings;
 mod pads;
 mod sealer;
@@ -7,8 +8,10 @@ mod terms;
 
 use rayon::prelude::*;
 use zkmbc_prover::Witness;
+use zkmbc_statement::Feature;
 
-pub(crate) use self::openings::{prove_early_flight, prove_openings};
+pub(crate) use self::correlations::{Associations, Correlations, Lease, Need};
+pub(crate) use self::openings::{openings, prove_early_flight, prove_openings};
 pub(crate) use self::pads::{PadOrder, Pads, ProvedPad};
 pub(crate) use self::sealer::Sealer;
 pub(crate) use self::terms::{Hop, PolicySlot, Screen, Terms};
@@ -17,23 +20,62 @@ use crate::{Error, Monitor};
 /// The most plaintext in a TLS record.
 const MAX_CONTENT: usize = 1 << 14;
 
-/// A record, and what must be proved of it.
+/// A record, and what must be proved of it. The openings are one with no bytes.
 pub(crate) struct Sealed {
     pub record: Vec<u8>,
     witnesses: Vec<(PolicySlot, Witness)>,
+    /// One for each of its [needs](Self::needs), before it is proved.
+    pub leases: Vec<Lease>,
 }
 
 impl Sealed {
+    fn new(record: Vec<u8>) -> Self {
+        Self {
+            record,
+            witnesses: Vec::new(),
+            leases: Vec::new(),
+        }
+    }
+
     pub fn needs_proof(&self) -> bool {
         !self.witnesses.is_empty()
     }
 
+    /// One for each of its proofs on bits.
+    pub fn needs(&self) -> Result<Vec<Need>, Error> {
+        let need = |(policy, witness): &(PolicySlot, Witness)| {
+            let bits = policy
+                .bundle
+                .witness_bits(witness)
+                .map_err(Error::proving)?;
+            Ok(Need {
+                hop: policy.hop,
+                bits,
+            })
+        };
+        self.witnesses
+            .iter()
+            .filter(|it| it.0.is_on_bits())
+            .map(need)
+            .collect()
+    }
+
+    /// Whether a proof of it reads a cell that the record before has changed.
+    fn follows_cells(&self) -> bool {
+        (self.witnesses.iter())
+            .any(|(it, _)| it.is_on_bits() && it.plan().has(Feature::ContentRules))
+    }
+
     /// The frames that go before the record, and those that follow it.
-    pub fn prove(&self, monitor: &Monitor) -> Result<[Vec<u8>; 2], Error> {
-        let mut frames = [Vec::new(), Vec::new()];
+    pub fn prove(&mut self, monitor: &Monitor) -> Result<[Vec<u8>; 2], Error> {
+        let (mut frames, mut leases) = ([Vec::new(), Vec::new()], self.leases.drain(..));
         for (policy, witness) in &self.witnesses {
             let follows = matches!(witness, Witness::Request(..));
-            frames[usize::from(follows)].extend(policy.prove(witness)?);
+            let lease = policy.is_on_bits().then(|| leases.next()).flatten();
+            frames[usize::from(follows)].extend(match lease {
+                Some(lease) => policy.prove_on_bits(witness, lease)?,
+                None => policy.prove(witness)?,
+            });
             count(monitor, witness);
         }
         Ok(frames)
@@ -61,11 +103,15 @@ fn count(monitor: &Monitor, witness: &Witness) {
 }
 
 /// Each record with its proofs. Small proofs side by side keep the cores busier than one does.
-pub(crate) fn prove_burst(records: &[Sealed], monitor: &Monitor) -> Result<Vec<u8>, Error> {
-    let proofs: Result<Vec<_>, _> = records.par_iter().map(|it| it.prove(monitor)).collect();
-    let pairs = proofs?.into_iter().zip(records);
-    Ok(pairs
-        .flat_map(|([before, after], it)| [before, it.record.clone(), after])
-        .flatten()
-        .collect())
+pub(crate) fn prove_burst(mut records: Vec<Sealed>, monitor: &Monitor) -> Result<Vec<u8>, Error> {
+    let prove = |it: &mut Sealed| {
+        let [before, after] = it.prove(monitor)?;
+        Ok([&before[..], &it.record, &after].concat())
+    };
+    let proved: Result<Vec<_>, Error> =
+        match records.len() == 1 || records.iter().any(Sealed::follows_cells) {
+            true => records.iter_mut().map(prove).collect(),
+            false => records.par_iter_mut().map(prove).collect(),
+        };
+    Ok(proved?.concat())
 }

@@ -1,38 +1,41 @@
 //! The proofs that bind a key to a handshake.
 
 use zkmbc_prover::{Preference, ProvingMachine, Witness};
-use zkmbc_statement::{EarlyOpening, Feature, Plan, RecordPublic};
+use zkmbc_statement::{Cipher, EarlyOpening, Feature, Plan, RecordPublic};
 
-use super::{Terms, count};
+use super::{Sealed, Terms, count};
 use crate::{Error, Handshake, Monitor};
 
 /// One opening for each middlebox, which all of its policies share.
-pub(crate) fn prove_openings(
-    terms: &Terms,
-    handshake: &Handshake,
-    monitor: &Monitor,
-) -> Result<Vec<u8>, Error> {
-    let policies: Vec<_> = terms.policies().collect();
-    // The tables pay off only over many records.
-    for policy in policies
-        .iter()
-        .filter(|it| !it.plan().has(Feature::MaxResponse))
-    {
-        let prepared = policy
-            .bundle
-            .prepare_cipher(handshake.opening.public.cipher);
-        prepared.map_err(Error::proving)?;
-    }
-    let mut frames = Vec::new();
+pub(crate) fn openings(terms: &Terms, handshake: &Handshake) -> Result<Sealed, Error> {
+    let (policies, mut openings) = (Vec::from_iter(terms.policies()), Sealed::new(Vec::new()));
     for hop in policies.chunk_by(|a, b| a.hop == b.hop) {
         let place = Plan::shared_opening(hop.iter().map(|it| &**it.plan()));
         let (policy, share) = (&hop[place.unwrap_or_default()], handshake.exchange.as_ref());
         let witness = zkmbc_prover::opening(policy.plan(), &handshake.opening, share);
-        let witness = witness.map_err(|_| Error::NoBaseline)?;
-        frames.extend(policy.prove(&witness)?);
-        count(monitor, &witness);
+        (openings.witnesses).push((policy.clone(), witness.map_err(|_| Error::NoBaseline)?));
     }
-    Ok(frames)
+    Ok(openings)
+}
+
+/// It first makes every circuit of the connection's cipher ready.
+pub(crate) fn prove_openings(
+    mut openings: Sealed,
+    terms: &Terms,
+    cipher: Cipher,
+    monitor: &Monitor,
+) -> Result<Vec<u8>, Error> {
+    // The tables pay off only over many records.
+    for policy in terms
+        .policies()
+        .filter(|it| !it.plan().has(Feature::MaxResponse))
+    {
+        policy
+            .bundle
+            .prepare_cipher(cipher)
+            .map_err(Error::proving)?;
+    }
+    Ok(openings.prove(monitor)?.concat())
 }
 
 /// All that follows a hello with early data: the proofs, the request and EndOfEarlyData.

@@ -62,8 +62,7 @@ impl Sealer {
                     .map_err(Error::proving)?
                     .offering_http2(self.offers_http2),
             );
-            let witnesses = Vec::new();
-            sealed.push(Sealed { record, witnesses });
+            sealed.push(Sealed::new(record));
         }
         let mut machines = self.machines.clone();
         for (policy, machine) in terms.policies().zip(&mut machines) {

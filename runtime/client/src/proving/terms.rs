@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use zkmbc_bundle::{Denial, ProverBundle};
+use zkmbc_bundle::{Cells, Denial, ProverBundle};
 use zkmbc_parsers::http2::GREETING;
 use zkmbc_prover::Witness;
 use zkmbc_statement::{Channel, Cipher, Feature, Framing, Plan};
 use zkmbc_wire::{Audit, Frame, Proof};
 
-use super::MAX_CONTENT;
-use crate::Error;
+use super::{Lease, MAX_CONTENT};
 use crate::error::printable;
+use crate::{Error, lock};
 
 /// Whether a policy allows a request.
 pub(crate) type Screen = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
@@ -54,11 +54,15 @@ impl Terms {
 
     /// Those that every policy allows, the cheapest to prove first.
     pub fn ciphers(&self) -> Vec<Cipher> {
-        let mut ciphers = vec![Cipher::ChaCha20, Cipher::Aes128, Cipher::Aes256];
+        let mut ciphers = Vec::from(Cipher::by_cost(self.has_bits()));
         for policy in self.policies() {
             ciphers.retain(|it| policy.bundle.manifest().channel.ciphers.contains(it));
         }
         ciphers
+    }
+
+    pub fn has_bits(&self) -> bool {
+        self.policies().any(|it| it.is_on_bits())
     }
 
     pub fn max_record(&self) -> usize {
@@ -108,6 +112,10 @@ impl Terms {
 
     /// How many records may be owed their proofs, if each takes so long to prove.
     pub fn credit(&self, proof_time: Duration) -> usize {
+        // A proof on bits is quick, and its correlations cannot wait at the middlebox for long.
+        if self.has_bits() {
+            return 0;
+        }
         // A third of the time that is given, since the machine may get busy.
         let within_time = |audit: Audit| audit.within.div_duration_f32(3 * proof_time) as usize;
         let credit = |hop: &Hop| {
@@ -162,6 +170,34 @@ impl PolicySlot {
         let proof = Proof::new(self.slot, self.bundle.manifest(), bytes);
         let frames = Frame::carrying(&witness.statement(), proof);
         Ok(frames.iter().flat_map(|it| it.encode(self.hop)).collect())
+    }
+
+    pub fn is_on_bits(&self) -> bool {
+        self.bundle.manifest().is_on_bits()
+    }
+
+    /// Like [`Self::prove`]. The opening must have been proved before any record.
+    pub fn prove_on_bits(&self, witness: &Witness, lease: Lease) -> Result<Vec<u8>, Error> {
+        let (manifest, is_opening) = (self.bundle.manifest(), witness.side().is_none());
+        let cells = {
+            let held = lock(&lease.cells);
+            match held.latest.get(&self.slot) {
+                _ if is_opening => Cells::default(),
+                Some(latest) => latest.clone(),
+                None => Cells::first(&held.opened, manifest),
+            }
+        };
+        let proved = (self.bundle).prove_on_bits(witness, lease.correlations, &cells);
+        let (bytes, cells) = proved.map_err(|it| self.error(it))?;
+        match is_opening {
+            true => lock(&lease.cells).opened = cells,
+            false => _ = lock(&lease.cells).latest.insert(self.slot, cells),
+        }
+        let frame =
+            Frame::carrying_on_bits(&witness.statement(), Proof::new(self.slot, manifest, bytes));
+        Ok(frame
+            .ok_or_else(|| Error::proving(zkmbc_statement::Error::NotOnBits))?
+            .encode(self.hop))
     }
 
     pub fn error(&self, error: zkmbc_bundle::Error) -> Error {

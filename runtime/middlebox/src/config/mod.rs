@@ -174,6 +174,9 @@ pub struct Limits {
     /// Lookups in private lists by one client in a minute. Each tests up to 8 names.
     #[serde(deserialize_with = "count")]
     pub evaluations_per_minute: u32,
+    /// The memory for the correlations of all clients, under policies compiled for quicksilver.
+    #[serde(deserialize_with = "count")]
+    pub association_megabytes: u32,
     /// Pads that one connection may have waiting, for each pad length.
     #[serde(deserialize_with = "values::pads")]
     pub pads: u16,
@@ -194,6 +197,12 @@ pub struct Limits {
     pub verifier_threads: u32,
 }
 
+impl Limits {
+    pub(crate) fn association_bytes(&self) -> usize {
+        (self.association_megabytes as usize).saturating_mul(1_000_000)
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
@@ -201,6 +210,7 @@ impl Default for Limits {
             connections_per_client: 256,
             proofs_per_minute: 6000,
             evaluations_per_minute: 300,
+            association_megabytes: 2048,
             pads: 16,
             connect_seconds: 10,
             opening_seconds: 60,

@@ -1,4 +1,4 @@
-//! Evaluations for private lists, and signatures on attestations.
+//! Correlations, evaluations for private lists, and signatures on attestations.
 
 use std::net::IpAddr;
 use std::time::SystemTime;
@@ -30,6 +30,14 @@ pub fn run(
                 tokio::task::spawn_blocking(|| question.answer())
                     .await
                     .map_err(|_| failed())?
+            }
+            CallerTask::Correlate(work) => {
+                let quota = shared.config().limits.proofs_per_minute;
+                (shared.ledger.charge(client, 1, quota).await).map_err(LedgerRefusal::refusal)?;
+                let is_suspect = shared.ledger.is_suspect(client);
+                let answer = shared.verifiers.correlate(client, is_suspect, work).await;
+                let answer = answer.ok_or_else(failed)?;
+                answer.inspect_err(|_| shared.ledger.suspect(client))
             }
             CallerTask::Attest(facts) if is_of_its_host(&facts, &names) => {
                 let catalogue = shared.catalogue();

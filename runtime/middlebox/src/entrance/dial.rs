@@ -9,7 +9,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use zkmbc_wire::Tracker;
 
-use super::{Rejection, Target, Tunnel, canonical};
+use super::{Inbound, Rejection, Target, Tunnel, canonical};
 use crate::shared::Shared;
 use crate::{Config, http, seconds};
 
@@ -42,8 +42,9 @@ pub(super) async fn locate(
 pub(super) async fn open(
     Destination { name, addresses }: Destination,
     config: &Config,
-    shared: &Shared,
+    inbound: &Inbound,
 ) -> Result<(SocketAddr, Tunnel), Rejection> {
+    let shared = &inbound.shared;
     let time_limit = seconds(config.limits.connect_seconds);
     let mut rejection = Rejection::forbidden(&format!("{name} is not in an allowed network"));
     let candidates = addresses.into_iter().filter(|it| permits(config, it.ip()));
@@ -54,7 +55,8 @@ pub(super) async fn open(
                     "{address} is the middlebox itself"
                 )));
             }
-            let tracker = Tracker::new(&shared.rules, address)?;
+            let mut tracker = Tracker::new(&shared.rules, address)?;
+            tracker.set_client(inbound.client().into());
             let cause = match timeout(time_limit, connect(address, config.next_hop)).await {
                 Ok(Ok(server)) => return Ok(Tunnel { server, tracker }),
                 Ok(Err(cause)) => cause.to_string(),

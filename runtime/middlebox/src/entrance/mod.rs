@@ -102,7 +102,7 @@ impl Inbound {
         let quota = config.limits.proofs_per_minute;
         self.shared.ledger.charge(self.client(), 0, quota).await?;
         let destination = dial::locate(&target, &config, &self.shared).await?;
-        let (address, mut tunnel) = dial::open(destination, &config, &self.shared).await?;
+        let (address, mut tunnel) = dial::open(destination, &config, self).await?;
         self.subject.server = Some(address);
         if self.ingress == Ingress::Connect {
             // A client that has gone is noticed at the next read.

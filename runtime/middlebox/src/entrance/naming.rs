@@ -80,7 +80,7 @@ impl Inbound {
         if self.ingress == Ingress::Connect || !config.redial {
             return Err(refusal());
         }
-        let (address, mut tunnel) = dial::open(destination, config, &self.shared).await?;
+        let (address, mut tunnel) = dial::open(destination, config, self).await?;
         tunnel.tracker.client_bytes(received, Instant::now());
         // Otherwise a name would lead out of the scope, to where the firewall sends nobody.
         tunnel.tracker.bound_name().ok_or_else(refusal)?;

@@ -20,6 +20,7 @@ struct Snapshot {
     connections: usize,
     connection_limit: u32,
     proofs_waiting: usize,
+    association_bytes: usize,
     store_is_up: Option<bool>,
     list_versions: Vec<(String, u64)>,
 }
@@ -34,6 +35,7 @@ pub fn page(shared: &Shared) -> Result<String, fmt::Error> {
         connections: shared.admission.connections(),
         connection_limit: shared.connection_limit(),
         proofs_waiting: shared.verifiers.waiting(),
+        association_bytes: shared.rules.association_memory(),
         store_is_up: shared.ledger.store_is_up(),
         list_versions,
     };
@@ -50,7 +52,7 @@ impl Snapshot {
     }
 
     #[rustfmt::skip]
-    fn unlabelled(&self) -> [(&'static str, MetricType, u64, &'static str); 14] {
+    fn unlabelled(&self) -> [(&'static str, MetricType, u64, &'static str); 15] {
         let counts = &self.counts;
         [
             ("connections", Gauge, self.connections as u64, "Open connections."),
@@ -61,6 +63,7 @@ impl Snapshot {
             ("relayed_bytes_total", Counter, self.relayed_bytes, "Their bytes, both ways."),
             ("served_bytes_total", Counter, counts.served_bytes, "Bytes of bundles and deltas sent."),
             ("proofs_waiting", Gauge, self.proofs_waiting as u64, "Proofs queued for a verifier."),
+            ("association_bytes", Gauge, self.association_bytes as u64, "Memory set aside for correlations."),
             ("batches_total", Counter, counts.batches, "Batches verified, of one proof or more."),
             ("bans_total", Counter, counts.bans, "Bans made by this instance."),
             ("unproved_records_total", Counter, counts.unproved_records, "Records that failed their audit."),
@@ -139,6 +142,7 @@ mod tests {
             connections: 5,
             connection_limit: 6,
             proofs_waiting: 7,
+            association_bytes: 9,
             store_is_up: Some(true),
             list_versions: vec![("dns".to_owned(), 8)],
         };

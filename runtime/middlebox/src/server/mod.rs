@@ -66,6 +66,7 @@ impl Middlebox {
 
     fn new(config: Config, catalogue: Catalogue) -> Result<Self, Error> {
         let rules = Rules::new(catalogue.verifiers(), settings(&config)?)?;
+        rules.limit_association_memory(config.limits.association_bytes());
         let all = [&config.listen[..], &config.transparent].concat();
         let connect = config.listen.iter().map(|it| (Ingress::Connect, it));
         let transparent = config

@@ -1,4 +1,4 @@
-//! The threads that verify the proofs of all connections, in batches.
+//! The threads that verify the proofs of all connections, in batches, and make their correlations.
 
 mod queue;
 
@@ -7,16 +7,25 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
 use tokio::sync::oneshot;
-use zkmbc_wire::{Verification, Verified};
+use zkmbc_wire::{Correlation, Frame, Refusal, Verification, Verified};
 
 use self::queue::Queue;
 use crate::admission::ClientAddress;
 use crate::report::Metrics;
 use crate::{Error, lock};
 
-struct Job {
-    verification: Verification,
-    reply: oneshot::Sender<Verified>,
+enum Job {
+    Verify(Verification, oneshot::Sender<Verified>),
+    Correlate(Correlation, oneshot::Sender<Result<Frame, Refusal>>),
+}
+
+impl Job {
+    fn is_wanted(&self) -> bool {
+        match self {
+            Self::Verify(_, reply) => !reply.is_closed(),
+            Self::Correlate(_, reply) => !reply.is_closed(),
+        }
+    }
 }
 
 struct SharedQueue {
@@ -50,15 +59,31 @@ impl Verifiers {
     ) -> Option<Verified> {
         let (reply, result) = oneshot::channel();
         let batches = verification.gains_from_batches();
-        let job = Job {
-            verification,
-            reply,
-        };
-        lock(&self.0.queue)
-            .as_mut()?
-            .push(client, is_suspect, batches, job);
-        self.0.arrived.notify_one();
+        self.push(
+            client,
+            is_suspect,
+            batches,
+            Job::Verify(verification, reply),
+        )?;
         result.await.ok()
+    }
+
+    /// Likewise. It takes the turn of one proof, so a flood of associations delays others no more.
+    pub async fn correlate(
+        &self,
+        client: ClientAddress,
+        is_suspect: bool,
+        work: Correlation,
+    ) -> Option<Result<Frame, Refusal>> {
+        let (reply, result) = oneshot::channel();
+        self.push(client, is_suspect, false, Job::Correlate(work, reply))?;
+        result.await.ok()
+    }
+
+    fn push(&self, client: ClientAddress, is_suspect: bool, batches: bool, job: Job) -> Option<()> {
+        (lock(&self.0.queue).as_mut()?).push(client, is_suspect, batches, job);
+        self.0.arrived.notify_one();
+        Some(())
     }
 
     /// Puts the client's waiting proofs behind everyone else's.
@@ -71,7 +96,7 @@ impl Verifiers {
     /// Frees the jobs of the client's connections that have ended.
     pub fn purge(&self, client: ClientAddress) {
         if let Some(queue) = lock(&self.0.queue).as_mut() {
-            queue.retain(client, |job| !job.reply.is_closed());
+            queue.retain(client, Job::is_wanted);
         }
     }
 
@@ -90,18 +115,10 @@ impl Drop for Verifiers {
 impl SharedQueue {
     fn serve(&self, metrics: &Metrics) {
         while let Some(batch) = self.next_batch() {
-            let wanted = batch.into_iter().filter(|job| !job.reply.is_closed());
-            let (jobs, replies): (Vec<_>, Vec<_>) =
-                wanted.map(|job| (job.verification, job.reply)).unzip();
-            if jobs.is_empty() {
-                continue;
-            }
             let started = Instant::now();
             // After a panic the replies are dropped, which ends those connections.
-            let results = catch_unwind(AssertUnwindSafe(|| Verification::run_all(jobs)));
-            metrics.count_batch(started.elapsed());
-            for (reply, result) in replies.into_iter().zip(results.unwrap_or_default()) {
-                let _ = reply.send(result);
+            if let Ok(true) = catch_unwind(AssertUnwindSafe(|| run(batch))) {
+                metrics.count_batch(started.elapsed());
             }
         }
     }
@@ -113,4 +130,23 @@ impl SharedQueue {
         let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
         queue.as_mut().map(Queue::next_batch)
     }
+}
+
+/// Says whether any job was still wanted.
+fn run(batch: Vec<Job>) -> bool {
+    let (mut jobs, mut replies, mut has_worked) = (Vec::new(), Vec::new(), false);
+    for job in batch.into_iter().filter(Job::is_wanted) {
+        has_worked = true;
+        match job {
+            Job::Verify(job, reply) => {
+                jobs.push(job);
+                replies.push(reply);
+            }
+            Job::Correlate(work, reply) => _ = reply.send(work.answer()),
+        }
+    }
+    for (reply, result) in replies.into_iter().zip(Verification::run_all(jobs)) {
+        let _ = reply.send(result);
+    }
+    has_worked
 }

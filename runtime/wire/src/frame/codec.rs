@@ -25,6 +25,12 @@ const EVALUATED: u8 = 16;
 const SERVER_KEY: u8 = 17;
 const RESPONSE: u8 = 18;
 const ATTESTATION: u8 = 19;
+const ASSOCIATE: u8 = 20;
+const ASSOCIATED: u8 = 21;
+const CORRELATION: u8 = 22;
+const BITS_OPENING: u8 = 23;
+/// Optional, so that a client of an earlier release comes as far as to learn that it needs a newer one.
+const INSTANCE: u8 = 160;
 
 impl Frame {
     /// The frame as one or more records. `hop` counts the middleboxes between its two ends.
@@ -117,6 +123,28 @@ impl Frame {
             Self::Attestation(json) => (ATTESTATION, json.clone()),
             Self::Fetch(fetch) => (FETCH, fetch.body()),
             Self::Chunk(chunk) => (CHUNK, chunk.body()),
+            Self::Instance(name) => (INSTANCE, name.to_vec()),
+            Self::Associate { name, position } => {
+                let mut body = name.to_vec();
+                write_optional(&mut body, position.map(u64::to_be_bytes));
+                (ASSOCIATE, body)
+            }
+            Self::Associated { is_resumed } => (ASSOCIATED, vec![(*is_resumed).into()]),
+            Self::Correlation(message) => (CORRELATION, message.clone()),
+            Self::BitsOpening {
+                record,
+                offset,
+                disclosure: [secret, hash],
+                proof,
+            } => (
+                BITS_OPENING,
+                proof.after(&[
+                    &record.to_be_bytes(),
+                    &offset.to_be_bytes(),
+                    &vector16(secret),
+                    &vector16(hash),
+                ]),
+            ),
             Self::Unknown { kind, body } => (*kind, body.clone()),
         }
     }
@@ -181,6 +209,21 @@ impl Frame {
             ATTESTATION => Self::Attestation(body.rest().to_vec()),
             FETCH => Self::Fetch(Fetch::read(body)?),
             CHUNK => Self::Chunk(Chunk::read(body)?),
+            INSTANCE => Self::Instance(body.array()?),
+            ASSOCIATE => Self::Associate {
+                name: body.array()?,
+                position: body.optional(Cursor::u64)?,
+            },
+            ASSOCIATED => Self::Associated {
+                is_resumed: body.flag()?,
+            },
+            CORRELATION => Self::Correlation(body.rest().to_vec()),
+            BITS_OPENING => Self::BitsOpening {
+                record: body.u32()?,
+                offset: body.u16()?,
+                disclosure: [body.vector16()?.to_vec(), body.vector16()?.to_vec()],
+                proof: Proof::read(body)?,
+            },
             _ => Self::Unknown {
                 kind,
                 body: body.rest().to_vec(),

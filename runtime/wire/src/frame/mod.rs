@@ -21,7 +21,9 @@ use crate::cursor::Cursor;
 const VERSION: u8 = 1;
 /// The most that a body holds besides its proof, or its piece of a file.
 pub(crate) const MAX_FIELDS: usize = 4096;
-pub(crate) const MAX_BODY: usize = MAX_CHUNK + MAX_FIELDS;
+/// No message of an association is longer, and no chunk or proof.
+pub(crate) const MAX_CORRELATION: usize = 576 * 1024;
+pub(crate) const MAX_BODY: usize = MAX_CORRELATION + MAX_FIELDS;
 
 const FIRST_OPTIONAL: u8 = 128;
 
@@ -163,6 +165,34 @@ pub enum Frame {
     Fetch(Fetch),
     /// From the middlebox: answers one [`Frame::Fetch`].
     Chunk(Chunk),
+    /// From a middlebox whose policies are on bits, after its first announcement: a random name
+    /// that it keeps until it stops.
+    Instance([u8; 16]),
+    /// From the client, before its opening on bits: names the connection's association.
+    Associate {
+        /// The client chooses it at random.
+        name: [u8; 16],
+        /// Set to go on with an earlier association: the number of its next unspent batch.
+        position: Option<u64>,
+    },
+    /// From the middlebox: answers an [`Frame::Associate`] that has a position.
+    Associated {
+        /// If not, the connection has a new association of that name.
+        is_resumed: bool,
+    },
+    /// A message of the association. Each of the client's gets one reply.
+    Correlation(Vec<u8>),
+    /// From the client: takes the place of [`Frame::Opening`] if the policies are on bits.
+    BitsOpening {
+        /// See [`Binding::record`].
+        record: u32,
+        /// See [`Binding::offset`].
+        offset: u16,
+        /// The client's handshake traffic secret, and the transcript's hash.
+        disclosure: [Vec<u8>; 2],
+        /// For the opening circuit.
+        proof: Proof,
+    },
     /// A kind that this release does not know. See [`Frame::is_optional`].
     Unknown {
         /// The number in its header.
@@ -189,6 +219,22 @@ impl Frame {
             Statement::Response(public) => (None, Self::response(public, proof)),
         };
         before.into_iter().chain([frame]).collect()
+    }
+
+    /// The one frame for a statement on bits, which shows no commitment. `None` for a statement
+    /// that has no such form.
+    pub fn carrying_on_bits(statement: &Statement, proof: Proof) -> Option<Self> {
+        match statement {
+            Statement::Opening(public) => Self::bits_opening(public, proof),
+            Statement::Record(_) => Some(Self::Record(proof)),
+            Statement::BaselineOpening(_)
+            | Statement::EarlyOpening(_)
+            | Statement::Pad(_)
+            | Statement::Online(..)
+            | Statement::Append(..)
+            | Statement::Request(_)
+            | Statement::Response(_) => None,
+        }
     }
 
     /// The frame that carries the proof of an append.

@@ -55,6 +55,16 @@ impl Frame {
         }
     }
 
+    pub(super) fn bits_opening(public: &OpeningPublic, proof: Proof) -> Option<Self> {
+        let shown = public.disclosure.as_ref()?;
+        Some(Self::BitsOpening {
+            record: public.sequence.try_into().ok()?,
+            offset: public.offset,
+            disclosure: [shown.client_secret.clone(), shown.transcript_hash.clone()],
+            proof,
+        })
+    }
+
     /// The frame that goes before a duplex opening.
     pub fn server_key(public: &OpeningPublic) -> Option<Self> {
         public

@@ -1,5 +1,6 @@
 //! The policies that a middlebox enforces, and how they are replaced while it runs.
 
+mod associations;
 mod policy;
 mod settings;
 
@@ -9,6 +10,7 @@ use std::time::Instant;
 
 use zkmbc_bundle::VerifierBundle;
 
+pub(crate) use self::associations::{Associations, Name, Owner, Share};
 #[cfg(test)]
 pub(crate) use self::policy::List;
 pub(crate) use self::policy::Policy;
@@ -60,7 +62,10 @@ pub(crate) struct Generation {
 
 /// The policies that a middlebox enforces. Clones and trackers share one live state.
 #[derive(Clone)]
-pub struct Rules(Arc<RwLock<Arc<Generation>>>);
+pub struct Rules {
+    current: Arc<RwLock<Arc<Generation>>>,
+    pub(crate) associations: Arc<Associations>,
+}
 
 impl Rules {
     /// Each bundle governs the connections in its scope. Where scopes overlap, all apply.
@@ -95,11 +100,22 @@ impl Rules {
             .collect()
     }
 
+    /// Bounds the bytes that the associations of policies on bits take together: 2 GiB by default.
+    pub fn limit_association_memory(&self, bytes: usize) {
+        self.associations.set_memory(bytes);
+    }
+
+    /// The bytes that count against that bound now.
+    pub fn association_memory(&self) -> usize {
+        self.associations.memory()
+    }
+
     pub(crate) fn of(policies: Vec<Policy>, settings: Settings) -> Result<Self, RulesError> {
         settings.check()?;
-        Ok(Self(Arc::new(RwLock::new(Generation::new(
-            policies, settings,
-        )?))))
+        Ok(Self {
+            current: Arc::new(RwLock::new(Generation::new(policies, settings)?)),
+            associations: Associations::new(associations::DEFAULT_MEMORY),
+        })
     }
 
     pub(crate) fn replace(
@@ -110,7 +126,7 @@ impl Rules {
     ) -> Result<(), RulesError> {
         settings.check()?;
         let ends = now + settings.grace;
-        let mut current = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut current = self.current.write().unwrap_or_else(PoisonError::into_inner);
         for policy in &mut policies {
             if let Some(earlier) = current.policies.iter().find(|it| it.is_same(policy)) {
                 policy.inherit_lists(earlier, now, ends)?;
@@ -122,7 +138,7 @@ impl Rules {
     }
 
     pub(crate) fn generation(&self) -> Arc<Generation> {
-        self.0
+        self.current
             .read()
             .unwrap_or_else(PoisonError::into_inner)
             .clone()
@@ -158,6 +174,15 @@ impl Generation {
     ) -> Result<Vec<Arc<Policy>>, Refusal> {
         let covers = |policy: &&Arc<Policy>| policy.scope.covers(server.ip(), server.port(), name);
         let slots: Vec<_> = self.policies.iter().filter(covers).cloned().collect();
+        let [on_bits, other] =
+            [true, false].map(|kind| slots.iter().find(|it| it.is_on_bits == kind));
+        if let (Some(on_bits), Some(other)) = (on_bits, other) {
+            return Err(Reason::Scope.because(format!(
+                "policies {} and {} cover this connection, and cannot share an opening: \
+                 compile both for quicksilver, or neither",
+                on_bits.name, other.name
+            )));
+        }
         match slots.len() {
             0 if self.settings.uncovered == Uncovered::Deny => {
                 Err(Reason::Scope.because(match name {

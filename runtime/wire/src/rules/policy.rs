@@ -33,6 +33,7 @@ impl List {
 pub(crate) struct Policy {
     pub name: String,
     pub has_batches: bool,
+    pub is_on_bits: bool,
     pub protocol: Option<Protocol>,
     /// Whether its proofs tie `http.host` to the server's name.
     pub binds_name: bool,
@@ -58,7 +59,8 @@ impl Policy {
         }
         Ok(Self {
             name: manifest.name.clone(),
-            has_batches: zkmbc_bundle::backend(&manifest.backend)?.has_batches(),
+            has_batches: zkmbc_bundle::backend(&manifest.backend).is_ok_and(|it| it.has_batches()),
+            is_on_bits: manifest.is_on_bits(),
             protocol: manifest.reads.protocol,
             binds_name: manifest.binds_server_name(),
             scope: manifest.scope.clone(),

@@ -78,6 +78,7 @@ impl StandIn {
         Policy {
             name: self.policy.into(),
             has_batches: false,
+            is_on_bits: false,
             protocol: None,
             binds_name: false,
             scope,

@@ -4,12 +4,15 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use zkmbc_r1cs::{Scalar, scalar};
+use zkmbc_statement::Statement;
 
-use super::Action;
+use super::association::Associated;
 use super::exchange::Exchange;
 use super::policies::ActivePolicies;
 use super::queue::Queue;
-use crate::{ContentType, Frame, Reason, Record, Refusal, Verification};
+use super::{Action, CallerTask};
+use crate::rules::Owner;
+use crate::{ContentType, Frame, Proof, Reason, Record, Refusal, Verification};
 
 pub(super) struct Context {
     pub policies: ActivePolicies,
@@ -23,6 +26,9 @@ pub(super) struct Context {
     pub exchange: Option<Box<Exchange>>,
     /// Counted only where the server may speak another protocol.
     pub content_sent: usize,
+    pub client: Owner,
+    /// Set under policies on bits, once the client has named its association.
+    pub associated: Option<Box<Associated>>,
     changed_cipher_spec: bool,
 }
 
@@ -36,6 +42,8 @@ impl Context {
             offers_http2: false,
             exchange: None,
             content_sent: 0,
+            client: None,
+            associated: None,
             changed_cipher_spec: false,
         }
     }
@@ -73,8 +81,58 @@ impl Context {
         }
     }
 
-    pub fn check(&mut self, job: Verification) {
+    /// Tells a client which of its associations could serve here.
+    pub fn introduce(&mut self) {
+        if self.policies.are_on_bits() {
+            self.send_to_client(Frame::Instance(self.policies.associations().instance).encode(0));
+        }
+    }
+
+    pub fn associate(&mut self, name: [u8; 16], position: Option<u64>) -> Result<(), Refusal> {
+        if !self.policies.are_on_bits() || self.associated.is_some() {
+            return Err(Reason::Malformed.because("an association has no place here"));
+        }
+        let (all, slots) = (self.policies.associations(), self.policies.slots().len());
+        let (associated, is_resumed) = Associated::new(all, (self.client, name), position, slots)?;
+        self.associated = Some(associated.into());
+        if position.is_some() {
+            self.send_to_client(Frame::Associated { is_resumed }.encode(0));
+        }
+        Ok(())
+    }
+
+    pub fn correlate(&mut self, message: Vec<u8>) -> Result<(), Refusal> {
+        let associated = self.associated.as_mut().ok_or_else(no_association)?;
+        self.queue
+            .task(CallerTask::Correlate(associated.correlate(message)?));
+        Ok(())
+    }
+
+    /// The longest body of a frame for this middlebox.
+    pub fn max_body(&self) -> usize {
+        match self.associated {
+            Some(_) => crate::frame::MAX_BODY,
+            None => self.policies.max_body(),
+        }
+    }
+
+    /// Has the proof verified under the policy of its slot, if its list was accepted at `time`.
+    pub fn check(
+        &mut self,
+        statement: Statement,
+        proof: Proof,
+        time: Instant,
+    ) -> Result<(), Refusal> {
+        let (slot, policy) = (proof.slot, self.policies.slot(proof.slot)?);
+        let mut job = Verification::new(policy, statement, proof, time)?;
+        if policy.is_on_bits {
+            let associated = self.associated.as_mut().ok_or_else(no_association)?;
+            job.lease(|bundle, statement, proof| {
+                associated.claim((slot, policy), bundle, statement, proof)
+            })?;
+        }
         self.queue.check(job, &mut self.actions);
+        Ok(())
     }
 
     /// Gives the record back, if it may pass.
@@ -85,6 +143,10 @@ impl Context {
         self.changed_cipher_spec = true;
         Ok(record.into_bytes())
     }
+}
+
+fn no_association() -> Refusal {
+    Reason::Malformed.because("correlations and proofs on bits need an association")
 }
 
 pub(super) fn out_of_place(side: &str, kind: ContentType) -> Refusal {

@@ -130,7 +130,7 @@ impl Tracker {
     fn frame_record(&mut self, payload: &[u8], now: Instant) -> Result<(), Refusal> {
         let context = &mut self.context;
         let limit = |hop| match hop {
-            0 => Ok(context.policies.max_body()),
+            0 => Ok(context.max_body()),
             _ => self.hops.max_body(hop),
         };
         let Some((hop, frame)) = self.frames.push_within(payload, limit)? else {
@@ -143,7 +143,9 @@ impl Tracker {
                 | Frame::Refusal(_)
                 | Frame::Chunk(_)
                 | Frame::Evaluated(_)
-                | Frame::Attestation(_),
+                | Frame::Attestation(_)
+                | Frame::Instance(_)
+                | Frame::Associated { .. },
                 _,
             ) => malformed("the client sent a middlebox's frame"),
             (Frame::Fetch(fetch), _) => self.fetch(hop, fetch),

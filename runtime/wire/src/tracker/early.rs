@@ -13,7 +13,7 @@ use zkmbc_statement::{
 use super::context::{Context, canonical};
 use super::protocol;
 use crate::hello::ClientHello;
-use crate::{Frame, Proof, Reason, Record, Refusal, Verification};
+use crate::{Frame, Proof, Reason, Record, Refusal};
 
 /// RFC 5746, section 3.3: a signal among the suites, which no server can choose.
 const RENEGOTIATION_SIGNAL: u16 = 0x00ff;
@@ -158,8 +158,7 @@ impl Early {
             owed.push((statement.map_err(|it| policy.refusal(&it))?, proof));
         }
         for (statement, proof) in owed {
-            let job = Verification::new(context.policies.slot(proof.slot)?, statement, proof, now)?;
-            context.check(job);
+            context.check(statement, proof, now)?;
         }
         context.queue.forward(std::mem::take(hello));
         context.queue.release(first.into_bytes());

@@ -90,6 +90,7 @@ impl Handshake {
             hello.require_provable()?;
             if is_first {
                 context.announce(now);
+                context.introduce();
             }
             protocol::require(&hello, &context.policies)?;
             context.policies.host()?;

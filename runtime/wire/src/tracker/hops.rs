@@ -62,6 +62,9 @@ impl Hops {
             Frame::Announcement(_)
             | Frame::Evaluated(_)
             | Frame::Attestation(_)
+            | Frame::Instance(_)
+            | Frame::Associated { .. }
+            | Frame::Correlation(_)
             | Frame::Unknown { .. } => is_known,
             Frame::Chunk(_) => is_known && is_fetching,
             _ => false,

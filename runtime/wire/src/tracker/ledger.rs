@@ -12,7 +12,7 @@ use super::context::Context;
 use super::pads::Pads;
 use super::policies::ActivePolicies;
 use super::{protocol, task};
-use crate::{Proof, Reason, Record, Refusal, Verification};
+use crate::{Proof, Reason, Record, Refusal};
 
 /// A record's proof, and what the client said with it.
 struct GivenProof {
@@ -43,8 +43,7 @@ impl Unproved {
         let machine = &mut slots[usize::from(proof.slot)].machine;
         let statement = machine.record(self.public.clone(), kind, side, &self.pads);
         let statement = statement.map_err(|it| policy.refusal(&it))?;
-        context.check(Verification::new(policy, statement, proof, self.came)?);
-        Ok(())
+        context.check(statement, proof, self.came)
     }
 }
 
@@ -103,15 +102,13 @@ impl Ledger {
             self.sequence,
             context.policies.settings().pad_quota,
         )?;
-        let job = Verification::new(policy, Statement::Pad(pad), proof, now)?;
-        context.check(job);
-        Ok(())
+        context.check(Statement::Pad(pad), proof, now)
     }
 
     pub fn show(&mut self, slot: u8, side: SideMessage, context: &Context) -> Result<(), Refusal> {
         let policy = context.policies.slot(slot)?;
         let earlier = self.slots[usize::from(slot)].side.replace(side);
-        match policy.plan.has_side_inputs() && earlier.is_none() {
+        match policy.plan.has_side_inputs() && !policy.is_on_bits && earlier.is_none() {
             true => Ok(()),
             false => Err(policy.refusal(&Violation::StraySideInputs)),
         }
@@ -156,7 +153,7 @@ impl Ledger {
         let Slot { machine, side } = &mut self.slots[usize::from(proof.slot)];
         let statement = machine.request(self.cipher, after, side.take().unwrap_or_default(), host);
         let statement = statement.map_err(|it| policy.refusal(&it))?;
-        context.check(Verification::new(policy, statement, proof, now)?);
+        context.check(statement, proof, now)?;
         context.queue.withhold(self.is_inside_request());
         Ok(())
     }
@@ -171,7 +168,7 @@ impl Ledger {
         let (policy, revealed) = (context.policies.slot(proof.slot)?, &public.revealed);
         let attest = task::attest(policy, revealed, &proof, context.policies.server(), now)?;
         let statement = self.slots[usize::from(proof.slot)].machine.response(public);
-        context.check(Verification::new(policy, statement, proof, now)?);
+        context.check(statement, proof, now)?;
         context.queue.task(attest);
         Ok(())
     }

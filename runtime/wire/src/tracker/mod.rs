@@ -1,6 +1,7 @@
 //! Follows one connection, and lets through only what its policies allow.
 
 mod action;
+mod association;
 mod context;
 mod dispatch;
 mod early;
@@ -16,17 +17,18 @@ mod queue;
 mod session;
 mod task;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
 pub use self::action::{Action, BundleRequest, Phase};
+pub(crate) use self::association::Keeper;
 use self::context::Context;
 use self::dispatch::Step;
 use self::handshake::Handshake;
 use self::hops::Hops;
 use self::policies::ActivePolicies;
 use self::session::Session;
-pub use self::task::{CallerTask, Question};
+pub use self::task::{CallerTask, Correlation, Question};
 use crate::{Chunk, Frame, FrameReader, Reason, RecordReader, Refusal, Rules, Verified};
 
 /// What may pile up, against [`Tracker::wants_client_bytes`], before the tracker refuses.
@@ -79,6 +81,12 @@ impl Tracker {
         })
     }
 
+    /// Says who the client is, before its bytes. Associations are then shared out fairly among
+    /// clients, and each serves only the client that made it.
+    pub fn set_client(&mut self, client: IpAddr) {
+        self.context.client = Some(client);
+    }
+
     /// Takes bytes that the client sent.
     pub fn client_bytes(&mut self, bytes: &[u8], now: Instant) {
         if self.client.len() > MAX_BACKLOG {
@@ -106,8 +114,13 @@ impl Tracker {
     ///
     /// The result of another tracker's job closes the connection.
     pub fn resume(&mut self, result: Verified, now: Instant) {
-        if let Err(refusal) = self.context.queue.resume(result) {
-            self.refuse(refusal);
+        match (
+            self.context.queue.resume(result),
+            &mut self.context.associated,
+        ) {
+            (Ok(Some((keeper, cells))), Some(associated)) => associated.keep(keeper, cells),
+            (Ok(_), _) => {}
+            (Err(refusal), _) => self.refuse(refusal),
         }
         self.tick(now);
     }
@@ -125,7 +138,7 @@ impl Tracker {
         self.tick(now);
     }
 
-    /// The oldest task not yet taken. Only policies with a private list or a `max_response` have any.
+    /// The oldest task not yet taken. Only policies on bits, or with a private list or a `max_response`, have any.
     pub fn next_task(&mut self) -> Option<CallerTask> {
         self.context
             .queue

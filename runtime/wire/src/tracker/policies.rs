@@ -8,7 +8,7 @@ use zkmbc_statement::{Feature, ServerName};
 
 use super::protocol;
 use crate::frame::MAX_FIELDS;
-use crate::rules::{Generation, Policy};
+use crate::rules::{Associations, Generation, Policy};
 use crate::{Announcement, Audit, Reason, Refusal, Rules, Settings};
 
 /// What the policies were chosen by.
@@ -97,6 +97,15 @@ impl ActivePolicies {
         self.slots.iter().any(|it| it.plan.has(feature))
     }
 
+    /// All of them are, or none.
+    pub fn are_on_bits(&self) -> bool {
+        self.slots.iter().any(|it| it.is_on_bits)
+    }
+
+    pub fn associations(&self) -> &Arc<Associations> {
+        &self.rules.associations
+    }
+
     pub fn slots(&self) -> &[Arc<Policy>] {
         &self.slots
     }
@@ -128,7 +137,7 @@ impl ActivePolicies {
         self.ends
     }
 
-    /// The longest body of a frame for this middlebox.
+    /// The longest body of a frame that carries a proof.
     pub fn max_body(&self) -> usize {
         let longest = self.slots.iter().map(|policy| policy.max_proof_len).max();
         MAX_FIELDS + longest.unwrap_or(0)

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
+use zkmbc_bundle::Cells;
 use zkmbc_statement::Role;
 
-use super::{Action, CallerTask};
+use super::{Action, CallerTask, Keeper};
 use crate::verification::Ticket;
 use crate::{Reason, Refusal, Verification, Verified};
 
@@ -22,6 +23,8 @@ enum Entry {
         ticket: Ticket,
         role: Role,
         proof_len: usize,
+        /// The next proof needs its result.
+        keeps_cells: bool,
     },
     Checked,
     Forward(Vec<u8>),
@@ -52,6 +55,7 @@ impl Queue {
             ticket: job.ticket,
             role: job.role(),
             proof_len: job.proof_len(),
+            keeps_cells: job.keeps_cells(),
         });
         actions.push_back(Action::Verify(job));
     }
@@ -103,7 +107,8 @@ impl Queue {
         self.entries.push_back(Entry::Refuse(refusal));
     }
 
-    pub fn resume(&mut self, result: Verified) -> Result<(), Refusal> {
+    /// Gives the cells that the proof has changed.
+    pub fn resume(&mut self, result: Verified) -> Result<Option<(Keeper, Cells)>, Refusal> {
         let is_its_job = |entry: &&mut Entry| matches!(entry, Entry::Check { ticket, .. } if *ticket == result.ticket);
         let entry = self.entries.iter_mut().find(is_its_job).ok_or_else(|| {
             Reason::Other.because("the result of another verification was given to this connection")
@@ -111,7 +116,7 @@ impl Queue {
         *entry = result
             .outcome
             .map_or_else(Entry::Refuse, |()| Entry::Checked);
-        Ok(())
+        Ok(result.kept)
     }
 
     /// Returns what may now go to the server, and the refusal that follows it, if any.
@@ -167,6 +172,9 @@ impl Queue {
             held += match entry {
                 Entry::Refuse(_) => return true,
                 Entry::Check { role, .. } if role.is_opening() => return true,
+                Entry::Check {
+                    keeps_cells: true, ..
+                } => return true,
                 Entry::Check { proof_len, .. } => *proof_len,
                 Entry::Forward(bytes) | Entry::Release(bytes) => bytes.len(),
                 Entry::Checked | Entry::Repaid | Entry::CallerTask(_) => 0,

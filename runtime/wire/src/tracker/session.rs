@@ -12,9 +12,7 @@ use super::flight::Flight;
 use super::ledger::Ledger;
 use super::task;
 use crate::record::HEADER_LEN;
-use crate::{
-    Binding, ContentType, Frame, Proof, Reason, Record, RecordReader, Refusal, Verification,
-};
+use crate::{Binding, ContentType, Frame, Reason, Record, RecordReader, Refusal};
 
 /// What an unpadded Finished record has besides its value: message header, inner type and AEAD tag.
 const FINISHED_OVERHEAD: usize = 4 + 1 + 16;
@@ -183,8 +181,14 @@ impl Session {
         context: &mut Context,
         now: Instant,
     ) -> Result<(), Refusal> {
-        let Some(ledger) = &mut self.ledger else {
-            return self.open(frame, context, now);
+        let (frame, ledger) = match (frame, &mut self.ledger) {
+            (Frame::Associate { name, position }, _) => return context.associate(name, position),
+            (Frame::Correlation(message), _) => return context.correlate(message),
+            (frame, None) if context.policies.are_on_bits() => {
+                return self.open_on_bits(frame, context, now);
+            }
+            (frame, None) => return self.open(frame, context, now),
+            (frame, Some(ledger)) => (frame, ledger),
         };
         let (proof, kind) = match frame {
             Frame::Record(proof) => (proof, RecordProof::Whole),
@@ -234,6 +238,36 @@ impl Session {
         ledger.proof(proof, kind, context)
     }
 
+    fn open_on_bits(
+        &mut self,
+        frame: Frame,
+        context: &mut Context,
+        now: Instant,
+    ) -> Result<(), Refusal> {
+        let Frame::BitsOpening {
+            record,
+            offset,
+            disclosure,
+            proof,
+        } = frame
+        else {
+            return Err(Reason::Malformed
+                .because("under quicksilver, the first proof must be an opening on bits"));
+        };
+        self.client_secret = Some(disclosure[0].clone());
+        let place = (record.into(), offset);
+        let read = |payload: &[u8]| {
+            OpeningPublic::on_bits(self.cipher, &self.hello_hash, payload, place, disclosure)
+        };
+        let public = self.flight.take(record, read)?;
+        self.ledger = Some(Ledger::new(
+            self.cipher,
+            public.commitment,
+            &context.policies,
+        ));
+        context.check(Statement::Opening(public), proof, now)
+    }
+
     fn open(&mut self, frame: Frame, context: &mut Context, now: Instant) -> Result<(), Refusal> {
         let server_commitment = match (&frame, &mut context.exchange) {
             (Frame::ServerKey(commitment), Some(it)) if it.server_key.is_none() => {
@@ -250,11 +284,6 @@ impl Session {
                 None
             }
             _ => None,
-        };
-        let check = |statement, proof: Proof, context: &mut Context| {
-            let job = Verification::new(context.policies.slot(proof.slot)?, statement, proof, now)?;
-            context.check(job);
-            Ok(())
         };
         match (frame, self.exchange.take().transpose()?) {
             (
@@ -296,7 +325,7 @@ impl Session {
                     ..self.flight.take(record, read)?
                 };
                 self.ledger = Some(Ledger::new(self.cipher, commitment, &context.policies));
-                check(Statement::Opening(public), proof, context)
+                context.check(Statement::Opening(public), proof, now)
             }
             (
                 Frame::BaselineOpening {
@@ -324,17 +353,20 @@ impl Session {
                         client_secret,
                     )
                 };
-                check(
+                context.check(
                     Statement::BaselineOpening(self.flight.take(record, read)?),
                     proof,
-                    context,
+                    now,
                 )
             }
             (Frame::Opening { .. }, Some(_)) => {
                 Err(Reason::Unsupported.because("a policy asks for the baseline opening"))
             }
             (
-                Frame::BaselineOpening { .. } | Frame::EarlyOpening { .. } | Frame::ServerKey(_),
+                Frame::BaselineOpening { .. }
+                | Frame::EarlyOpening { .. }
+                | Frame::BitsOpening { .. }
+                | Frame::ServerKey(_),
                 _,
             ) => Err(Reason::Malformed.because("that opening has no place here")),
             _ => {

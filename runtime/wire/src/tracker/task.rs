@@ -1,9 +1,10 @@
-//! What a tracker cannot do itself, since it takes a quota or a signing key.
+//! What a tracker cannot do itself, since it takes time, a quota or a signing key.
 
 use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use zkmbc_bundle::Facts;
+use zkmbc_bundle::{Association, Facts};
 use zkmbc_statement::private::ListKey;
 
 use super::context::Context;
@@ -19,6 +20,31 @@ pub enum CallerTask {
     /// Every proof has verified. Sign only if the request's host is known to be that server,
     /// and reply with a [`Frame::Attestation`].
     Attest(Box<Facts>),
+    /// Count it against the client's quota first: a few bytes ask for this work.
+    Correlate(Correlation),
+}
+
+/// A client's message, with the association that must answer it.
+pub struct Correlation {
+    pub(super) association: Arc<Mutex<Association>>,
+    pub(super) message: Vec<u8>,
+}
+
+impl Correlation {
+    /// Keeps a core busy for up to some tens of milliseconds.
+    pub fn answer(self) -> Result<Frame, Refusal> {
+        let association = self.association.lock();
+        let mut association =
+            association.map_err(|_| Reason::Other.because("the verifier failed"))?;
+        (association.receive(&self.message).map(Frame::Correlation))
+            .map_err(|cause| Reason::Malformed.because(format!("in making correlations, {cause}")))
+    }
+}
+
+impl std::fmt::Debug for Correlation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Correlation(..)")
+    }
 }
 
 /// Blinded points, with the key to apply to them.

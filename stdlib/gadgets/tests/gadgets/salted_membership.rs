@@ -39,7 +39,12 @@ struct Lookup {
 impl Lookup {
     fn new(set: &NameSet, room: usize) -> Self {
         let (tree, b) = (
-            SaltedTree::build(set, [9; NODE]).unwrap(),
+            SaltedTree::build(
+                set,
+                set.len().max(2).next_power_of_two().ilog2() as usize,
+                [9; NODE],
+            )
+            .unwrap(),
             Builder::for_target(Target::Bits),
         );
         let (salt, key) = (
@@ -167,6 +172,6 @@ fn a_leaf_is_the_cipher_keyed_by_its_bounds_on_nothing_but_the_salt() {
     key[CHUNK] = 0xff;
     let mut block = salt.into();
     Aes256::new(&key.into()).encrypt_block(&mut block);
-    let tree = SaltedTree::build(&NameSet::everything(), salt).unwrap();
+    let tree = SaltedTree::build(&NameSet::everything(), 1, salt).unwrap();
     assert_eq!(**tree.table(), [u128::from_be_bytes(block.into()), 0]);
 }
