@@ -222,6 +222,37 @@ fn a_chain_may_have_proofs_on_bits_at_either_hop_or_both() {
 }
 
 #[test]
+fn a_request_that_the_first_hop_holds_whole_never_waits_for_the_second_hops_correlations() {
+    if lacks(&["curl", "nginx"]) {
+        return;
+    }
+    let _turn = turn();
+    let (server, state) = (servers::nginx(), TempDir::new().unwrap());
+    let [school, provider] =
+        [bundles::uploads(), bundles::content(ON_BITS)].map(|it| Owner::of(&it));
+    let far = provider.site("");
+    let near = school.site(&format!("next_hop = '{}'", far.address));
+    let (via, state) = (
+        format!("--via={}", near.address),
+        format!("--state={}", state.path().display()),
+    );
+    let options = [
+        &via,
+        &state,
+        "--trust",
+        &school.key,
+        "--trust",
+        &provider.key,
+    ];
+    let (proxy, body) = (bare_client(server.address(), &options), "x".repeat(800));
+    // Together they take more than a round.
+    for _ in 0..3 {
+        let answer = crate::http::curl(&proxy, "http://localhost/", &["-d", &body]);
+        assert_contains(&answer, "status 200");
+    }
+}
+
+#[test]
 fn policies_of_both_kinds_on_one_connection_are_refused_by_name() {
     let _turn = turn();
     let Some(server) = unbound() else { return };

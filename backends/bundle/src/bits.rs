@@ -7,7 +7,7 @@ use std::fmt;
 use zkmbc_bits::{Circuit, Guards, Statement, Table};
 use zkmbc_r1cs::{Digest, Inputs, Scalar, scalar};
 use zkmbc_statement::{CircuitId, input};
-use zkmbc_vole::Cell;
+use zkmbc_vole::{Cell, MAX_WITNESS};
 
 use crate::container::VERIFYING_KEY;
 use crate::contents::Contents;
@@ -23,7 +23,9 @@ impl Cells {
     pub fn first(opened: &Self, manifest: &Manifest) -> Self {
         let mut inputs = manifest.circuits.iter().flat_map(|it| &it.interface.inputs);
         let search = inputs.find(|it| it.name == input::MEMORY);
-        let search = search.map(|it| (it.name.clone(), Cell::zeros(it.count as usize)));
+        // The manifest is not yet compared with each of its programs.
+        let zeros = |count| Cell::zeros(MAX_WITNESS.min(count));
+        let search = search.map(|it| (it.name.clone(), zeros(it.count as usize)));
         Self(opened.0.clone().into_iter().chain(search).collect())
     }
 

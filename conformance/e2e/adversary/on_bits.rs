@@ -27,13 +27,13 @@ struct Outcome {
     statements: Vec<Statement>,
     /// The plaintext of each record whose proof verified.
     proved: Vec<u8>,
-    is_refused: bool,
+    refusal: Option<String>,
 }
 
 /// Enough for an opening and a dozen records.
 fn associate(tracker: &mut Tracker, now: Instant) -> Prover {
-    let (mut prover, name, position) = (Prover::new(), [0; 16], None);
-    tracker.client_bytes(&Frame::Associate { name, position }.encode(0), now);
+    let (mut prover, name, earlier) = (Prover::new(), [0; 16], None);
+    tracker.client_bytes(&Frame::Associate { name, earlier }.encode(0), now);
     let mut next = prover.request(3 * ROUND / 2);
     while let Some(message) = next {
         tracker.client_bytes(&Frame::Correlation(message).encode(0), now);
@@ -101,7 +101,7 @@ fn play(exchange: &Exchange, pieces: &[Piece], expected: &[Statement]) -> Outcom
                     tracker.resume(verified, now);
                 }
                 Action::ToServer(bytes) => outcome.to_server.extend(bytes),
-                Action::Close(_) => outcome.is_refused = true,
+                Action::Close(it) => outcome.refusal = Some(it.to_string()),
                 Action::ToClient(_) | Action::Serve(_) | Action::CloseServer => {}
             }
         }
@@ -137,13 +137,18 @@ fn assert_sound(sample: usize, exchange: impl FnOnce() -> Exchange) {
     exchange.focus.end = exchange.pieces.len();
     let (what, pieces) = ("no change".to_owned(), exchange.pieces.clone());
     let (honest, read) = adapt(&exchange, &Change { what, pieces }, Vec::new());
-    assert!(!honest.is_refused && read == exchange.requests.concat());
+    assert_eq!((honest.refusal, read), (None, exchange.requests.concat()));
 
     let changes = sweep(&exchange, &mut StdRng::seed_from_u64(seed()));
     let rounds = setting("ZKMBC_FUZZ_ROUNDS")
         .map_or(sample, |it| it as usize)
         .min(changes.len());
-    let is_refused = |it: &&Change| adapt(&exchange, it, honest.statements.clone()).0.is_refused;
+    let is_refused = |it: &&Change| {
+        adapt(&exchange, it, honest.statements.clone())
+            .0
+            .refusal
+            .is_some()
+    };
     let refused = changes[..rounds].iter().filter(is_refused).count();
     println!(
         "seed {}: {refused} of {rounds} refused, {} to a sweep",

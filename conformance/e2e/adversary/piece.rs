@@ -130,7 +130,7 @@ impl Piece {
                 let length = (body.len() as u32).wrapping_add_signed((error as i8).into());
                 let frame = [&[version, kind, hop], &length.to_be_bytes()[..], body].concat();
                 let (first, second) = frame.split_at(usize::from(split) % frame.len());
-                let parts = [first, second].into_iter().filter(|it| !it.is_empty());
+                let parts = first.chunks(1 << 14).chain(second.chunks(1 << 14));
                 parts
                     .flat_map(|it| [vec![FRAME, 3, 3], vector(it)].concat())
                     .collect()

@@ -96,7 +96,7 @@ impl Stage {
 fn associate(position: Option<u64>) -> Frame {
     Frame::Associate {
         name: NAME,
-        position,
+        earlier: position.map(|it| (NAME, it)),
     }
 }
 
@@ -128,6 +128,7 @@ fn a_false_swapped_or_repeated_proof_passes_nothing_and_ends_the_association() {
         for proved in [&blocked, &decoy] {
             let mut client = stage.opened().await;
             ask(&mut client, 0, &allowed, &allowed).await;
+            client.link.receive().await.unwrap();
             ask(&mut client, 1, proved, &blocked).await;
             let prover = stage
                 .assert_refuses(client, "record 1 does not verify", &allowed)
@@ -137,6 +138,7 @@ fn a_false_swapped_or_repeated_proof_passes_nothing_and_ends_the_association() {
         }
         let mut client = stage.opened().await;
         let proof = ask(&mut client, 0, &allowed, &allowed).await;
+        client.link.receive().await.unwrap();
         send(&mut client, &proof, 1, &allowed).await;
         stage
             .assert_refuses(client, "record 1 does not verify", &allowed)
@@ -152,7 +154,7 @@ fn a_resumed_association_brings_no_key_and_no_spent_correlation() {
             let mut client = stage.opened().await;
             ask(&mut client, 0, &allowed, &allowed).await;
             client.link.receive().await.unwrap();
-            let unsent = client.frame(&client.opening()).await.unwrap();
+            let unsent = client.lease(&client.opening()).await.unwrap();
             let ClientOnBits {
                 link,
                 prover,
@@ -177,7 +179,8 @@ fn a_resumed_association_brings_no_key_and_no_spent_correlation() {
             .await;
 
         let (mut client, .., unsent) = earlier().await;
-        client.send(&unsent).await.unwrap();
+        let opening = client.prove(&client.opening(), unsent).unwrap();
+        client.send(&opening).await.unwrap();
         stage
             .assert_refuses(client, "the opening does not verify", b"")
             .await;
@@ -337,6 +340,26 @@ fn a_flood_of_half_made_associations_leaves_room_for_another_address() {
             ),
             ANSWER,
         );
+    });
+}
+
+#[test]
+fn a_client_that_asks_for_rounds_and_never_reads_them_soon_gets_no_more() {
+    run(async {
+        let stage = Stage::new(&bundles::dns_on_bits(), "");
+        let mut client = stage.opened().await;
+        let challenge = [&[1, 5], &[0; 48][..]].concat();
+        let round = [vec![1, 7], challenge].map(|it| Frame::Correlation(it).encode(0));
+        // 41 MB of replies, which is more than the sockets hold. The last frame would end it all.
+        let frames = [round.concat().repeat(300), associate(None).encode(0)].concat();
+        client.link.send(&frames).await.unwrap();
+        tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+        assert_eq!(stage.site.metric("refused_total"), 0.0);
+        let mut replies = 0;
+        while client.link.association_frame().await.is_ok() {
+            replies += 1;
+        }
+        assert_eq!(replies, 600);
     });
 }
 

@@ -2,6 +2,7 @@
 
 mod cheating;
 
+use std::collections::HashSet;
 use std::fs;
 use std::process::Command;
 
@@ -30,10 +31,12 @@ fn frames(tap: &Tap) -> Vec<Vec<Frame>> {
     tap.connections().into_iter().map(of).collect()
 }
 
-/// Each connection's association, and where it went on with it.
-fn associations(tap: &Tap) -> Vec<([u8; 16], Option<u64>)> {
+/// A connection's name for its association, and where it went on with an earlier one.
+type Named = ([u8; 16], Option<([u8; 16], u64)>);
+
+fn associations(tap: &Tap) -> Vec<Named> {
     let named = |frames: Vec<Frame>| match frames.first()? {
-        Frame::Associate { name, position } => Some((*name, *position)),
+        Frame::Associate { name, earlier } => Some((*name, *earlier)),
         other => panic!("{other:?} comes first"),
     };
     frames(tap).into_iter().filter_map(named).collect()
@@ -126,7 +129,7 @@ fn forty_calls_of_getaddrinfo_at_once_all_succeed() {
 }
 
 #[test]
-fn an_association_outlives_its_connections_and_no_position_comes_twice() {
+fn an_association_outlives_its_connections_and_no_name_goes_on_twice() {
     if lacks(&["curl", "nginx"]) {
         return;
     }
@@ -148,8 +151,25 @@ fn an_association_outlives_its_connections_and_no_position_comes_twice() {
         used.len() >= 4 && made < used.len(),
         "{made} made for {used:?}"
     );
-    let places = std::collections::HashSet::<_>::from_iter(&used);
-    assert_eq!(places.len(), used.len(), "{used:?}");
+    let names = HashSet::<_>::from_iter(used.iter().map(|it| it.0));
+    let earlier = Vec::from_iter(used.iter().filter_map(|it| Some(it.1?.0)));
+    assert_eq!(names.len(), used.len(), "{used:?}");
+    assert_eq!(earlier.len(), HashSet::<_>::from_iter(&earlier).len());
+
+    // A lower budget takes effect at a reload.
+    drop(proxy);
+    for _ in 0..7 {
+        let proxy = client(&files, site.address, server.address(), &[]);
+        assert_contains(&curl(&proxy, &format!("http://{HOST}/"), &[]), "status 200");
+    }
+    eventually("the end", || site.metric("connections") == 0.0);
+    assert!(site.metric("association_bytes") > 9e6);
+    Site::write_settings(
+        site.folder.path(),
+        &files.verifier(),
+        "limits.association_megabytes = 9",
+    );
+    assert!(site.reload() && site.metric("association_bytes") < 9e6);
 }
 
 #[test]
@@ -185,7 +205,7 @@ fn after_either_end_is_killed_the_next_query_works_in_a_new_association() {
     assert_contains(&kdig(&client, ALLOWED, &[]), ANSWER);
     let used = associations(&tap);
     assert!(used.iter().all(|it| it.1.is_none()), "{used:?}");
-    assert_eq!(std::collections::HashSet::<_>::from_iter(used).len(), 3);
+    assert_eq!(HashSet::<_>::from_iter(used).len(), 3);
 }
 
 #[test]

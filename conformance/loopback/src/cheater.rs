@@ -50,8 +50,8 @@ pub async fn attempt(bundles: &Bundles, network: &Network) -> miette::Result<Att
 
 async fn cheat_on_bits(bundles: &Bundles, link: Link) -> miette::Result<(Link, Vec<Times>)> {
     let (mut client, mut times) = (ClientOnBits::new(link, &bundles.prover).await?, Vec::new());
-    let (name, position) = ([0; 16], None);
-    client.send(&Frame::Associate { name, position }).await?;
+    let (name, earlier) = ([0; 16], None);
+    client.send(&Frame::Associate { name, earlier }).await?;
     let (_, decoy) = client.record(0, &framed(&query(DECOY)?))?;
     for (what, witness) in [(OPENING, client.opening()), ("a query", decoy)] {
         let lease = client.lease(&witness).await?;

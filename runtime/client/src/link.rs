@@ -144,8 +144,12 @@ impl Link {
         self.instances.get(&hop).copied()
     }
 
-    pub(crate) fn own_address(&self) -> Result<IpAddr, Error> {
-        Ok(self.stream.local_addr().map_err(|_| Error::Closed)?.ip())
+    /// Its own, and its peer's.
+    pub(crate) fn addresses(&self) -> Result<[IpAddr; 2], Error> {
+        match (self.stream.local_addr(), self.stream.peer_addr()) {
+            (Ok(own), Ok(peer)) => Ok([own.ip(), peer.ip()]),
+            _ => Err(Error::Closed),
+        }
     }
 
     /// The alert with which the server ended the connection.

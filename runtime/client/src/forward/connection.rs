@@ -1,6 +1,5 @@
 //! One connection: what to prove next, and what to do with all that comes.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,16 +16,21 @@ use super::request::{Allowed, QueuedRequest};
 use super::server::Server;
 use super::task::Task;
 use super::timeouts::{ServerClose, ServerTimeouts};
+use super::unleased::Unleased;
 use crate::codec::{Codec, Encoded, Protocol, Repeat};
 use crate::link::Event;
 use crate::proving::{
-    Correlations, ProvedPad, Sealed, Sealer, Terms, openings, prove_burst, prove_openings,
+    Correlations, ProvedPad, Reserve, Sealed, Sealer, Terms, openings, prove_burst, prove_openings,
 };
 use crate::status::ConnectionState;
 use crate::{Error, Link, blocking};
 
 /// Requests that are proved side by side, at most one for each core.
 const MAX_BURST: usize = 8;
+/// A connection that ends in the middle of making correlations loses its association, so it makes
+/// a reserve only after so long a rest.
+const REST: Duration = Duration::from_millis(10);
+const RESERVE_RECORDS: usize = 2;
 /// For correlations, while a proof needs them.
 const MAX_WAIT: Duration = Duration::from_secs(25);
 /// Proofs cost power, so after its last request a connection is kept alive only so often.
@@ -66,9 +70,7 @@ pub(super) struct Connection<P: Protocol> {
     link: Link,
     correlations: Correlations,
 
-    /// What is sealed, until it has its correlations: the openings, and then records.
-    unleased_openings: Option<Sealed>,
-    unleased: VecDeque<Sealed>,
+    unleased: Unleased,
     opening: Task<Vec<u8>>,
     /// Records behind their proofs.
     burst: Task<Vec<u8>>,
@@ -136,6 +138,7 @@ impl<P: Protocol> Connection<P> {
         let now = Instant::now();
         let mut connection = Self {
             server: server.clone(),
+            unleased: Unleased::new(openings, terms.withholds_refills()),
             terms,
             cipher: handshake.opening.public.cipher,
             is_http2: handshake.is_http2,
@@ -145,8 +148,6 @@ impl<P: Protocol> Connection<P> {
             finished: HeldFinished::new(handshake.finished.clone(), now + hold),
             link,
             correlations,
-            unleased_openings: Some(openings),
-            unleased: VecDeque::new(),
             opening: Task::idle(),
             burst: Task::idle(),
             deferred: DeferredProofs::new(shared.monitor.clone()),
@@ -187,6 +188,8 @@ impl<P: Protocol> Connection<P> {
                 (self.in_flight.awaits_response()).then(|| self.last_activity + P::MAX_SILENCE);
             let correlations_due =
                 (self.awaits_correlations()).then(|| self.proving_since + MAX_WAIT);
+            let reserve_due = (is_idle && self.correlations.is_short_of(RESERVE_RECORDS))
+                .then(|| self.last_activity + REST);
             let keep_alive_due = self.keep_alive_due().filter(|_| is_idle);
             tokio::select! {
                 biased;
@@ -230,6 +233,10 @@ impl<P: Protocol> Connection<P> {
                     let bytes = self.finished.drip(Instant::now());
                     self.send_to_server(&bytes).await?;
                 }
+                () = reached(reserve_due) => {
+                    let frames = self.correlations.requests(&[], Reserve::Records(RESERVE_RECORDS));
+                    self.send_association_frames(frames).await?;
+                }
                 () = reached(correlations_due) => return Err(Error::Timeout("a question to the middlebox")),
                 () = reached(response_due) => return Err(Error::Timeout("the request")),
                 () = reached(keep_alive_due) => if let Some(content) = self.keep_alive.take() {
@@ -262,11 +269,11 @@ impl<P: Protocol> Connection<P> {
     }
 
     fn is_opening(&self) -> bool {
-        self.unleased_openings.is_some() || !self.opening.is_idle()
+        self.unleased.has_openings() || !self.opening.is_idle()
     }
 
     fn is_proving(&self) -> bool {
-        self.is_opening() || !self.unleased.is_empty() || !self.burst.is_idle()
+        self.is_opening() || self.unleased.has_records() || !self.burst.is_idle()
     }
 
     fn awaits_correlations(&self) -> bool {
@@ -275,33 +282,24 @@ impl<P: Protocol> Connection<P> {
 
     /// Starts on what has its correlations, and asks for those that are short.
     async fn start_proofs(&mut self, has_requests: bool) -> Result<(), Error> {
-        if let Some(mut openings) = self.unleased_openings.take() {
-            match self.correlations.lease(&openings.needs()?)? {
-                Some(leases) => {
-                    openings.leases = leases;
-                    self.start_opening(openings);
-                }
-                None => self.unleased_openings = Some(openings),
-            }
+        if let Some(openings) = self.unleased.take_openings(&mut self.correlations)? {
+            self.start_opening(openings);
         }
-        let mut burst = Vec::new();
-        while let Some(next) = self.unleased.front_mut().filter(|_| self.burst.is_idle())
-            && let Some(leases) = self.correlations.lease_record(&next.needs()?)?
+        if self.burst.is_idle()
+            && let burst = self.unleased.take_records(&mut self.correlations)?
+            && !burst.is_empty()
         {
-            next.leases = leases;
-            burst.extend(self.unleased.pop_front());
-        }
-        if !burst.is_empty() {
             let monitor = self.server.shared.monitor.clone();
             self.proving_since = Instant::now();
             self.burst
                 .start(blocking(move || prove_burst(burst, &monitor)));
         }
-        let next = self.unleased_openings.iter().chain(&self.unleased).next();
-        let needs = next.map_or(Ok(Vec::new()), Sealed::needs)?;
-        let frames = self
-            .correlations
-            .requests(&needs, has_requests || next.is_some());
+        let reserve = match has_requests && self.is_proving() {
+            true if self.is_opening() => Reserve::Records(1),
+            true => Reserve::Round,
+            false => Reserve::Records(0),
+        };
+        let frames = self.correlations.requests(&self.unleased.needs()?, reserve);
         self.send_association_frames(frames).await
     }
 
@@ -358,6 +356,7 @@ impl<P: Protocol> Connection<P> {
             _ if self.is_proving() || self.is_closing || !self.in_flight.has_room() => 0,
             // A proof counts for the oldest record that lacks one.
             0 if self.deferred.len() > 0 => 0,
+            0 if self.terms.withholds_refills() => 1,
             0 => rayon::current_num_threads().min(MAX_BURST),
             credit => credit,
         }
@@ -385,7 +384,7 @@ impl<P: Protocol> Connection<P> {
             return self.send_requests(bytes).await;
         }
         self.proving_since = Instant::now();
-        self.unleased.extend(records);
+        self.unleased.add(records);
         Ok(())
     }
 

@@ -18,6 +18,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod timeouts;
+mod unleased;
 
 use std::sync::Arc;
 

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use rand_core::{OsRng, RngCore};
 use tokio::task::JoinSet;
@@ -17,24 +18,38 @@ use crate::{Error, Link, lock};
 
 /// Each holds a megabyte or two.
 const MAX_PARKED: usize = 16;
+/// Another network could pose as the same place, and learn the name. Suspension counts as time.
+const MAX_PARKED_TIME: Duration = Duration::from_secs(300);
+/// The middlebox forgets the oldest of more than five rounds.
+const MOST_AHEAD: usize = 3 * ROUND;
 
-/// An association is named only where it was made, so its name follows no device to another network.
+/// An association goes on only where it was made.
 #[derive(Clone, Copy, PartialEq)]
 struct Place {
     hop: u8,
     instance: [u8; 16],
-    own_address: IpAddr,
+    /// The client's and the nearest middlebox's.
+    addresses: [IpAddr; 2],
 }
 
 struct Parked {
     place: Place,
     name: [u8; 16],
     prover: Box<Prover>,
+    since: SystemTime,
 }
 
 /// The associations that no connection is using, the oldest first.
 #[derive(Clone, Default)]
 pub(crate) struct Associations(Arc<Mutex<Vec<Parked>>>);
+
+impl Associations {
+    fn take(&self, place: Place, now: SystemTime) -> Option<Parked> {
+        let mut all = lock(&self.0);
+        all.retain(|it| (now.duration_since(it.since)).is_ok_and(|age| age < MAX_PARKED_TIME));
+        (all.iter().rposition(|it| it.place == place)).map(|at| all.remove(at))
+    }
+}
 
 enum State {
     /// The middlebox has yet to say whether it still has its end.
@@ -49,9 +64,9 @@ struct Supply {
     name: [u8; 16],
     state: State,
     cells: Arc<Mutex<HopCells>>,
-    /// The correlations of proofs that are not sent yet. The middlebox holds only so many.
+    /// The correlations of proofs that are not sent yet.
     unsent: usize,
-    /// What the last record took.
+    /// What the last record took, or else what the shortest would.
     usual: usize,
 }
 
@@ -74,6 +89,13 @@ pub(crate) struct HopCells {
 pub(crate) struct Need {
     pub hop: u8,
     pub bits: usize,
+}
+
+/// What to have in hand, beyond need.
+#[derive(Clone, Copy)]
+pub(crate) enum Reserve {
+    Records(usize),
+    Round,
 }
 
 type Received = (u8, Box<Prover>, Result<Option<Vec<u8>>, zkmbc_vole::Error>);
@@ -101,39 +123,40 @@ impl Correlations {
         link: &Link,
     ) -> Result<(Self, Vec<u8>), Error> {
         let (mut supplies, mut frames) = (Vec::new(), Vec::new());
-        for PolicySlot { hop, .. } in terms
+        for PolicySlot { hop, bundle, .. } in terms
             .policies()
             .filter(|it| it.slot == 0 && it.is_on_bits())
         {
             let instance = link.instance(hop).ok_or_else(out_of_turn)?;
-            let own_address = link.own_address()?;
             let place = Place {
                 hop,
                 instance,
-                own_address,
+                addresses: link.addresses()?,
             };
-            let earlier = {
-                let mut all = lock(&parked.0);
-                (all.iter().rposition(|it| it.place == place)).map(|at| all.remove(at))
-            };
-            let position = earlier.as_ref().map(|it| it.prover.position());
-            let (name, state) = match earlier {
-                Some(Parked { name, prover, .. }) => (name, State::Resuming(prover)),
-                None => {
-                    let mut name = [0; 16];
-                    OsRng.fill_bytes(&mut name);
-                    (name, State::Ready(Box::default()))
+            let (earlier, state) = match parked.take(place, SystemTime::now()) {
+                Some(Parked { name, prover, .. }) => {
+                    (Some((name, prover.position())), State::Resuming(prover))
                 }
+                None => (None, State::Ready(Box::default())),
             };
-            frames.extend(Frame::Associate { name, position }.encode(hop));
-            let cells = Arc::default();
+            let mut name = [0; 16];
+            OsRng.fill_bytes(&mut name);
+            frames.extend(Frame::Associate { name, earlier }.encode(hop));
+            let records = (bundle.manifest().circuits.iter()).filter(|it| !it.id.role.is_opening());
+            let (cells, usual) = (
+                Arc::default(),
+                records
+                    .map(|it| lease_size(it.constraints))
+                    .min()
+                    .unwrap_or(0),
+            );
             supplies.push(Supply {
                 place,
                 name,
                 state,
                 cells,
                 unsent: 0,
-                usual: 0,
+                usual,
             });
         }
         let this = Self {
@@ -177,19 +200,17 @@ impl Correlations {
         Ok(next.map_or(Vec::new(), |it| Frame::Correlation(it).encode(hop)))
     }
 
-    /// The frames that ask for what the next proofs need, and for a reserve. A busy connection
-    /// keeps a whole round ahead, and an idle one only enough for two records.
-    pub fn requests(&mut self, needs: &[Need], is_busy: bool) -> Vec<u8> {
+    /// The frames that ask for what the next proofs need, and for a reserve.
+    pub fn requests(&mut self, needs: &[Need], reserve: Reserve) -> Vec<u8> {
         let mut frames = Vec::new();
         for supply in &mut self.supplies {
-            let reserve = if is_busy && supply.usual > 0 {
-                ROUND
-            } else {
-                2 * supply.usual
-            };
-            let wanted = total(needs, supply.place.hop).max(reserve).min(3 * ROUND);
+            let wanted = total(needs, supply.place.hop).max(match reserve {
+                Reserve::Records(count) => count * supply.usual,
+                Reserve::Round => ROUND,
+            });
             if let State::Ready(prover) = &mut supply.state
-                && prover.stock() + supply.unsent < wanted
+                && prover.stock() < wanted
+                && prover.stock() + supply.unsent < MOST_AHEAD
                 && let Some(message) = prover.request(MAX_WITNESS)
             {
                 frames.extend(Frame::Correlation(message).encode(supply.place.hop));
@@ -198,19 +219,32 @@ impl Correlations {
         frames
     }
 
-    /// One for each need, or `None` until there are enough correlations for all.
-    pub fn lease(&mut self, needs: &[Need]) -> Result<Option<Vec<Lease>>, Error> {
+    /// Whether [`Self::requests`] might ask for so many records' worth.
+    pub fn is_short_of(&self, records: usize) -> bool {
+        (self.supplies.iter()).any(|it| matches!(&it.state, State::Ready(prover) if prover.is_idle() && prover.stock() < (records * it.usual).min(MAX_WITNESS)))
+    }
+
+    /// Whether there are enough correlations for all.
+    pub fn covers(&self, needs: &[Need]) -> Result<bool, Error> {
         for supply in &self.supplies {
             match (total(needs, supply.place.hop), &supply.state) {
                 (0, _) => {}
-                (needed, _) if needed > 3 * ROUND => {
+                (needed, _) if needed > MOST_AHEAD => {
                     return Err(Error::proving(
-                        "the policies together need too many bits for one record",
+                        "the policies together need too many bits for one request",
                     ));
                 }
                 (needed, State::Ready(prover)) if prover.stock() >= needed => {}
-                _ => return Ok(None),
+                _ => return Ok(false),
             }
+        }
+        Ok(true)
+    }
+
+    /// One for each need, or `None` until the stock covers them all.
+    pub fn lease(&mut self, needs: &[Need]) -> Result<Option<Vec<Lease>>, Error> {
+        if !self.covers(needs)? {
+            return Ok(None);
         }
         let mut lease = |need: &Need| {
             let supply = self.supply(need.hop)?;
@@ -254,7 +288,7 @@ impl Correlations {
             if let Some(leases) = self.lease(needs)? {
                 return Ok(leases);
             }
-            let frames = self.requests(needs, false);
+            let frames = self.requests(needs, Reserve::Records(0));
             link.send(&frames).await?;
             if self.receiving.is_empty() {
                 let (hop, frame) = link.association_frame().await?;
@@ -280,10 +314,39 @@ impl Drop for Correlations {
                     place,
                     name,
                     prover,
+                    since: SystemTime::now(),
                 });
             }
         }
         let excess = parked.len().saturating_sub(MAX_PARKED);
         parked.drain(..excess);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_association_goes_on_only_soon_and_where_it_was_made() {
+        let place = |middlebox: u8| Place {
+            hop: 0,
+            instance: [1; 16],
+            addresses: [[10, 0, 0, 2].into(), [10, 0, 0, middlebox].into()],
+        };
+        let since = SystemTime::now();
+        let goes_on = |there, now| {
+            let parked = Parked {
+                place: place(1),
+                name: [2; 16],
+                prover: Box::default(),
+                since,
+            };
+            (Associations(Arc::new(vec![parked].into())).take(there, now)).is_some()
+        };
+        assert!(goes_on(place(1), since + MAX_PARKED_TIME / 2));
+        assert!(!goes_on(place(3), since));
+        assert!(!goes_on(place(1), since + MAX_PARKED_TIME));
+        assert!(!goes_on(place(1), since - MAX_PARKED_TIME));
     }
 }

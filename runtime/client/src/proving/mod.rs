@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use zkmbc_prover::Witness;
 use zkmbc_statement::Feature;
 
-pub(crate) use self::correlations::{Associations, Correlations, Lease, Need};
+pub(crate) use self::correlations::{Associations, Correlations, Lease, Need, Reserve};
 pub(crate) use self::openings::{openings, prove_early_flight, prove_openings};
 pub(crate) use self::pads::{PadOrder, Pads, ProvedPad};
 pub(crate) use self::sealer::Sealer;

@@ -65,6 +65,12 @@ impl Terms {
         self.policies().any(|it| it.is_on_bits())
     }
 
+    /// A hop with `max_request` holds back all frames until a request is whole, so a later hop
+    /// can make no correlations in the middle of one.
+    pub fn withholds_refills(&self) -> bool {
+        self.has_bits() && self.plans().any(|it| it.has(Feature::MaxRequest))
+    }
+
     pub fn max_record(&self) -> usize {
         self.policies()
             .map(|it| it.channel().max_record)

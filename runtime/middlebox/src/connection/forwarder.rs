@@ -235,14 +235,16 @@ impl<'a> Forwarder<'a> {
                 Action::Close(refusal) => self.refusal = Some(refusal),
             }
         }
-        while let Some(task) = self.tracker.next_task() {
-            self.unfinished_since = None;
-            self.pending
-                .run_task(tasks::run(task, self.inbound, self.tracker.server_name()));
-        }
         self.note_phase();
         if self.server.write() | self.client.write() {
             self.last_forwarded = Instant::now();
+        }
+        while self.client.has_room_for_reply()
+            && let Some(task) = self.tracker.next_task()
+        {
+            self.unfinished_since = None;
+            self.pending
+                .run_task(tasks::run(task, self.inbound, self.tracker.server_name()));
         }
         if let Some(request) = self.fetch.take_if(|_| self.client.has_room()) {
             self.pending.read(request, &self.inbound.shared);

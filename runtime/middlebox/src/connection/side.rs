@@ -36,6 +36,12 @@ impl<'a> Side<'a> {
         self.unsent.len() < READ_SIZE
     }
 
+    /// Whether a question may be answered. What the other side sends never fills this much, so only
+    /// a peer that asks and does not read waits.
+    pub fn has_room_for_reply(&self) -> bool {
+        self.unsent.len() < 4 * READ_SIZE
+    }
+
     pub fn queue(&mut self, bytes: Vec<u8>) {
         match (self.is_shut, self.unsent.is_empty()) {
             (true, _) => {}

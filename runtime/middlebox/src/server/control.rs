@@ -30,8 +30,6 @@ impl Control {
             Err(cause) => {
                 // The signal may have come from a log's rotation.
                 if let Ok(sink) = DecisionLog::open(&shared.config().log) {
-                    (shared.rules)
-                        .limit_association_memory(shared.config().limits.association_bytes());
                     shared.log.switch_to(sink);
                 }
                 error!("reload failed, and the old settings and bundles stay in force: {cause}");
@@ -58,6 +56,7 @@ impl Control {
             outcome.is_ok()
         });
         outcome?;
+        (shared.rules).limit_association_memory(shared.config().limits.association_bytes());
         shared.log.switch_to(sink);
         describe(&shared.config(), &shared.catalogue());
         Ok(())

@@ -124,9 +124,10 @@ impl Frame {
             Self::Fetch(fetch) => (FETCH, fetch.body()),
             Self::Chunk(chunk) => (CHUNK, chunk.body()),
             Self::Instance(name) => (INSTANCE, name.to_vec()),
-            Self::Associate { name, position } => {
+            Self::Associate { name, earlier } => {
                 let mut body = name.to_vec();
-                write_optional(&mut body, position.map(u64::to_be_bytes));
+                let earlier = earlier.map(|(name, at)| [&name[..], &at.to_be_bytes()].concat());
+                write_optional(&mut body, earlier);
                 (ASSOCIATE, body)
             }
             Self::Associated { is_resumed } => (ASSOCIATED, vec![(*is_resumed).into()]),
@@ -212,7 +213,7 @@ impl Frame {
             INSTANCE => Self::Instance(body.array()?),
             ASSOCIATE => Self::Associate {
                 name: body.array()?,
-                position: body.optional(Cursor::u64)?,
+                earlier: body.optional(|it| Some((it.array()?, it.u64()?)))?,
             },
             ASSOCIATED => Self::Associated {
                 is_resumed: body.flag()?,

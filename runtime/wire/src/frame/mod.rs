@@ -170,14 +170,14 @@ pub enum Frame {
     Instance([u8; 16]),
     /// From the client, before its opening on bits: names the connection's association.
     Associate {
-        /// The client chooses it at random.
+        /// The client chooses it at random, anew for each connection.
         name: [u8; 16],
-        /// Set to go on with an earlier association: the number of its next unspent batch.
-        position: Option<u64>,
+        /// Set to go on with an association: its last name, and the number of its next unspent batch.
+        earlier: Option<([u8; 16], u64)>,
     },
-    /// From the middlebox: answers an [`Frame::Associate`] that has a position.
+    /// From the middlebox: answers an [`Frame::Associate`] that names an earlier association.
     Associated {
-        /// If not, the connection has a new association of that name.
+        /// If not, the connection has a new one.
         is_resumed: bool,
     },
     /// A message of the association. Each of the client's gets one reply.

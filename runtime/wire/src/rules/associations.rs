@@ -19,6 +19,8 @@ pub(super) const DEFAULT_MEMORY: usize = 2048 << 20;
 const MOST_ROUNDS: usize = 6;
 /// Once half of the budget is in use, one client gets no more than this part of it.
 const FAIR_SHARES: usize = 64;
+/// This part of the budget is only for connections that are open, so that no flood ends those.
+const KEPT_SHARES: usize = 8;
 
 /// `None` where the caller has not said who the client is.
 pub(crate) type Owner = Option<IpAddr>;
@@ -48,6 +50,8 @@ pub(crate) struct Share {
     associations: Arc<Associations>,
     owner: Owner,
     rounds: usize,
+    /// Whether its opening has verified.
+    pub is_open: bool,
 }
 
 impl Associations {
@@ -79,6 +83,7 @@ impl Associations {
             associations: self.clone(),
             owner,
             rounds: 0,
+            is_open: false,
         }
     }
 
@@ -128,7 +133,12 @@ impl Share {
         if rounds > self.rounds {
             let is_greedy =
                 self.owner.is_some() && own > (state.budget / FAIR_SHARES).max(MOST_ROUNDS);
-            if in_use > state.budget {
+            let kept = if self.is_open {
+                0
+            } else {
+                state.budget / KEPT_SHARES
+            };
+            if in_use > state.budget - kept {
                 return Err(
                     Reason::Limit.because("the middlebox has no memory for more correlations")
                 );
@@ -176,7 +186,15 @@ mod tests {
         assert!(all.share(owner(4)).resize(MOST_ROUNDS).is_ok());
         drop(floods);
         assert_eq!(all.memory(), 0);
-        assert_eq!(flood(&all, None).len(), 640);
+    }
+
+    #[test]
+    fn a_flood_from_everywhere_leaves_room_for_open_connections() {
+        let all = Associations::new(640 * ROUND_BYTES);
+        let (flood, mut share) = (flood(&all, None), all.share(None));
+        assert_eq!(flood.len(), 560);
+        share.is_open = true;
+        assert!(share.resize(80).is_ok() && share.resize(81).is_err());
     }
 
     #[test]

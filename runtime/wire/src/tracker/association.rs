@@ -41,19 +41,19 @@ fn lock(association: &Mutex<Association>) -> MutexGuard<'_, Association> {
 }
 
 impl Associated {
-    /// Also says whether it goes on with a parked association, at the client's `position`.
+    /// Also says whether it goes on with the parked association `earlier`, at the client's position.
     pub fn new(
         associations: &Arc<Associations>,
         name: Name,
-        position: Option<u64>,
+        earlier: Option<([u8; 16], u64)>,
         slots: usize,
     ) -> Result<(Self, bool), Refusal> {
-        let mut parked = associations
-            .take(&name)
-            .filter(|it| it.is_idle() && position.is_some());
-        if let (Some(parked), Some(position)) = (&mut parked, position) {
+        let parked = earlier.and_then(|(earlier, position)| {
+            let mut parked =
+                (associations.take(&(name.0, earlier))).filter(Association::is_idle)?;
             parked.skip_to(position);
-        }
+            Some(parked)
+        });
         let is_resumed = parked.is_some();
         let association = (parked.or_else(Association::start))
             .ok_or_else(|| Reason::Unsupported.because("this build has no proofs on bits"))?;
@@ -132,7 +132,7 @@ impl Associated {
 
     pub fn keep(&mut self, keeper: Keeper, cells: Cells) {
         match keeper {
-            Keeper::Opening => self.opened = Some(cells),
+            Keeper::Opening => (self.opened, self.share.is_open) = (Some(cells), true),
             Keeper::Slot(slot) => self.cells[usize::from(slot)] = SlotCells::Latest(cells),
         }
     }

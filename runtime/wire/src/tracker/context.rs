@@ -88,14 +88,18 @@ impl Context {
         }
     }
 
-    pub fn associate(&mut self, name: [u8; 16], position: Option<u64>) -> Result<(), Refusal> {
+    pub fn associate(
+        &mut self,
+        name: [u8; 16],
+        earlier: Option<([u8; 16], u64)>,
+    ) -> Result<(), Refusal> {
         if !self.policies.are_on_bits() || self.associated.is_some() {
             return Err(Reason::Malformed.because("an association has no place here"));
         }
         let (all, slots) = (self.policies.associations(), self.policies.slots().len());
-        let (associated, is_resumed) = Associated::new(all, (self.client, name), position, slots)?;
+        let (associated, is_resumed) = Associated::new(all, (self.client, name), earlier, slots)?;
         self.associated = Some(associated.into());
-        if position.is_some() {
+        if earlier.is_some() {
             self.send_to_client(Frame::Associated { is_resumed }.encode(0));
         }
         Ok(())

@@ -182,7 +182,7 @@ impl Session {
         now: Instant,
     ) -> Result<(), Refusal> {
         let (frame, ledger) = match (frame, &mut self.ledger) {
-            (Frame::Associate { name, position }, _) => return context.associate(name, position),
+            (Frame::Associate { name, earlier }, _) => return context.associate(name, earlier),
             (Frame::Correlation(message), _) => return context.correlate(message),
             (frame, None) if context.policies.are_on_bits() => {
                 return self.open_on_bits(frame, context, now);
