@@ -4,7 +4,7 @@ use std::slice::Iter;
 
 use zeroize::{Zeroize, Zeroizing};
 use zkmbc_r1cs::Oracle;
-use zkmbc_vole::{DEGREE, Gates, WORD, Wire, value_of};
+use zkmbc_vole::{DEGREE, Gates, WORD, Wire, value_of, with_vectors};
 
 use crate::inputs::BitString;
 use crate::{Action, Operand, Piece, Program, Source, Table, s_box};
@@ -24,7 +24,7 @@ struct Memory<'a, 'p> {
 
 impl<'p> Memory<'_, 'p> {
     /// Works out the next operand.
-    #[inline]
+    #[inline(always)]
     fn load(&mut self, gates: &Gates<'p>, word: &mut [Wire<'p>]) {
         let operand = self.operands.next().expect("each step has its operands");
         let (pieces, rest) = self.pieces.split_at(operand.pieces.into());
@@ -39,10 +39,7 @@ impl<'p> Memory<'_, 'p> {
             if piece.repeats {
                 lanes.iter_mut().for_each(|lane| *lane ^= slots[0]);
             } else {
-                lanes
-                    .iter_mut()
-                    .zip(slots)
-                    .for_each(|(lane, slot)| *lane ^= *slot);
+                Wire::add(lanes, slots);
             }
         }
     }
@@ -96,7 +93,14 @@ pub(crate) fn run(
                 gates.keep(&wires[..bits as usize]);
                 continue;
             }
-            _ => (words[..count].iter_mut()).for_each(|it| memory.load(gates, &mut it[..width])),
+            _ => with_vectors(
+                #[inline(always)]
+                || {
+                    for word in &mut words[..count] {
+                        memory.load(gates, &mut word[..width]);
+                    }
+                },
+            ),
         }
         let operands = words.each_ref().map(|it| &it[..width]);
         let [a, b, c, _] = operands;

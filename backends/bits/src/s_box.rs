@@ -24,10 +24,13 @@ pub(crate) fn substitute_word(word: u64) -> u64 {
 
 pub(crate) fn substitute<'p>(gates: &mut Gates<'p>, word: &[Wire<'p>], out: &mut [Wire<'p>]) {
     gates.invert(word, out);
+    let mut constant = [Wire::ZERO; 8];
+    gates.add_constant(CONSTANT.into(), &mut constant);
     for byte in out.as_chunks_mut::<8>().0 {
         let y = *byte;
         let all = y.iter().fold(Wire::ZERO, |sum, it| sum ^ *it);
-        *byte = std::array::from_fn(|i| all ^ y[(i + 1) % 8] ^ y[(i + 2) % 8] ^ y[(i + 3) % 8]);
-        gates.add_constant(CONSTANT.into(), byte);
+        for (i, bit) in byte.iter_mut().enumerate() {
+            *bit = all ^ y[(i + 1) % 8] ^ y[(i + 2) % 8] ^ y[(i + 3) % 8] ^ constant[i];
+        }
     }
 }

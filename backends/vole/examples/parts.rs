@@ -77,7 +77,7 @@ fn report(name: &str, bits: usize, run: impl Fn() -> Result<Cost, Error>) -> Res
 }
 
 fn main() -> Result<(), Error> {
-    println!("Kernel: {}. Medians of {RUNS}.\n", kernel_name());
+    println!("Kernels: {}. Medians of {RUNS}.\n", kernel_name());
     println!("| Part | Bits | Prover | ns a bit | Verifier | ns a bit | Bytes |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
     let mut prover = Prover::new();

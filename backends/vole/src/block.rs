@@ -1,6 +1,6 @@
 //! 128 bits: a seed, or an element of GF(2^128) whose bit `i` is the coefficient of `x^i`.
 
-use std::ops::{BitXor, BitXorAssign};
+use std::ops::{BitAnd, BitXor, BitXorAssign};
 
 use bytemuck::{Pod, Zeroable};
 use zeroize::{DefaultIsZeroes, Zeroizing};
@@ -53,6 +53,15 @@ impl Block {
 
     pub fn bytes(&self) -> &[u8] {
         bytemuck::bytes_of(self)
+    }
+}
+
+impl BitAnd for Block {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self([self.0[0] & other.0[0], self.0[1] & other.0[1]])
     }
 }
 

@@ -42,13 +42,19 @@ mod softspoken;
 mod supply;
 #[cfg(test)]
 mod tests;
+mod vectors;
 mod verifier;
 
 pub use error::Error;
-pub use field::kernel_name;
 pub use gates::{Cell, DEGREE, Gates, WORD, Wire, invert_bytes, value_of};
 pub use message::MAX_MESSAGE;
 pub use proof::{Proved, ProverLease, VerifierLease, proof_length};
 pub use prover::Prover;
 pub use supply::{MAX_WITNESS, ROUND, lease_size};
+pub use vectors::with_vectors;
 pub use verifier::Verifier;
+
+/// The instructions that encrypt and that multiply on this processor.
+pub fn kernel_name() -> String {
+    format!("{} and {}", prg::kernel_name(), field::kernel_name())
+}

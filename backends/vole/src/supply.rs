@@ -166,7 +166,7 @@ impl Stream {
 
     /// The caller counts, and takes no more than was leased.
     #[inline]
-    pub fn fill<T>(&mut self, mut out: &mut [T], wrap: impl Fn(Block) -> T) {
+    pub fn fill(&mut self, mut out: &mut [Block]) {
         while !out.is_empty() {
             if self.position == BATCH {
                 let (round, batch) = self.batches.0.pop_front().expect("the lease covers it");
@@ -175,7 +175,7 @@ impl Stream {
             }
             let count = out.len().min(BATCH - self.position);
             let (now, later) = out.split_at_mut(count);
-            (now.iter_mut().zip(&self.batch[self.position..])).for_each(|(to, it)| *to = wrap(*it));
+            now.copy_from_slice(&self.batch[self.position..][..count]);
             self.position += count;
             out = later;
         }

@@ -18,7 +18,7 @@ pub struct Machine {
     pub processor: String,
     pub threads: usize,
     /// Of carry-less multiplication, in proofs on bits.
-    pub kernel: &'static str,
+    pub kernel: String,
 }
 
 /// One policy on one backend.

@@ -177,7 +177,7 @@ fn browsing(
             .collect()
     };
     format!(
-        "DNS over TLS under AES-128, with {} names. Kernel: {}.\n\n{}",
+        "DNS over TLS under AES-128, with {} names. Kernels: {}.\n\n{}",
         HumanCount(first.names as u64),
         machine.kernel,
         aligned([head].into_iter().chain(figures).map(row).collect(), 1)

@@ -14,7 +14,7 @@ use crate::block::{self, Block, Secrets};
 use crate::hash::{self, Digest, History};
 use crate::message::Reader;
 use crate::prg::Prg;
-use crate::{Error, field};
+use crate::{Error, field, with_vectors};
 
 /// With [`DIMENSION`] and [`DEPTH`], the most that emp-ot's estimate allows at 128 bits.
 const TREES: usize = 850;
@@ -84,15 +84,18 @@ impl Trees {
 
     fn grow(&self, tree: usize, scratch: &mut Scratch, leaves: &mut [Block]) {
         let hash = Prg::new(self.hash_keys.at(tree));
-        match &self.noise {
-            Noise::Prover { corrections } => {
-                let (corrections, tags) = (&corrections[tree * DEPTH..], self.levels(tree));
-                tree::grow_punctured(&hash, corrections, tags, &mut scratch.masks, leaves);
-            }
-            Noise::Verifier { delta, first_nodes } => {
-                tree::grow(&hash, **delta, first_nodes.at(tree), leaves);
-            }
-        }
+        with_vectors(
+            #[inline(always)]
+            || match &self.noise {
+                Noise::Prover { corrections } => {
+                    let (corrections, tags) = (&corrections[tree * DEPTH..], self.levels(tree));
+                    tree::grow_punctured(&hash, corrections, tags, &mut scratch.masks, leaves);
+                }
+                Noise::Verifier { delta, first_nodes } => {
+                    tree::grow(&hash, **delta, first_nodes.at(tree), leaves);
+                }
+            },
+        );
     }
 
     fn weighted_sum(&self, weights: &Prg) -> Block {

@@ -8,8 +8,8 @@
 use std::arch::aarch64::*;
 use std::arch::is_aarch64_feature_detected;
 
-use super::Kernel;
 use super::lanes::{self, Lanes, TAIL};
+use super::{Byte, Kernel};
 use crate::block::Block;
 
 #[inline]
@@ -51,10 +51,16 @@ fn multiply_each(left: &mut [Block], right: &[Block]) {
     lanes::multiply_each::<uint64x2_t, uint64x2_t>(left, right);
 }
 
+#[target_feature(enable = "aes")]
+fn combine_bytes(bytes: &[Byte], bases: &[Byte; 2], out: [&mut [Block]; 2]) {
+    lanes::combine_bytes::<uint64x2_t, uint64x2_t>(bytes, bases, out);
+}
+
 pub(super) fn kernels() -> [(&'static str, Option<Kernel>); 1] {
     let kernel = is_aarch64_feature_detected!("aes").then_some(Kernel {
         inner_product: |left, right| unsafe { inner_product(left, right) },
         multiply_each: |left, right| unsafe { multiply_each(left, right) },
+        combine_bytes: |bytes, bases, out| unsafe { combine_bytes(bytes, bases, out) },
     });
     [("PMULL", kernel)]
 }

@@ -2,12 +2,12 @@
 
 #[cfg(target_arch = "aarch64")]
 mod arm;
-mod lanes;
+pub(crate) mod lanes;
 mod portable;
 #[cfg(test)]
 mod tests;
 #[cfg(target_arch = "x86_64")]
-mod x86;
+pub(crate) mod x86;
 
 use std::sync::LazyLock;
 
@@ -23,11 +23,15 @@ fn vector_kernels() -> [(&'static str, Option<Kernel>); 0] {
     []
 }
 
+/// A block for each bit.
+pub(crate) type Byte = [Block; 8];
+
 /// One exists only if the processor has its instructions.
 #[derive(Clone, Copy)]
 struct Kernel {
     inner_product: fn(&[Block], &[Block]) -> Block,
     multiply_each: fn(&mut [Block], &[Block]),
+    combine_bytes: fn(&[Byte], &[Byte; 2], [&mut [Block]; 2]),
 }
 
 static BEST: LazyLock<(&str, Kernel)> = LazyLock::new(|| {
@@ -37,7 +41,7 @@ static BEST: LazyLock<(&str, Kernel)> = LazyLock::new(|| {
 });
 
 /// The instructions that multiply on this processor.
-pub fn kernel_name() -> &'static str {
+pub(crate) fn kernel_name() -> &'static str {
     BEST.0
 }
 
@@ -49,6 +53,12 @@ pub(crate) fn inner_product(left: &[Block], right: &[Block]) -> Block {
 pub(crate) fn multiply_each(left: &mut [Block], right: &[Block]) {
     assert_eq!(left.len(), right.len());
     (BEST.1.multiply_each)(left, right);
+}
+
+/// The inner product of each byte with each of two bases.
+pub(crate) fn combine_bytes(bytes: &[Byte], bases: &[Byte; 2], out: [&mut [Block]; 2]) {
+    assert!(out.iter().all(|it| it.len() == bytes.len()));
+    (BEST.1.combine_bytes)(bytes, bases, out);
 }
 
 pub(crate) fn multiply(left: Block, right: Block) -> Block {

@@ -7,6 +7,7 @@ use crate::block::Block;
 pub(super) const KERNEL: Kernel = Kernel {
     inner_product: lanes::inner_product::<Block, Block>,
     multiply_each: lanes::multiply_each::<Block, Block>,
+    combine_bytes: lanes::combine_bytes::<Block, Block>,
 };
 
 /// Takes every fifth bit at a time. At most 13 ones then meet in a column, and their sum fits in

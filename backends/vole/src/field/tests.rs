@@ -1,5 +1,3 @@
-use std::io::Write;
-
 use ghash::GHash;
 use ghash::universal_hash::UniversalHash;
 
@@ -25,13 +23,17 @@ fn every_kernel_multiplies_as_rustcrypto_does() {
     let products: Vec<_> = pairs.map(|(a, b)| product_by_ghash(*a, *b)).collect();
 
     let portable = ("portable", Some(portable::KERNEL));
-    for (name, kernel) in vector_kernels().into_iter().chain([portable]) {
-        let Some(kernel) = kernel else {
-            // Written past the test runner's capture, so that it shows.
-            let note = format!("skipped the {name} kernel: this processor lacks it\n");
-            std::io::stderr().write_all(note.as_bytes()).unwrap();
-            continue;
-        };
+    for (name, kernel) in crate::tests::present(vector_kernels().into_iter().chain([portable])) {
+        let (bytes, bases) = (
+            left.as_chunks().0,
+            right.as_chunks().0.first_chunk().unwrap(),
+        );
+        let mut sums = [[Block::ZERO; 5]; 2];
+        (kernel.combine_bytes)(bytes, bases, sums.each_mut().map(|it| &mut it[..]));
+        for (sums, basis) in sums.iter().zip(bases) {
+            let expected = bytes.iter().map(|it| (kernel.inner_product)(it, basis));
+            assert!(expected.eq(*sums), "{name}");
+        }
         for count in 0..=40 {
             let (mut left, right) = (left[..count].to_vec(), &right[..count]);
             let sum = (kernel.inner_product)(&left, right);

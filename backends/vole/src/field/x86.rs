@@ -9,25 +9,25 @@ use std::arch::x86_64::*;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Kernel;
 use super::lanes::{self, Lanes, TAIL};
+use super::{Byte, Kernel};
 use crate::block::Block;
 
 macro_rules! register {
     ($name:ident, $blocks:literal, $align:literal, $xor:ident, $clmul:ident, $shift:ident) => {
         #[derive(Clone, Copy, Pod, Zeroable)]
         #[repr(C, align($align))]
-        struct $name([Block; $blocks]);
+        pub(crate) struct $name(pub [Block; $blocks]);
 
         impl $name {
             #[inline(always)]
-            fn of<R>(register: R) -> Self {
+            pub fn of<R>(register: R) -> Self {
                 const { assert!(size_of::<R>() == size_of::<Self>()) };
                 unsafe { std::mem::transmute_copy(&register) }
             }
 
             #[inline(always)]
-            fn get<R>(self) -> R {
+            pub fn get<R>(self) -> R {
                 const { assert!(size_of::<R>() == size_of::<Self>()) };
                 unsafe { std::mem::transmute_copy(&self) }
             }
@@ -79,9 +79,14 @@ macro_rules! kernel {
         fn multiply_each(left: &mut [Block], right: &[Block]) {
             lanes::multiply_each::<$register, Xmm>(left, right);
         }
+        $(#[target_feature(enable = $feature)])+
+        fn combine_bytes(bytes: &[Byte], bases: &[Byte; 2], out: [&mut [Block]; 2]) {
+            lanes::combine_bytes::<$register, Xmm>(bytes, bases, out);
+        }
         ($(is_x86_feature_detected!($feature))&&+).then_some(Kernel {
             inner_product: |left, right| unsafe { inner_product(left, right) },
             multiply_each: |left, right| unsafe { multiply_each(left, right) },
+            combine_bytes: |bytes, bases, out| unsafe { combine_bytes(bytes, bases, out) },
         })
     }};
 }

@@ -5,8 +5,10 @@
 
 use std::sync::LazyLock;
 
-use super::{Gates, Wire, spreader, value_of};
-use crate::block::Block;
+use bytemuck::TransparentWrapper;
+
+use super::{Gates, WORD, Wire, spreader, value_of};
+use crate::block::{self, Block};
 use crate::field;
 
 /// A root of x^8 + x^4 + x^3 + x + 1.
@@ -39,17 +41,27 @@ pub fn invert_bytes(x: u64) -> u64 {
     multiply_bytes(x240, multiply_bytes(x12, x2))
 }
 
-/// The image of a byte and that of its square: tags at the prover, and keys at the verifier.
-fn lift(byte: &[Block; 8]) -> [Block; 2] {
-    BASES.each_ref().map(|it| field::inner_product(byte, it))
+/// A block for each byte of a word.
+type Column = [Block; WORD / 8];
+
+/// The images of the bytes and of their squares: tags at the prover, and keys at the verifier.
+fn lift(word: &[Wire]) -> [Column; 2] {
+    let (bytes, mut images) = (Wire::peel_slice(word).as_chunks().0, [Column::default(); 2]);
+    let columns = images.each_mut().map(|it| &mut it[..bytes.len()]);
+    field::combine_bytes(bytes, &BASES, columns);
+    images
 }
 
 /// Likewise, their values.
-fn lift_value(byte: &[Block; 8]) -> [Block; 2] {
-    let masks = byte.map(spreader());
-    BASES.each_ref().map(|basis| {
-        (basis.iter().zip(masks)).fold(Block::ZERO, |sum, (it, mask)| sum ^ it.and(mask))
-    })
+fn lift_values(word: &[Wire]) -> [Column; 2] {
+    let (bases, spread, mut images) = (&*BASES, spreader(), [Column::default(); 2]);
+    for (at, byte) in word.as_chunks::<8>().0.iter().enumerate() {
+        for (image, basis) in images.iter_mut().zip(bases) {
+            let terms = basis.iter().zip(byte);
+            image[at] = terms.fold(Block::ZERO, |sum, (it, bit)| sum ^ it.and(spread(bit.0)));
+        }
+    }
+    images
 }
 
 impl<'p> Gates<'p> {
@@ -64,22 +76,19 @@ impl<'p> Gates<'p> {
         };
         self.witness(value, out);
         self.make_room_for(word.len() / 4);
-        for (x, y) in word.as_chunks::<8>().0.iter().zip(out.as_chunks().0) {
-            let bytes = [x, y].map(|byte| byte.map(|it| it.0));
-            let [[x, xx], [y, yy]] = bytes.each_ref().map(lift);
-            let [first, second] = match self.is_prover {
-                true => {
-                    let [[x_value, xx_value], [y_value, yy_value]] =
-                        bytes.each_ref().map(lift_value);
-                    [
-                        field::inner_product(&[xx_value, y_value], &[y, xx]),
-                        field::inner_product(&[x_value, yy_value], &[yy, x]),
-                    ]
-                }
-                false => [Block::ZERO; 2],
-            };
-            self.claims.push(xx, y, first ^ x);
-            self.claims.push(x, yy, second ^ y);
+        let ([x, xx], [y, yy]) = (lift(word), lift(out));
+        let mut linear = [x, y];
+        if self.is_prover {
+            let ([x_value, xx_value], [y_value, yy_value]) = (lift_values(word), lift_values(out));
+            let mut terms = [xx_value, y_value, x_value, yy_value];
+            field::multiply_each(terms.as_flattened_mut(), [y, xx, yy, x].as_flattened());
+            for (at, term) in terms.iter().enumerate() {
+                block::add(&mut linear[at / 2], term);
+            }
+        }
+        for at in 0..word.len() / 8 {
+            self.claims.push(xx[at], y[at], linear[0][at]);
+            self.claims.push(x[at], yy[at], linear[1][at]);
         }
     }
 }

@@ -15,6 +15,9 @@ pub const DEGREE: usize = 4;
 /// Claims are folded this many at a time, so memory does not follow a circuit's size.
 const PIECE: usize = 256;
 
+/// Columns that lay 4 kB apart would share their lines of the cache.
+const STRIDE: usize = PIECE + 4;
+
 /// A queue of rows, stored by column for the kernels.
 struct Columns<const N: usize> {
     blocks: Secrets,
@@ -23,14 +26,14 @@ struct Columns<const N: usize> {
 
 impl<const N: usize> Columns<N> {
     fn new() -> Self {
-        let blocks = block::zeros(N * PIECE);
+        let blocks = block::zeros(N * STRIDE);
         Self { blocks, rows: 0 }
     }
 
     #[inline]
     fn push(&mut self, row: [Block; N]) {
-        for (column, value) in self.blocks.as_chunks_mut::<PIECE>().0.iter_mut().zip(row) {
-            column[self.rows] = value;
+        for (column, value) in self.blocks.as_chunks_mut::<STRIDE>().0.iter_mut().zip(&row) {
+            column[self.rows] = *value;
         }
         self.rows += 1;
     }
@@ -38,7 +41,7 @@ impl<const N: usize> Columns<N> {
     fn take(&mut self) -> [&mut [Block]; N] {
         let (rows, mut columns) = (
             std::mem::take(&mut self.rows),
-            self.blocks.chunks_mut(PIECE),
+            self.blocks.chunks_mut(STRIDE),
         );
         std::array::from_fn(|_| &mut columns.next().expect("there are N")[..rows])
     }

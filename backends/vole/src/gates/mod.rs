@@ -7,6 +7,9 @@ mod differences;
 mod table;
 mod wire;
 
+use std::array::from_fn;
+
+use bytemuck::TransparentWrapper;
 pub use bytes::invert_bytes;
 use claims::Claims;
 pub use claims::DEGREE;
@@ -14,10 +17,10 @@ use differences::Differences;
 pub use wire::{Cell, Wire};
 use zeroize::Zeroizing;
 
-use crate::Error;
 use crate::block::{self, Block, Secrets};
 use crate::hash::Digest;
 use crate::supply::{MASK, Stream};
+use crate::{Error, with_vectors};
 
 /// The most wires in a word.
 pub const WORD: usize = 64;
@@ -43,7 +46,8 @@ pub(crate) struct Totals {
 /// A word is up to [`WORD`] wires, with the lowest bit first. The words of one call have one width.
 pub struct Gates<'p> {
     is_prover: bool,
-    one: Zeroizing<Wire<'p>>,
+    /// The wires of each number of four bits.
+    constants: Zeroizing<[[Wire<'p>; 4]; 16]>,
     correlations: Stream,
     differences: Differences,
     claims: Claims,
@@ -58,9 +62,9 @@ pub struct Gates<'p> {
 }
 
 /// The bits of a word at the prover, and zero at the verifier.
-#[inline]
+#[inline(always)]
 pub fn value_of(word: &[Wire]) -> u64 {
-    (word.iter().rev()).fold(0, |value, wire| value << 1 | wire.0.low_bit())
+    (word.iter().zip(0..WORD)).fold(0, |value, (wire, i)| value | wire.0.low_bit() << i)
 }
 
 /// Spreads a wire's value over a word. The optimiser cannot see that there are only two results,
@@ -82,9 +86,10 @@ impl<'p> Gates<'p> {
             Role::Prover => (true, Block::ONE, Vec::new()),
             Role::Verifier { delta, differences } => (false, delta ^ Block::ONE, differences),
         };
+        let wires = |number: usize| from_fn(|i| [Wire::ZERO, Wire::new(one)][number >> i & 1]);
         Self {
             is_prover,
-            one: Zeroizing::new(Wire::new(one)),
+            constants: Zeroizing::new(from_fn(wires)),
             correlations,
             differences: Differences::new(differences, leased),
             claims: Claims::new(transcript),
@@ -100,16 +105,18 @@ impl<'p> Gates<'p> {
 
     /// The constant 1.
     pub fn one(&self) -> Wire<'p> {
-        *self.one
+        self.constants[1][0]
     }
 
     /// Adds a public value to a word.
-    #[inline]
-    pub fn add_constant(&self, value: u64, word: &mut [Wire<'p>]) {
-        let choices = [Wire::ZERO, self.one()];
-        for (i, wire) in word.iter_mut().enumerate() {
-            *wire ^= choices[(value >> i & 1) as usize];
+    #[inline(always)]
+    pub fn add_constant(&self, mut value: u64, word: &mut [Wire<'p>]) {
+        let (fours, rest) = word.as_chunks_mut::<4>();
+        for four in fours {
+            Wire::add(four, &self.constants[value as usize % 16]);
+            value >>= 4;
         }
+        Wire::add(rest, &self.constants[value as usize % 16]);
     }
 
     /// Reads part of one of the cells that the proof was given.
@@ -135,14 +142,19 @@ impl<'p> Gates<'p> {
         if self.used > self.leased {
             return out.fill(Wire::ZERO);
         }
-        self.correlations.fill(out, Wire::new);
-        let ours = if self.is_prover {
-            value ^ value_of(out)
-        } else {
-            0
-        };
-        let sent = self.differences.exchange(ours, out.len());
-        self.add_constant(sent, out);
+        self.correlations.fill(Wire::peel_slice_mut(out));
+        with_vectors(
+            #[inline(always)]
+            || {
+                let ours = if self.is_prover {
+                    value ^ value_of(out)
+                } else {
+                    0
+                };
+                let sent = self.differences.exchange(ours, out.len());
+                self.add_constant(sent, out);
+            },
+        );
     }
 
     /// The AND of two to [`DEGREE`] words, for one word of witness.
@@ -160,7 +172,7 @@ impl<'p> Gates<'p> {
         assert!(product.len() <= WORD && (1..=DEGREE).contains(&factors.len()));
         assert!(factors.iter().all(|it| it.len() == product.len()));
         self.make_room_for(product.len());
-        let (one, spread) = (self.one.0, spreader());
+        let (one, spread) = (self.one().0, spreader());
         for (i, product) in product.iter().map(|it| it.0).enumerate() {
             let factor = |which: usize| factors.get(which).map_or(one, |it| it[i].0);
             if factors.len() <= 2 {
@@ -222,7 +234,7 @@ impl<'p> Gates<'p> {
         }
         self.fold();
         let mut mask = block::zeros(MASK);
-        self.correlations.fill(&mut mask, |it| it);
+        self.correlations.fill(&mut mask);
         Ok(Totals {
             differences: self.differences.into_bytes(),
             sums: self.claims.sums,

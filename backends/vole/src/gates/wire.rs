@@ -19,7 +19,9 @@ pub(super) type Brand<'p> = PhantomData<fn(&'p ()) -> &'p ()>;
 ///     _ = lease.prove(b"", &[], |gates| wire = Some(gates.one()));
 /// }
 /// ```
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::TransparentWrapper)]
+#[repr(transparent)]
+#[transparent(Block)]
 pub struct Wire<'p>(pub(crate) Block, Brand<'p>);
 
 impl zeroize::DefaultIsZeroes for Wire<'_> {}
@@ -30,6 +32,22 @@ impl Wire<'_> {
 
     pub(super) const fn new(block: Block) -> Self {
         Self(block, PhantomData)
+    }
+
+    /// Adds the first of `from` to all of `to`, four at a time to fill a register.
+    #[inline(always)]
+    pub fn add(to: &mut [Self], from: &[Self]) {
+        let (from, from_rest) = from[..to.len()].as_chunks::<4>();
+        let (to, rest) = to.as_chunks_mut::<4>();
+        for (to, from) in to.iter_mut().zip(from) {
+            *to = [
+                to[0] ^ from[0],
+                to[1] ^ from[1],
+                to[2] ^ from[2],
+                to[3] ^ from[3],
+            ];
+        }
+        (rest.iter_mut().zip(from_rest)).for_each(|(to, from)| *to ^= *from);
     }
 
     /// This times `public`, which must be a sum of constants and of their products.

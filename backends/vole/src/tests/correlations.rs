@@ -30,7 +30,7 @@ fn every_correlation_of_three_rounds_holds_and_none_repeats() {
         let theirs = pair.verifier.lease(&proof, bits).unwrap().lease;
         let [tags, keys] = [lease, theirs].map(|lease| {
             let mut all = vec![Block::ZERO; BATCHES * BATCH];
-            Stream::new(lease.correlations).fill(&mut all, |it| it);
+            Stream::new(lease.correlations).fill(&mut all);
             all
         });
         for (tag, key) in tags.iter().zip(&keys) {

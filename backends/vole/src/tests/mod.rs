@@ -92,3 +92,17 @@ fn small_circuit(gates: &mut Gates) {
     gates.product(&[&a, &b], &mut both);
     assert_is(gates, &both, 0);
 }
+
+/// The kernels that this processor has.
+pub(crate) fn present<K>(
+    kernels: impl IntoIterator<Item = (&'static str, Option<K>)>,
+) -> impl Iterator<Item = (&'static str, K)> {
+    kernels.into_iter().filter_map(|(name, kernel)| {
+        if kernel.is_none() {
+            // Written past the test runner's capture, so that it shows.
+            let note = format!("skipped the {name} kernel: this processor lacks it\n");
+            std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
+        }
+        Some((name, kernel?))
+    })
+}
