@@ -11,6 +11,7 @@ mod fmt;
 mod layout;
 mod lists;
 mod new;
+mod on_bits;
 mod signing;
 mod smt;
 mod stats;
