@@ -11,7 +11,8 @@ use zkmbc_smt::{Usage, evidence, gaps};
 use zkmbc_statement::{CircuitId, Edition, Role};
 
 /// Each opening under each cipher.
-const CHANNELS: [&str; 3] = [
+const CHANNELS: [&str; 4] = [
+    "",
     "early_data",
     "opening baseline\nmax_flight 64",
     "max_response 64",
@@ -121,7 +122,7 @@ fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
 
 #[test]
 fn a_policy_on_bits_lists_the_forms_of_its_own_suite_and_sizes() {
-    let check = "check dot.qname not in domains[\"example.org\"]";
+    let check = "check dot.qname not in domains(\"blocked.txt\")";
     let policy = policy("aes128", 130, "", check).unwrap();
     let mut usage = Usage::default();
     for id in policy.channel.required_circuits(policy.channel.ciphers[0]) {

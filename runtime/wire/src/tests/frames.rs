@@ -185,7 +185,7 @@ fn a_frame_spans_records_at_every_boundary() {
 fn a_bad_frame_is_refused_by_its_first_record() {
     for (payload, words) in [
         (&[2, 4, 0, 0, 0, 0, 9][..], "version 2"),
-        (&[1, 4, 0, 0xff, 0xff, 0xff, 0xff], "the limit is 266240"),
+        (&[1, 4, 0, 0xff, 0xff, 0xff, 0xff], "the limit is 593920"),
         (&[1, 4, 0, 0, 0, 0, 0, 7], "follow a frame"),
         (&[1, 9, 0, 0, 0, 0, 1, 0], "kind 9"),
     ] {
