@@ -231,7 +231,13 @@ fn a_request_that_the_first_hop_holds_whole_never_waits_for_the_second_hops_corr
     let [school, provider] =
         [bundles::uploads(), bundles::content(ON_BITS)].map(|it| Owner::of(&it));
     let far = provider.site("");
-    let near = school.site(&format!("next_hop = '{}'", far.address));
+    // A round then outlasts the proofs of a request's first records.
+    let (far_away, _) = crate::on_bits::cheating::relay(far.address, 1, |frame| {
+        if matches!(frame, zkmbc_wire::Frame::Correlation(it) if it.len() > 1000) {
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+    });
+    let near = school.site(&format!("next_hop = '{far_away}'"));
     let (via, state) = (
         format!("--via={}", near.address),
         format!("--state={}", state.path().display()),
@@ -244,9 +250,9 @@ fn a_request_that_the_first_hop_holds_whole_never_waits_for_the_second_hops_corr
         "--trust",
         &provider.key,
     ];
-    let (proxy, body) = (bare_client(server.address(), &options), "x".repeat(800));
-    // Together they take more than a round.
-    for _ in 0..3 {
+    let proxy = bare_client(server.address(), &options);
+    // The round's correlations run out in the middle of one of them.
+    for body in [800, 800, 800, 500, 800, 800].map(|it| "x".repeat(it)) {
         let answer = crate::http::curl(&proxy, "http://localhost/", &["-d", &body]);
         assert_contains(&answer, "status 200");
     }

@@ -365,7 +365,7 @@ fn a_client_that_asks_for_rounds_and_never_reads_them_soon_gets_no_more() {
 
 /// Lets `change` at each of the middlebox's frames, and reports each of the client's. It connects
 /// from the loopback address of that number.
-fn relay(
+pub fn relay(
     middlebox: SocketAddr,
     from: u32,
     change: fn(&mut Frame),

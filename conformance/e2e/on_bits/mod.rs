@@ -1,6 +1,6 @@
 //! What only the backend `quicksilver` has: associations, and their life and death.
 
-mod cheating;
+pub mod cheating;
 
 use std::collections::HashSet;
 use std::fs;
