@@ -6,7 +6,7 @@ use zkmbc_bundle::Facts;
 use zkmbc_wire::{Action, CallerTask, Tracker};
 
 use super::exchange::Exchange;
-use super::piece::{Kind, Piece};
+use super::piece::Piece;
 use super::prover::Prover;
 
 /// What a middlebox let out.
@@ -24,12 +24,7 @@ pub fn tracker(exchange: &Exchange, pieces: &[Piece], prover: &mut Prover) -> Pa
     let (now, mut passed, mut sequence) = (Instant::now(), Passed::default(), 0);
     let mut tracker = Tracker::new(&exchange.rules, ([127, 0, 0, 1], 443).into()).unwrap();
     for (at, piece) in pieces.iter().enumerate() {
-        let bytes = piece.encode(&exchange.key, sequence);
-        sequence += u64::from(piece.kind == Kind::Record);
-        match piece.kind {
-            Kind::FromServer => tracker.server_bytes(&bytes, now),
-            Kind::Handshake | Kind::Frame | Kind::Record => tracker.client_bytes(&bytes, now),
-        }
+        piece.feed(&mut tracker, &exchange.key, &mut sequence, now);
         while let Some(action) = tracker.next_action() {
             match action {
                 Action::Verify(job) => {

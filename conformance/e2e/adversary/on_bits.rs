@@ -15,7 +15,7 @@ use zkmbc_wire::{Action, CallerTask, Frame, Tracker};
 
 use super::changes::{Change, sweep};
 use super::exchange::Exchange;
-use super::piece::{Kind, Piece};
+use super::piece::Piece;
 use super::{seed, setting};
 use crate::cheating::cheater::query;
 use crate::harness::{ALLOWED, ON_BITS, bundles, turn};
@@ -84,12 +84,7 @@ fn play(exchange: &Exchange, pieces: &[Piece], expected: &[Statement]) -> Outcom
                 };
             }
         }
-        let bytes = piece.encode(&exchange.key, sequence);
-        sequence += u64::from(piece.kind == Kind::Record);
-        match piece.kind {
-            Kind::FromServer => tracker.server_bytes(&bytes, now),
-            Kind::Handshake | Kind::Frame | Kind::Record => tracker.client_bytes(&bytes, now),
-        }
+        piece.feed(&mut tracker, &exchange.key, &mut sequence, now);
         while let Some(action) = tracker.next_action() {
             match action {
                 Action::Verify(job) => {

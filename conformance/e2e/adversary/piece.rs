@@ -1,8 +1,11 @@
 //! An exchange as pieces with named fields. They are encoded here, from the manual's tables, so
 //! that the search can write what the product's own types cannot hold.
 
+use std::time::Instant;
+
 use zkmbc_r1cs::{Scalar, scalar};
 use zkmbc_statement::TrafficKey;
+use zkmbc_wire::Tracker;
 
 pub const HANDSHAKE: u8 = 22;
 pub const APPLICATION_DATA: u8 = 23;
@@ -119,6 +122,16 @@ impl Piece {
                 Field::new("inner type", Shape::Number, [inner_type]),
                 Field::new("padding", Shape::Open, []),
             ],
+        }
+    }
+
+    /// Gives it to the tracker from its own side, and counts it in `sequence`.
+    pub fn feed(&self, tracker: &mut Tracker, key: &TrafficKey, sequence: &mut u64, now: Instant) {
+        let bytes = self.encode(key, *sequence);
+        *sequence += u64::from(self.kind == Kind::Record);
+        match self.kind {
+            Kind::FromServer => tracker.server_bytes(&bytes, now),
+            Kind::Handshake | Kind::Frame | Kind::Record => tracker.client_bytes(&bytes, now),
         }
     }
 
