@@ -225,6 +225,8 @@ fn under_audit_mode_the_client_proves_ahead_and_is_not_banned() {
         (site.metric("proofs_total"), site.metric("bans_total")),
         (3.0, 0.0)
     );
+    // Making correlations is no batch.
+    assert!(site.metric("batches_total") <= 3.0);
 }
 
 #[test]

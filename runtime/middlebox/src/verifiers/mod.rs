@@ -132,11 +132,10 @@ impl SharedQueue {
     }
 }
 
-/// Says whether any job was still wanted.
+/// Says whether it verified any proof.
 fn run(batch: Vec<Job>) -> bool {
-    let (mut jobs, mut replies, mut has_worked) = (Vec::new(), Vec::new(), false);
+    let (mut jobs, mut replies) = (Vec::new(), Vec::new());
     for job in batch.into_iter().filter(Job::is_wanted) {
-        has_worked = true;
         match job {
             Job::Verify(job, reply) => {
                 jobs.push(job);
@@ -145,8 +144,9 @@ fn run(batch: Vec<Job>) -> bool {
             Job::Correlate(work, reply) => _ = reply.send(work.answer()),
         }
     }
+    let has_proofs = !jobs.is_empty();
     for (reply, result) in replies.into_iter().zip(Verification::run_all(jobs)) {
         let _ = reply.send(result);
     }
-    has_worked
+    has_proofs
 }
