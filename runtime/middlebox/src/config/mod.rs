@@ -248,13 +248,16 @@ impl Default for Audit {
     }
 }
 
-/// A Valkey or Redis server.
+/// A Valkey or Redis server, or a cluster of them.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with a url")]
 #[non_exhaustive]
 pub struct Store {
-    #[serde(deserialize_with = "values::store_url")]
-    pub(crate) url: String,
+    /// One server, or some nodes of one cluster.
+    #[serde(deserialize_with = "values::store_urls")]
+    pub(crate) url: Vec<String>,
+    /// The certificates to trust for `rediss://`, instead of the system's.
+    pub(crate) ca: Option<PathBuf>,
     #[serde(default)]
     pub(crate) when_down: WhenDown,
 }

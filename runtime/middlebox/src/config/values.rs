@@ -108,15 +108,17 @@ pub fn format_version<'de, D: Deserializer<'de>>(from: D) -> Result<(), D::Error
     }
 }
 
-pub fn store_url<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    let url = String::deserialize(from)?;
-    match redis::Client::open(url.as_str()) {
-        Ok(_) => Ok(url),
-        // It is not quoted, since it may hold a password.
-        Err(_) => Err(D::Error::custom(
-            "expected redis://[USER:PASSWORD@]HOST[:PORT][/DB] or unix:///PATH",
-        )),
-    }
+pub fn store_urls<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    // No URL is quoted, since it may hold a password.
+    const EXPECTED: &str = "expected redis://[USER:PASSWORD@]HOST[:PORT][/DB], the same with rediss://, or unix:///PATH";
+    let urls = list(from, |url| {
+        redis::Client::open(url)
+            .map(|_| url.to_owned())
+            .map_err(|_| EXPECTED.to_owned())
+    })?;
+    Some(urls)
+        .filter(|it| !it.is_empty())
+        .ok_or_else(|| D::Error::custom(EXPECTED))
 }
 
 /// `enabled` has no default, so that nobody gets audit mode from a stray heading.

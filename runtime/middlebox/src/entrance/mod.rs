@@ -76,6 +76,11 @@ fn canonical(address: SocketAddr) -> SocketAddr {
     SocketAddr::new(address.ip().to_canonical(), address.port())
 }
 
+/// Waits for the next byte, and leaves it unread.
+async fn has_left(stream: &TcpStream) -> bool {
+    !matches!(stream.peek(&mut [0]).await, Ok(1..))
+}
+
 impl Inbound {
     pub fn client(&self) -> ClientAddress {
         self.subject.client.ip().into()
@@ -122,21 +127,23 @@ impl Inbound {
     ) -> Result<Option<(Target, Vec<u8>)>, Rejection> {
         let mut proxied_to = None;
         if self.is_balancer {
-            if !matches!(stream.peek(&mut [0]).await, Ok(1..)) {
+            if has_left(stream).await {
                 return Ok(None);
             }
-            let header = proxy_header::read(stream).await;
-            let Header::Proxied {
-                source,
-                destination,
-            } = header.ok_or(Rejection::malformed(
-                "a load balancer must send a PROXY header",
-            ))?
-            else {
-                return Ok(None);
-            };
-            (self.subject.client, proxied_to) = (canonical(source), Some(destination));
-            if !(self.slot).assign(source.ip().into(), config.limits.connections_per_client) {
+            let missing = Rejection::malformed("a load balancer must send a PROXY header");
+            match proxy_header::read(stream).await.ok_or(missing)? {
+                Header::Proxied {
+                    source,
+                    destination,
+                } => {
+                    (self.subject.client, proxied_to) = (canonical(source), Some(destination));
+                }
+                Header::Local if has_left(stream).await => return Ok(None),
+                // The load balancer itself is then the client.
+                Header::Local => {}
+            }
+            let client = self.client();
+            if !(self.slot).assign(client, config.limits.connections_per_client) {
                 return Err(Rejection::too_many_connections());
             }
         }

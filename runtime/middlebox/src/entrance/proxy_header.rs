@@ -10,7 +10,7 @@ const MAX_BODY: usize = 4096;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Header {
-    /// The load balancer's own connection, such as a health check.
+    /// It names no client: the connection is the load balancer's own, or comes from no IP address.
     Local,
     Proxied {
         source: SocketAddr,
@@ -28,7 +28,7 @@ pub async fn read(stream: &mut (impl AsyncRead + Unpin)) -> Option<Header> {
         let mut body = vec![0; length];
         stream.read_exact(&mut body).await.ok()?;
         return match (command, family) {
-            (0x20, _) => Some(Header::Local),
+            (0x20, _) | (0x21, 0x00 | 0x31) => Some(Header::Local),
             (0x21, 0x11) => binary::<4>(&body),
             (0x21, 0x21) => binary::<16>(&body),
             _ => None,
@@ -100,6 +100,7 @@ mod tests {
             (version_2(0x21, 0x11, &four), ipv4()),
             (version_2(0x21, 0x21, &six), ipv6()),
             (version_2(0x20, 0, &[]), Header::Local),
+            (version_2(0x21, 0, &[]), Header::Local),
         ] {
             let mut stream = &[&bytes[..], b"rest"].concat()[..];
             assert_eq!(read(&mut stream).await, Some(header));

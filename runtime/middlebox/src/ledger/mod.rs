@@ -1,14 +1,16 @@
 //! Bans and quotas: all that instances share.
 
 mod memory;
+mod servers;
 mod store;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use zkmbc_wire::{Reason, Refusal};
 
 use self::memory::Memory;
+pub(crate) use self::servers::Servers;
 use self::store::Store;
 use crate::admission::ClientAddress;
 use crate::config::{self, WhenDown};
@@ -62,16 +64,19 @@ pub(crate) struct Ledger {
     memory: Mutex<Memory>,
     /// The same accounts, for lookups in private lists.
     evaluations: Mutex<Memory>,
-    store: Option<(Store, WhenDown)>,
+    store: Option<(Arc<Store>, WhenDown)>,
 }
 
 impl Ledger {
-    pub fn new(store: Option<&config::Store>) -> Result<Self, Error> {
-        let start = |it: &config::Store| Store::start(&it.url).map(|store| (store, it.when_down));
+    pub async fn new(store: Option<&config::Store>) -> Result<Self, Error> {
+        let store = match store {
+            Some(it) => Some((Store::start(it).await?, it.when_down)),
+            None => None,
+        };
         Ok(Self {
             memory: Mutex::default(),
             evaluations: Mutex::default(),
-            store: store.map(start).transpose()?,
+            store,
         })
     }
 

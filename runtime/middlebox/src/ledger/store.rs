@@ -1,66 +1,55 @@
-//! Bans and quotas in Valkey or Redis. One thread asks for all connections, a pipeline at a time.
+//! Bans and quotas in Valkey or Redis.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use redis::{Connection, RedisResult};
-use tokio::sync::oneshot;
+use redis::{RedisError, RedisResult};
 use tracing::{info, warn};
 
+use super::servers::{Connection, Servers};
 use super::{QUOTA_WINDOW, Usage};
 use crate::admission::ClientAddress;
-use crate::{Error, lock};
+use crate::{Error, config, lock};
 
-const TIMEOUT: Duration = Duration::from_secs(2);
-/// How often an idle store is checked, and a lost one is sought.
+/// How often the store is checked, and a lost one is sought.
 const HEARTBEAT: Duration = Duration::from_millis(500);
-const MAX_WAITING: usize = 1 << 16;
-const MAX_PIPELINE: usize = 256;
 
-struct Charge {
-    counter: &'static str,
-    client: ClientAddress,
-    proofs: u32,
-    reply: oneshot::Sender<Usage>,
-}
-
-#[derive(Default)]
-struct State {
+pub struct Store {
+    servers: Servers,
+    connection: Mutex<Option<Connection>>,
     is_up: AtomicBool,
-    /// Bans, with their ends, that the store has not confirmed. They go before any question.
+    /// Bans, with their ends, that the store has not confirmed.
     unsent: Mutex<HashMap<ClientAddress, Instant>>,
 }
 
-pub struct Store {
-    charges: SyncSender<Charge>,
-    state: Arc<State>,
-}
-
 impl Store {
-    /// Blocks for a first attempt to connect. A store that is down is no error: it may come up.
-    pub fn start(url: &str) -> Result<Self, Error> {
-        let server = redis::Client::open(url)
-            .map_err(|_| Error::Config("store.url: this is no redis:// URL".to_owned()))?;
-        let (charges, waiting) = mpsc::sync_channel(MAX_WAITING);
-        let state = Arc::new(State::default());
-        // So that a first failure is logged as a change.
-        state.is_up.store(true, Ordering::Relaxed);
-        let mut worker = StoreThread {
-            server,
-            connection: None,
-            state: state.clone(),
-        };
-        worker.serve(Vec::new());
-        let thread = std::thread::Builder::new().name("store".to_owned());
-        (thread.spawn(move || worker.run(&waiting))).map_err(Error::Thread)?;
-        Ok(Self { charges, state })
+    /// Waits for a first attempt to connect. A store that is down is no error: it may come up.
+    pub async fn start(config: &config::Store) -> Result<Arc<Self>, Error> {
+        let store = Arc::new(Self {
+            servers: Servers::of(config)?,
+            connection: Mutex::default(),
+            // So that a first failure is logged as a change.
+            is_up: true.into(),
+            unsent: Mutex::default(),
+        });
+        store.beat().await;
+        let watched = Arc::downgrade(&store);
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                let Some(store) = watched.upgrade() else {
+                    return;
+                };
+                store.beat().await;
+            }
+        });
+        Ok(store)
     }
 
     pub fn is_up(&self) -> bool {
-        self.state.is_up.load(Ordering::Relaxed)
+        self.is_up.load(Ordering::Relaxed)
     }
 
     /// `None` if the store does not answer.
@@ -70,112 +59,115 @@ impl Store {
         client: ClientAddress,
         proofs: u32,
     ) -> Option<Usage> {
-        if !self.is_up() {
-            return None;
+        let connection = self.working_connection()?;
+        let awaits_ban = lock(&self.unsent).contains_key(&client);
+        match charge(&connection, counter, &client, proofs).await {
+            Ok(usage) => Some(Usage {
+                banned: usage.banned || awaits_ban,
+                ..usage
+            }),
+            Err(cause) => {
+                // The server's own error may concern this key alone.
+                if cause.code().is_none() {
+                    self.note(Err(cause));
+                }
+                None
+            }
         }
-        let (reply, answer) = oneshot::channel();
-        let charge = Charge {
-            counter,
-            client,
-            proofs,
-            reply,
-        };
-        self.charges.try_send(charge).ok()?;
-        tokio::time::timeout(2 * TIMEOUT, answer).await.ok()?.ok()
     }
 
     /// Kept, and tried again, until the store has it.
     pub async fn ban(&self, client: ClientAddress, until: Instant) {
-        lock(&self.state.unsent).insert(client, until);
-        self.charge("proofs", client, 0).await;
-    }
-}
-
-struct StoreThread {
-    server: redis::Client,
-    connection: Option<Connection>,
-    state: Arc<State>,
-}
-
-impl StoreThread {
-    fn run(&mut self, waiting: &Receiver<Charge>) {
-        loop {
-            let first = match waiting.recv_timeout(HEARTBEAT) {
-                Err(RecvTimeoutError::Disconnected) => return,
-                first => first.ok(),
-            };
-            let charges = first.into_iter().chain(waiting.try_iter());
-            self.serve(charges.take(MAX_PIPELINE).collect());
+        lock(&self.unsent).insert(client, until);
+        if let Some(connection) = self.working_connection() {
+            let _ = self.send_bans(&connection).await;
         }
     }
 
-    fn serve(&mut self, charges: Vec<Charge>) {
-        let outcome = self.exchange(&charges);
-        let was_up = self.state.is_up.swap(outcome.is_ok(), Ordering::Relaxed);
-        match outcome {
-            Ok(usages) => {
-                if !was_up {
-                    info!("the store answers again");
-                }
-                for (charge, usage) in charges.into_iter().zip(usages) {
-                    let _ = charge.reply.send(usage);
-                }
+    fn working_connection(&self) -> Option<Connection> {
+        lock(&self.connection).clone().filter(|_| self.is_up())
+    }
+
+    async fn beat(&self) {
+        self.note(self.check().await);
+    }
+
+    /// Does what a client's connection needs, so that the store is up only if clients are served.
+    async fn check(&self) -> RedisResult<()> {
+        let connection = match self.working_connection() {
+            Some(connection) => connection,
+            None => match self.servers.connect().await {
+                Ok(connection) => lock(&self.connection).insert(connection).clone(),
+                // A cluster may go on without the nodes that the configuration names.
+                Err(cause) => (lock(&self.connection).clone())
+                    .filter(|it| matches!(it, Connection::Cluster(_)))
+                    .ok_or(cause)?,
+            },
+        };
+        // A write, since a store that is full or read-only cannot take a ban.
+        connection
+            .run::<()>(redis::pipe().set_ex("zkmbc:1:heartbeat", 1, 60).ignore())
+            .await?;
+        charge(&connection, "proofs", &"heartbeat", 0).await?;
+        connection.ping().await?;
+        self.send_bans(&connection).await
+    }
+
+    async fn send_bans(&self, connection: &Connection) -> RedisResult<()> {
+        let bans = lock(&self.unsent).clone();
+        for (client, until) in bans {
+            let left = until.saturating_duration_since(Instant::now()).as_millis() as u64;
+            connection
+                .run::<()>(
+                    redis::pipe()
+                        .pset_ex(key("ban", &client), 1, left + 1)
+                        .ignore(),
+                )
+                .await?;
+            let mut unsent = lock(&self.unsent);
+            if unsent.get(&client) == Some(&until) {
+                unsent.remove(&client);
             }
-            Err(cause) if was_up => {
-                let address = self.server.get_connection_info().addr();
+        }
+        Ok(())
+    }
+
+    fn note(&self, outcome: Result<(), RedisError>) {
+        match (self.is_up.swap(outcome.is_ok(), Ordering::Relaxed), outcome) {
+            (false, Ok(())) => info!("the store answers again"),
+            (true, Err(cause)) => {
                 warn!(
-                    "the store {address} is down: {}",
+                    "the store {} is down: {}",
+                    self.servers.address(),
                     cause.to_string().escape_debug()
                 );
             }
-            Err(_) => {}
+            _ => {}
         }
-    }
-
-    fn exchange(&mut self, charges: &[Charge]) -> RedisResult<Vec<Usage>> {
-        // After an error it is dropped, so a late answer is never taken for the next one.
-        let mut connection = match self.connection.take() {
-            Some(connection) => connection,
-            None => self.connect()?,
-        };
-        let bans = lock(&self.state.unsent).clone();
-        let mut pipeline = redis::pipe();
-        // A write, since a store that is full or read-only cannot take a ban.
-        pipeline
-            .atomic()
-            .set_ex("zkmbc:1:heartbeat", 1, 60)
-            .ignore();
-        for (client, until) in &bans {
-            let left = until.saturating_duration_since(Instant::now()).as_millis();
-            pipeline
-                .pset_ex(key("ban", *client), 1, left as u64 + 1)
-                .ignore();
-        }
-        for charge in charges {
-            let quota = key(charge.counter, charge.client);
-            let window = QUOTA_WINDOW.as_secs();
-            (pipeline.cmd("SET").arg(&quota).arg((0, "NX", "EX", window))).ignore();
-            pipeline.exists(key("ban", charge.client));
-            pipeline.incr(&quota, charge.proofs);
-        }
-        let answers: Vec<u64> = pipeline.query(&mut connection)?;
-        lock(&self.state.unsent).retain(|client, until| bans.get(client) != Some(until));
-        self.connection = Some(connection);
-        let usage = |&[bans, proofs]: &[u64; 2]| Usage {
-            banned: bans > 0,
-            proofs,
-        };
-        Ok(answers.as_chunks().0.iter().map(usage).collect())
-    }
-
-    fn connect(&self) -> RedisResult<Connection> {
-        let connection = self.server.get_connection_with_timeout(TIMEOUT)?;
-        connection.set_read_timeout(Some(TIMEOUT))?;
-        connection.set_write_timeout(Some(TIMEOUT))?;
-        Ok(connection)
     }
 }
 
-fn key(kind: &str, client: ClientAddress) -> String {
-    format!("zkmbc:1:{kind}:{client}")
+async fn charge(
+    connection: &Connection,
+    counter: &str,
+    client: &impl ToString,
+    proofs: u32,
+) -> RedisResult<Usage> {
+    let (quota, mut counting, mut asking) = (key(counter, client), redis::pipe(), redis::pipe());
+    // In one transaction, or the key could expire in between and come back with no end.
+    (counting
+        .atomic()
+        .cmd("SET")
+        .arg(&quota)
+        .arg((0, "NX", "EX", QUOTA_WINDOW.as_secs())))
+    .ignore();
+    counting.incr(&quota, proofs);
+    asking.exists(key("ban", client));
+    let ((proofs,), (banned,)) =
+        tokio::try_join!(connection.run(&counting), connection.run(&asking))?;
+    Ok(Usage { banned, proofs })
+}
+
+fn key(kind: &str, client: &impl ToString) -> String {
+    format!("zkmbc:1:{kind}:{}", client.to_string())
 }

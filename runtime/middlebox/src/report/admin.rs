@@ -1,5 +1,6 @@
 //! The admin port. It only tells; nothing can be changed through it.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::future::ready;
 use std::sync::Arc;
@@ -14,14 +15,15 @@ use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
 use super::prometheus;
 use crate::http;
 use crate::shared::{Lifecycle, Shared};
 
-const MAX_CONNECTIONS: usize = 32;
+/// Beyond these the oldest is dropped, so that silent ones cannot keep a health check out.
+const MAX_CONNECTIONS: usize = 64;
 /// For a request and its answer.
 const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -51,13 +53,16 @@ pub(crate) async fn serve_middlebox(listener: TcpListener, shared: Arc<Shared>) 
 }
 
 async fn serve(listener: TcpListener, page: impl Fn(&str) -> Page + Send + Sync + 'static) {
-    let (page, slots) = (Arc::new(page), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-    while let Ok(slot) = slots.clone().acquire_owned().await {
+    let (page, mut open) = (Arc::new(page), VecDeque::<AbortHandle>::new());
+    loop {
         let ((stream, _), page) = (http::accept(&listener).await, page.clone());
-        tokio::spawn(async move {
-            answer(stream, &*page).await;
-            drop(slot);
-        });
+        open.retain(|it| !it.is_finished());
+        if open.len() >= MAX_CONNECTIONS {
+            open.pop_front().inspect(AbortHandle::abort);
+        }
+        open.push_back(tokio::spawn(async move { answer(stream, &*page).await }).abort_handle());
+        // A request that has come is answered before later connections can push it out.
+        tokio::task::yield_now().await;
     }
 }
 
@@ -112,8 +117,11 @@ fn status_page(path: &str, status: impl Fn() -> Value) -> Page {
 }
 
 fn status(shared: &Shared) -> Value {
+    let is_full = shared.admission.connections() >= shared.connection_limit() as usize;
     let problem = match shared.lifecycle() {
         Lifecycle::Serving if shared.ledger.refuses_everyone() => Some("the store is down"),
+        Lifecycle::Serving if shared.verifiers.are_stuck() => Some("no proof gets verified"),
+        Lifecycle::Serving if is_full => Some("no room for connections"),
         Lifecycle::Serving => None,
         Lifecycle::Draining | Lifecycle::Stopping => Some("stopping"),
     };
@@ -207,14 +215,15 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn silent_connections_hold_the_port_only_until_their_deadline() {
-        let (address, started, mut silent) = (start().await, Instant::now(), Vec::new());
-        for _ in 0..MAX_CONNECTIONS {
+    async fn silent_connections_give_way_to_one_that_asks() {
+        let (address, mut silent) = (start().await, Vec::new());
+        for _ in 0..MAX_CONNECTIONS + 6 {
             silent.push(TcpStream::connect(address).await.unwrap());
         }
-        let asking = ask(address, "GET /status HTTP/1.1\r\n\r\n");
-        let answer = timeout(6 * EXCHANGE_TIMEOUT, asking).await.unwrap();
+        let answer = ask(address, "GET /status HTTP/1.1\r\n\r\n").await;
         assert!(answer.starts_with("HTTP/1.1 200 "));
-        assert!(started.elapsed() >= EXCHANGE_TIMEOUT);
+        // The oldest was dropped for it, and no deadline has passed.
+        assert_eq!(silent[0].read(&mut [0]).await.unwrap(), 0);
+        assert!(silent[MAX_CONNECTIONS].try_read(&mut [0]).is_err());
     }
 }

@@ -20,7 +20,7 @@ use self::listener::Listener;
 use crate::catalogue::Catalogue;
 use crate::connection::{MAX_PIPES, Pipes};
 use crate::entrance::Ingress;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Servers};
 use crate::report::{DecisionLog, Metrics, admin};
 use crate::shared::{InForce, Lifecycle, Shared};
 use crate::verifiers::Verifiers;
@@ -47,24 +47,25 @@ impl Middlebox {
     /// Blocks while it reads them.
     pub async fn bind(config: Config) -> Result<Self, Error> {
         let catalogue = Catalogue::read(&config)?;
-        Self::new(config, catalogue)
+        Self::new(config, catalogue).await
     }
 
     /// Enforces these bundles instead, and serves no files.
     pub async fn with_bundles(config: Config, bundles: Vec<VerifierBundle>) -> Result<Self, Error> {
         let catalogue = Catalogue::of(&config, bundles)?;
-        Self::new(config, catalogue)
+        Self::new(config, catalogue).await
     }
 
     /// Does all that [`Self::bind`] would, but binds no socket and writes no file.
     pub fn check(config: &Config) -> Result<(), Error> {
         let catalogue = Catalogue::read(config)?;
         Rules::new(catalogue.verifiers(), settings(config)?)?;
+        config.store.as_ref().map(Servers::of).transpose()?;
         describe(config, &catalogue);
         Ok(())
     }
 
-    fn new(config: Config, catalogue: Catalogue) -> Result<Self, Error> {
+    async fn new(config: Config, catalogue: Catalogue) -> Result<Self, Error> {
         let rules = Rules::new(catalogue.verifiers(), settings(&config)?)?;
         rules.limit_association_memory(config.limits.association_bytes());
         let all = [&config.listen[..], &config.transparent].concat();
@@ -78,12 +79,13 @@ impl Middlebox {
             .collect::<Result<Vec<_>, Error>>()?;
         let admin = config.admin.map(|it| Listener::bind(it, &[])).transpose()?;
         let listeners = entrances.iter().map(|(_, it)| it).chain(&admin);
+        let ledger = Ledger::new(config.store.as_ref()).await?;
         let metrics = Arc::new(Metrics::default());
         describe(&config, &catalogue);
         let shared = Shared {
             rules,
             admission: Default::default(),
-            ledger: Ledger::new(config.store.as_ref())?,
+            ledger,
             verifiers: Verifiers::start(config.limits.verifier_threads, &metrics)?,
             pipes: Pipes::new(MAX_PIPES),
             lookups: Arc::new(Semaphore::new(MAX_LOOKUPS)),

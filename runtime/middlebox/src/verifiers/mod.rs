@@ -4,7 +4,7 @@ mod queue;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 use zkmbc_wire::{Correlation, Frame, Refusal, Verification, Verified};
@@ -13,6 +13,9 @@ use self::queue::Queue;
 use crate::admission::ClientAddress;
 use crate::report::Metrics;
 use crate::{Error, lock};
+
+/// Far longer than any batch takes.
+const STUCK_AFTER: Duration = Duration::from_secs(60);
 
 enum Job {
     Verify(Verification, oneshot::Sender<Verified>),
@@ -32,6 +35,8 @@ struct SharedQueue {
     /// `None` once the threads should end.
     queue: Mutex<Option<Queue<Job>>>,
     arrived: Condvar,
+    /// When a thread last took a batch, or the queue was last empty.
+    moved: Mutex<Instant>,
 }
 
 pub(crate) struct Verifiers(Arc<SharedQueue>);
@@ -41,6 +46,7 @@ impl Verifiers {
         let verifiers = Self(Arc::new(SharedQueue {
             queue: Mutex::new(Some(Queue::new())),
             arrived: Condvar::new(),
+            moved: Mutex::new(Instant::now()),
         }));
         for _ in 0..threads.max(1) {
             let (queue, metrics) = (verifiers.0.clone(), metrics.clone());
@@ -81,7 +87,12 @@ impl Verifiers {
     }
 
     fn push(&self, client: ClientAddress, is_suspect: bool, batches: bool, job: Job) -> Option<()> {
-        (lock(&self.0.queue).as_mut()?).push(client, is_suspect, batches, job);
+        let mut queue = lock(&self.0.queue);
+        let queue = queue.as_mut()?;
+        if queue.len() == 0 {
+            *lock(&self.0.moved) = Instant::now();
+        }
+        queue.push(client, is_suspect, batches, job);
         self.0.arrived.notify_one();
         Some(())
     }
@@ -98,6 +109,10 @@ impl Verifiers {
         if let Some(queue) = lock(&self.0.queue).as_mut() {
             queue.retain(client, Job::is_wanted);
         }
+    }
+
+    pub fn are_stuck(&self) -> bool {
+        self.waiting() > 0 && lock(&self.0.moved).elapsed() > STUCK_AFTER
     }
 
     pub fn waiting(&self) -> usize {
@@ -128,6 +143,7 @@ impl SharedQueue {
             |queue: &mut Option<Queue<Job>>| queue.as_ref().is_some_and(|it| it.len() == 0);
         let queue = self.arrived.wait_while(lock(&self.queue), is_empty);
         let mut queue = queue.unwrap_or_else(PoisonError::into_inner);
+        *lock(&self.moved) = Instant::now();
         queue.as_mut().map(Queue::next_batch)
     }
 }
