@@ -21,7 +21,7 @@ fn report(error: Error) -> Report {
             "-o names the directory into which `zkmbc compile` wrote the bundles"
         }
         Error::StaleBundles { .. } => {
-            "these bundles are older than what clients may hold: run `zkmbc compile`"
+            "these bundles are older than what clients may hold: if they come from a backup, add --roll-back, or else run `zkmbc compile`"
         }
         Error::PolicyChanged(_) => {
             "more than the lists has changed: run `zkmbc compile`, which keeps the keys that \

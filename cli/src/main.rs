@@ -1,8 +1,15 @@
 //! The `zkmbc` command line: arguments in, results on standard output,
 //! progress and logs on standard error.
 
+#![deny(
+    clippy::print_stdout,
+    clippy::print_stderr,
+    reason = "they panic on a closed stream"
+)]
+
 mod advice;
 mod commands;
+mod outlet;
 mod output;
 
 use std::io::IsTerminal;
@@ -12,7 +19,7 @@ use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
 use advice::WithAdvice;
-use output::Outcome;
+use output::{Outcome, note};
 
 #[derive(Parser)]
 #[command(name = "zkmbc", version, about)]
@@ -28,17 +35,19 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging();
-    match zkmbc_sdk::require_cpu()
+    let status = match zkmbc_sdk::require_cpu()
         .with_advice()
         .and_then(|()| cli.command.run())
     {
         Ok(Outcome::Success) => ExitCode::SUCCESS,
         Ok(Outcome::Failure) => ExitCode::from(1),
         Err(report) => {
-            eprintln!("{report:?}");
+            note!("{report:?}");
             ExitCode::from(2)
         }
-    }
+    };
+    outlet::drain();
+    status
 }
 
 fn start_logging() {
@@ -51,6 +60,6 @@ fn start_logging() {
         .with_env_filter(filter)
         .with_target(false)
         .with_ansi(std::io::stderr().is_terminal())
-        .with_writer(std::io::stderr)
+        .with_writer(|| outlet::Log)
         .init();
 }

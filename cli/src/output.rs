@@ -1,11 +1,21 @@
 //! How commands report: exit status, standard output and progress.
 
 use std::fmt::Display;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use miette::{IntoDiagnostic, WrapErr};
+
+use crate::outlet::Stream;
+
+/// Like `eprintln!`, which would panic if nobody reads standard error any more.
+macro_rules! note {
+    ($($text:tt)*) => {
+        drop($crate::outlet::Stream::Error.send((format!($($text)*) + "\n").as_bytes()))
+    };
+}
+pub(crate) use note;
 
 /// A command that ran to its end: exit status 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +32,7 @@ impl Outcome {
 
 /// Writes a line of results. A reader that has left, such as `head`, is no error.
 pub fn print(line: impl Display) -> miette::Result<()> {
-    match writeln!(std::io::stdout().lock(), "{line}") {
+    match Stream::Output.send(format!("{line}\n").as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error)
             .into_diagnostic()
             .wrap_err("cannot write to standard output"),
@@ -53,13 +63,13 @@ impl Progress {
     }
 
     pub fn warn(&self, message: &str) {
-        self.0.suspend(|| eprintln!("warning: {message}"));
+        self.0.suspend(|| note!("warning: {message}"));
     }
 
     pub fn report(&self, step: &str, done: u64, total: u64) {
         if self.0.message() != step {
             if self.0.is_hidden() {
-                eprintln!("{step}");
+                note!("{step}");
             }
             self.0.set_message(step.to_owned());
         }

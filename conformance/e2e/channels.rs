@@ -1,24 +1,15 @@
 //! The real client over each kind of channel: HTTP/2, long requests, early data, new keys,
 //! Oblivious DoH and the baseline opening.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 
-use odoh_rs::{
-    ObliviousDoHConfig, ObliviousDoHConfigs, ObliviousDoHKeyPair, ObliviousDoHMessagePlaintext,
-    compose, decrypt_query, encrypt_response, parse,
-};
 use rustls::ServerConfig;
 use rustls::crypto::ring::DEFAULT_KX_GROUPS;
 
 use crate::harness::recorder::Recorder;
-use crate::harness::servers::{self, Identity, PROXY_HOST, Server, Tls};
+use crate::harness::servers::{self, Identity, Server, Tls};
 use crate::harness::*;
 use crate::http::curl;
-
-fn count(client: &Process, counter: &str) -> u64 {
-    status(client)["counters"][counter].as_u64().unwrap()
-}
 
 pub fn config() -> ServerConfig {
     Recorder::config(DEFAULT_KX_GROUPS, &Identity::shared().files())
@@ -75,7 +66,7 @@ fn unbound_answers_many_queries_at_once_over_http2() {
         }
     });
     assert_contains(&client.log(), "HTTP/2: true");
-    assert_eq!(count(&client, "opening_proofs"), 1);
+    assert_eq!(counter(&client, "opening_proofs"), 1);
 }
 
 #[test]
@@ -96,7 +87,7 @@ fn a_query_longer_than_a_record_is_answered_by_a_server_that_also_speaks_http2()
     for name in [ALLOWED, &long] {
         assert_contains(&kdig(&client, name, &["+edns"]), ANSWER);
     }
-    assert!(count(&client, "append_proofs") > 1);
+    assert!(counter(&client, "append_proofs") > 1);
     // A client learns the cipher from a refusal of its first hello.
     for refusal in middlebox.log().lines().filter(|it| it.contains("refused")) {
         assert_contains(refusal, "the server chose no cipher");
@@ -123,7 +114,7 @@ fn long_requests_reach_nginx_on_one_connection() {
         assert_eq!(post("localhost", length), "POST to localhost\nstatus 200");
     }
     assert_eq!(
-        ["opening_proofs", "append_proofs", "request_proofs"].map(|it| count(&proxy, it)),
+        ["opening_proofs", "append_proofs", "request_proofs"].map(|it| counter(&proxy, it)),
         [1, 6, 2]
     );
     assert_contains(&post("localhost", 1000), "max_request is 1000");
@@ -146,7 +137,7 @@ fn a_key_update_costs_the_application_nothing() {
         assert_contains(&kdig(&client, ALLOWED, &[]), "NOERROR");
     }
     assert_contains(&client.log(), "asks for new keys");
-    assert!(count(&client, "opening_proofs") >= 2);
+    assert!(counter(&client, "opening_proofs") >= 2);
 }
 
 /// Closes connection `N` over its query, which so waits for the next.
@@ -183,8 +174,8 @@ fn a_waiting_query_goes_as_early_data_and_again_if_the_server_rejects_that() {
         );
         assert_eq!(
             [
-                count(&client, "early_opening_proofs"),
-                count(&client, "record_proofs")
+                counter(&client, "early_opening_proofs"),
+                counter(&client, "record_proofs")
             ],
             [1, if remembers { 3 } else { 4 }]
         );
@@ -228,94 +219,6 @@ fn a_request_for_a_client_certificate_is_named() {
         &kdig(&client, ALLOWED, &["+edns"]),
         "asks for a client certificate",
     );
-}
-
-/// Answers each oblivious query with an empty answer, over plain HTTP.
-fn oblivious_target(keys: ObliviousDoHKeyPair) -> SocketAddr {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap();
-    std::thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            let mut reader = BufReader::new(&stream);
-            let head: Vec<_> = reader
-                .by_ref()
-                .lines()
-                .map(Result::unwrap)
-                .take_while(|it| !it.is_empty())
-                .collect();
-            let length = head
-                .iter()
-                .find_map(|it| it.strip_prefix("Content-Length: "))
-                .unwrap();
-            let mut body = vec![0; length.parse().unwrap()];
-            reader.read_exact(&mut body).unwrap();
-            let (query, secret) = decrypt_query(&parse(&mut &body[..]).unwrap(), &keys).unwrap();
-            let mut message = query.clone().into_msg().to_vec();
-            message[2] |= 0x80;
-            let sealed = encrypt_response(
-                &query,
-                &ObliviousDoHMessagePlaintext::new(message, 9),
-                secret,
-                [7; 16],
-            )
-            .unwrap();
-            (&stream)
-                .write_all(&[b"HTTP/1.0 200 OK\r\n\r\n", &compose(&sealed).unwrap()[..]].concat())
-                .unwrap();
-        }
-    });
-    address
-}
-
-fn an_oblivious_query_goes_through_nginx_to_a_listed_target(backend: &str) {
-    if lacks(&["kdig", "nginx"]) {
-        return;
-    }
-    let _turn = turn();
-    let (bundles, keys) = (
-        bundles::odoh(backend),
-        ObliviousDoHKeyPair::from_parameters(32, 1, 1, &[7; 32]),
-    );
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let configs = ObliviousDoHConfigs::from(vec![ObliviousDoHConfig::from(keys.public().clone())]);
-    std::fs::write(&file, compose(&configs).unwrap()).unwrap();
-    let location = format!(
-        "location /proxy {{ proxy_pass http://{}; }}",
-        oblivious_target(keys)
-    );
-    let (server, middlebox) = (
-        servers::nginx_with(&Tls::default(), &location),
-        middlebox(&[&bundles], &[]),
-    );
-    for (target, outcome) in [("safe", "NOERROR"), ("open", "REFUSED")] {
-        let options = [
-            format!("--upstream=https://{PROXY_HOST}/proxy"),
-            format!("--odoh-target=https://{target}.example.net"),
-            format!("--odoh-config={}", file.path().display()),
-        ];
-        let client = client(
-            &bundles,
-            middlebox.address,
-            server.address(),
-            &options.each_ref().map(String::as_str),
-        );
-        assert_contains(&kdig(&client, ALLOWED, &[]), outcome);
-    }
-    assert_contains(
-        &server.seen(),
-        "POST /proxy?targethost=safe.example.net&targetpath=/dns-query",
-    );
-    assert!(!server.seen().contains("open.example.net"));
-}
-
-#[test]
-fn an_oblivious_query_goes_through_nginx_to_a_listed_target_on_r1cs() {
-    an_oblivious_query_goes_through_nginx_to_a_listed_target(STAND_IN);
-}
-
-#[test]
-fn an_oblivious_query_goes_through_nginx_to_a_listed_target_on_bits() {
-    an_oblivious_query_goes_through_nginx_to_a_listed_target(ON_BITS);
 }
 
 fn baseline_passes(bundles: &bundles::Bundles) {

@@ -13,14 +13,14 @@ use crate::harness::*;
 use crate::operations::site::Site;
 
 /// An administrator's folder, with a key and signed bundles.
-struct Owner {
-    folder: TempDir,
+pub struct Owner {
+    pub folder: TempDir,
     key: String,
-    files: Bundles,
+    pub files: Bundles,
 }
 
 impl Owner {
-    fn of(files: &Bundles) -> Self {
+    pub fn of(files: &Bundles) -> Self {
         let (folder, key) = (TempDir::new().unwrap(), SigningKey::generate().unwrap());
         key.create(folder.path().join("admin.key")).unwrap();
         let copy = files.copy_to(folder.path());
@@ -32,17 +32,27 @@ impl Owner {
         }
     }
 
-    fn site(&self, settings: &str) -> Site {
+    pub fn site(&self, settings: &str) -> Site {
         Site::start(&self.files.verifier(), settings)
+    }
+
+    /// Signs a new list that blocks these names.
+    pub fn publish(&self, names: &str, options: &[&str]) {
+        fs::write(self.folder.path().join("blocked.txt"), names).unwrap();
+        stdout(
+            zkmbc(["update", "policy.zkmb", "--key=admin.key"])
+                .args(options)
+                .current_dir(&self.folder),
+        );
     }
 }
 
-fn unbound() -> Option<Server> {
+pub fn unbound() -> Option<Server> {
     let suites = "TLS_AES_128_GCM_SHA256:TLS_CHACHA20_POLY1305_SHA256";
     (!lacks(&["kdig", "unbound"])).then(|| servers::unbound(suites))
 }
 
-fn newcomer(via: SocketAddr, server: &Server, state: &Path, more: &[&str]) -> Process {
+pub fn newcomer(via: SocketAddr, server: &Server, state: &Path, more: &[&str]) -> Process {
     let (via, state) = (
         format!("--via={via}"),
         format!("--state={}", state.display()),
@@ -57,7 +67,7 @@ fn newcomer(via: SocketAddr, server: &Server, state: &Path, more: &[&str]) -> Pr
 }
 
 #[track_caller]
-fn assert_fails(client: &Process, words: &str) {
+pub fn assert_fails(client: &Process, words: &str) {
     let answer = kdig(client, ALLOWED, &["+edns"]);
     assert_contains(&answer, "SERVFAIL");
     assert_contains(&answer, words);
@@ -103,8 +113,14 @@ fn a_client_fetches_and_shows_the_policy_pins_its_key_and_refuses_an_older_list(
     assert_contains(&read(&state.path().join("pinned-keys")), &owner.key);
     drop(client);
 
-    fs::write(owner.folder.path().join("blocked.txt"), "any.example.org").unwrap();
-    stdout(zkmbc(["update", "policy.zkmb", "--key=admin.key"]).current_dir(&owner.folder));
+    assert_eq!(
+        old.metric("refused_total"),
+        0.0,
+        "{:?}",
+        old.decisions("refused")
+    );
+
+    owner.publish("any.example.org", &[]);
     let new = owner.site("");
     let client = start(&new);
     assert_contains(&kdig(&client, "any.example.org", &[]), "REFUSED");

@@ -55,6 +55,7 @@ pub use verifier::claim::{Claim, verify_all};
 #[cfg(feature = "prover")]
 pub use {
     disk::atomic::write_atomically,
+    disk::lock::FolderLock,
     prover::{ProverBundle, cache::CheckCache, trees::Trees},
     publish::delta::{Delta, DeltaHeader},
     publish::on_bits::PartsOnBits,

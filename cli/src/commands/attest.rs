@@ -8,10 +8,10 @@ use zkmbc_sdk::Error;
 use zkmbc_sdk::error::ClientError;
 use zkmbc_sdk::prove::{AttestingPolicy, Page, UncheckedBundle};
 
-use super::middlebox::runtime;
+use super::service::runtime;
 use super::trust::{TrustArgs, direct_route, host_and_port, prover};
 use super::verify::describe;
-use crate::output::{Outcome, print};
+use crate::output::{Outcome, note, print};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +50,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let start = Instant::now();
     let attestation = match runtime()?.block_on(prover.attest(&policy, &route, &page)) {
         Err(Error::Client(denial @ (ClientError::Denied { .. } | ClientError::Response(_)))) => {
-            eprintln!("not attested: {denial}");
+            note!("not attested: {denial}");
             return Ok(Outcome::Failure);
         }
         other => other.into_diagnostic()?,
@@ -59,7 +59,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         .facts(&attestation.attestor())
         .into_diagnostic()?;
     zkmbc_bundle::write_atomically(&args.output, attestation.to_json()).into_diagnostic()?;
-    eprintln!(
+    note!(
         "wrote {} in {:.2} s",
         args.output.display(),
         start.elapsed().as_secs_f64()

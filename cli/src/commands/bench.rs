@@ -9,7 +9,7 @@ use zkmbc_bundle::ProofSystem;
 
 use super::check::{policy_files, print_diagnostic};
 use super::compile::BackendArg;
-use crate::output::{Outcome, Progress, print, print_json};
+use crate::output::{Outcome, Progress, note, print, print_json};
 
 const LIST_SIZES: [usize; 2] = [200_000, 2_000_000];
 const BROWSING_NAMES: usize = 2_000_000;
@@ -112,7 +112,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         delay_queries: args.delay,
         list_sizes: sizes.unwrap_or_default(),
     };
-    let report = benchmark.run(scratch.path(), &|step| eprintln!("{step}"))?;
+    let report = benchmark.run(scratch.path(), &|step| note!("{step}"))?;
 
     let tables = tables::render(&report);
     if args.json {

@@ -12,7 +12,7 @@ use zkmbc_statement::{Cipher, Coverage};
 pub(super) use self::load::{
     LoadOptions, PolicyArgs, counted, fail_with, policy_files, print_diagnostic,
 };
-use crate::output::{Outcome, print, print_json};
+use crate::output::{Outcome, note, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,7 +90,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     }
     fail_with(failures)?;
     if !report.ok && !args.json {
-        eprintln!(
+        note!(
             "--deny-warnings: {}",
             counted(report.diagnostics.len(), "warning", "warnings")
         );

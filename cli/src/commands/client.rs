@@ -2,15 +2,19 @@
 
 use std::io::Read;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, WrapErr, ensure};
 use tokio::net::TcpListener;
-use zkmbc_sdk::prove::{Client, DohMethod, Options, Prover, Route, UncheckedBundle, Upstream};
+use zkmbc_sdk::prove::{
+    Client, DohMethod, KeySource, LocalResolver, LocalZones, Options, Prover, Route,
+    UncheckedBundle, Upstream,
+};
 
-use super::middlebox::runtime;
+use super::service::{AdminPort, runtime};
 use super::trust::{TrustArgs, direct_route, host_and_port, prover};
-use crate::output::{Outcome, print};
+use crate::outlet::never_block;
+use crate::output::{Outcome, note, print};
 
 /// A list behind a length of two bytes.
 const MAX_ODOH_CONFIG: u64 = 2 + u16::MAX as u64;
@@ -23,6 +27,9 @@ pub struct Args {
     /// The middlebox's CONNECT port. Without it, connect straight to servers
     #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
     via: Option<String>,
+    /// What to do while that middlebox takes no connection
+    #[arg(long, value_enum, default_value = "fail", requires = "via")]
+    when_unreachable: WhenUnreachable,
     /// Where to serve applications; port 0 picks a free one
     #[arg(long, value_name = "ADDR")]
     listen: SocketAddr,
@@ -54,6 +61,17 @@ pub struct Args {
     /// That resolver's key, as it serves it at /.well-known/odohconfigs
     #[arg(long, value_name = "FILE", requires = "odoh_target")]
     odoh_config: Option<PathBuf>,
+    /// How to get its new key without connecting to it: through the CONNECT proxy at HOST:PORT, or
+    /// from the `upstream`, which could then give a false key and read the queries
+    #[arg(long, value_name = "HOST:PORT|upstream", requires = "odoh_target", value_parser = key_source)]
+    odoh_key_via: Option<KeySource>,
+    /// Send lan, home.arpa, internal and private reverse zones to the network's own resolver, in
+    /// plain DNS. Give its address, or a resolv.conf file that follows the network
+    #[arg(long, value_name = "ADDR|FILE", requires = "upstream", conflicts_with = "http", value_parser = local_resolver)]
+    local_resolver: Option<LocalResolver>,
+    /// Send this domain there too
+    #[arg(long, value_name = "DOMAIN", requires = "local_resolver")]
+    local_zone: Vec<String>,
     /// Connect to this address, whatever the server's name; once, or once for each upstream
     #[arg(long, value_name = "ADDR")]
     connect_to: Vec<SocketAddr>,
@@ -66,8 +84,8 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Options::default().cache_size)]
     cache_size: usize,
     /// Where to serve /health and /status
-    #[arg(long, value_name = "ADDR")]
-    admin: Option<SocketAddr>,
+    #[arg(long, value_name = "ADDR", default_value = "off")]
+    admin: AdminPort,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -76,7 +94,37 @@ enum Method {
     Post,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum WhenUnreachable {
+    /// Fail every request
+    Fail,
+    /// Go straight to the server, under no policy
+    Direct,
+}
+
+fn key_source(text: &str) -> Result<KeySource, &'static str> {
+    match text {
+        "upstream" => Ok(KeySource::Proxy),
+        _ => host_and_port(text).map(KeySource::Tunnel),
+    }
+}
+
+fn local_resolver(text: &str) -> Result<LocalResolver, &'static str> {
+    let address = (text.parse()).or_else(|_| text.parse().map(|ip| SocketAddr::new(ip, 53)));
+    match address {
+        Ok(address) => Ok(LocalResolver::At(address)),
+        // The file may come only once there is a network.
+        Err(_) if text.contains(std::path::is_separator) || Path::new(text).is_file() => {
+            Ok(LocalResolver::NamedIn(text.into()))
+        }
+        Err(_) => Err(
+            "expected an address such as 192.168.1.1, or a file such as /run/systemd/resolve/resolv.conf",
+        ),
+    }
+}
+
 pub fn run(args: Args) -> miette::Result<Outcome> {
+    never_block()?;
     let bundles: Result<Vec<_>, _> = args.bundles.iter().map(UncheckedBundle::open).collect();
     let (bundles, prover) = (bundles.into_diagnostic()?, prover(&args.trust)?);
     let runtime = runtime()?;
@@ -108,6 +156,10 @@ async fn bind(args: &Args) -> miette::Result<(Client, Option<TcpListener>)> {
     );
     let direct = direct_route(&args.trust)?;
     let base = args.via.iter().fold(direct, Route::via);
+    let base = match args.when_unreachable {
+        WhenUnreachable::Fail => base,
+        WhenUnreachable::Direct => base.or_direct(),
+    };
     let route = |index: usize| match addresses.get(index).or(addresses.first()) {
         Some(address) => base.clone().connect_to(*address),
         None => base.clone(),
@@ -121,8 +173,17 @@ async fn bind(args: &Args) -> miette::Result<(Client, Option<TcpListener>)> {
         )
         .await
     };
-    let client = client.into_diagnostic()?;
-    let Some(address) = args.admin else {
+    let key_sources = args
+        .odoh_config
+        .iter()
+        .cloned()
+        .map(KeySource::File)
+        .chain(args.odoh_key_via.clone());
+    let client = key_sources.fold(client.into_diagnostic()?, Client::with_key_source);
+    let client = local_zones(args)?
+        .into_iter()
+        .fold(client, Client::with_local_zones);
+    let Some(address) = args.admin.0 else {
         return Ok((client, None));
     };
     let admin = TcpListener::bind(address).await.into_diagnostic();
@@ -132,10 +193,27 @@ async fn bind(args: &Args) -> miette::Result<(Client, Option<TcpListener>)> {
     ))
 }
 
+fn local_zones(args: &Args) -> miette::Result<Option<LocalZones>> {
+    let add = |zones: LocalZones, domain: &String| {
+        (zones.with_zone(domain).into_diagnostic())
+            .wrap_err_with(|| format!("cannot use --local-zone {domain:?}"))
+    };
+    let usual = args.local_resolver.clone().map(LocalZones::new);
+    usual
+        .map(|it| args.local_zone.iter().try_fold(it, add))
+        .transpose()
+}
+
 fn upstreams(args: &Args) -> miette::Result<Vec<Upstream>> {
     let (Some(target), Some(file)) = (&args.odoh_target, &args.odoh_config) else {
         return Ok(args.upstream.clone());
     };
+    if args.odoh_key_via.is_none() {
+        note!(
+            "warning: when the target changes its key, queries fail until {} has the new one; --odoh-key-via fetches it",
+            file.display()
+        );
+    }
     let mut configs = Vec::new();
     let read =
         std::fs::File::open(file).and_then(|it| it.take(MAX_ODOH_CONFIG).read_to_end(&mut configs));

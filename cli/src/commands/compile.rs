@@ -13,9 +13,10 @@ use zkmbc_sdk::compile::{Edition, LoadedPolicy, Options, compile};
 use zkmbc_sdk::{Manifest, SigningKey};
 
 use super::check::PolicyArgs;
+use super::lock::lock_folder;
 use super::sign::{KeyArg, warn_of_new_signer};
 use crate::advice::WithAdvice;
-use crate::output::{Outcome, Progress, print, print_json};
+use crate::output::{Outcome, Progress, note, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -101,11 +102,19 @@ impl std::fmt::Display for WrittenFile {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
+    let lock = || {
+        (args.emit.is_none())
+            .then(|| lock_folder(&args.output))
+            .transpose()
+            .map(Option::flatten)
+    };
+    let early_lock = lock()?;
     let (key, policies) = (args.key.read()?, args.policy.load_all()?);
     let policies = policies.into_iter().map(|it| it.in_edition(args.edition));
     let policies = policies.collect::<Result<Vec<_>, _>>()?;
     let made = std::fs::create_dir_all(&args.output).into_diagnostic();
     made.wrap_err_with(|| format!("cannot make the directory {}", args.output.display()))?;
+    let _lock = early_lock.map_or_else(lock, |it| Ok(Some(it)))?;
     let mut reports = Vec::new();
     for loaded in &policies {
         let start = Instant::now();
@@ -147,7 +156,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
 
 pub(super) fn warn_of_weaknesses(manifest: &Manifest) {
     for weakness in manifest.weaknesses() {
-        eprintln!("warning: {}: {weakness}", manifest.name);
+        note!("warning: {}: {weakness}", manifest.name);
     }
 }
 

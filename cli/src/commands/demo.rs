@@ -85,7 +85,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         let size = HumanCount(circuit.constraints as u64).to_string();
         line(format!("{:24}{size:>9} {}", circuit.id, manifest.unit()))?;
     }
-    let runtime = super::middlebox::runtime()?;
+    let runtime = super::service::runtime()?;
     let outcome = match args.story {
         Story::Blocklist => runtime.block_on(enforce(&bundles, compile_time)),
         Story::Content => runtime.block_on(stories::content(&bundles)),

@@ -11,7 +11,7 @@ use zkmbc_statement::private::ListKey;
 use zkmbc_statement::{Channel, Cipher, Plan, RecordPublic, TrafficKey};
 
 use super::eval::Records;
-use crate::output::{Outcome, print};
+use crate::output::{Outcome, note, print};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -115,7 +115,7 @@ fn files(
             ("public.json", export.public.into()),
             ("proof.json", export.proof.into()),
         ]),
-        Err(reason @ zkmbc_backend::Error::NoExport(_)) => eprintln!("note: {reason}"),
+        Err(reason @ zkmbc_backend::Error::NoExport(_)) => note!("note: {reason}"),
         Err(cause) => return Err(cause.into()),
     }
     Ok(files)

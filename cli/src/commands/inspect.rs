@@ -10,7 +10,7 @@ use serde_json::json;
 use zkmbc_bundle::{FORMAT_VERSION, Kind, PublicKey};
 use zkmbc_driver::AnyFile;
 
-use crate::output::{Outcome, Progress, print, print_json};
+use crate::output::{Outcome, Progress, note, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,7 +82,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     }
     let missing = expected.filter(|&key| file.signer() != Some(key));
     if let Some(key) = missing {
-        eprintln!("{} is not signed by {key}", args.file.display());
+        note!("{} is not signed by {key}", args.file.display());
     }
     Ok(Outcome::success_if(missing.is_none()))
 }

@@ -6,7 +6,7 @@ use miette::IntoDiagnostic;
 use serde_json::json;
 use zkmbc_sdk::SigningKey;
 
-use crate::output::{Outcome, print, print_json};
+use crate::output::{Outcome, note, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,8 +29,8 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
             "public_file": public,
         }))?;
     } else {
-        eprintln!("wrote {secret}: keep it secret, and back it up");
-        eprintln!("wrote {public}: give it to clients");
+        note!("wrote {secret}: keep it secret, and back it up");
+        note!("wrote {public}: give it to clients");
         print(key.public_key())?;
     }
     Ok(Outcome::Success)

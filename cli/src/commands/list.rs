@@ -8,7 +8,7 @@ use zkmbc_lists::{List, ListOptions, read_list};
 use zkmbc_sets::{Entry, Extent};
 
 use super::check::counted;
-use crate::output::{Outcome, print, print_json};
+use crate::output::{Outcome, note, print, print_json};
 
 /// Entries in one write to standard output.
 const BATCH: usize = 4096;
@@ -55,7 +55,7 @@ fn print_text(list: &List, file: &str) -> miette::Result<()> {
     let notes: String = skipped
         .map(|it| format!("{file}:{}: skipped {}\n", it.line, it.explanation()))
         .collect();
-    eprintln!(
+    note!(
         "{notes}{file} ({}): {}, {}, {} skipped",
         formats(list).join(", "),
         counted(entries.len(), "entry", "entries"),

@@ -7,11 +7,12 @@ use clap::builder::RangedI64ValueParser;
 use clap::value_parser;
 use ipnet::IpNet;
 use miette::{IntoDiagnostic, WrapErr};
-use tokio::runtime::Runtime;
 use zkmbc_middlebox::{
     Audit, Config, Control, Error, Limits, Log, MAX_SECONDS, Middlebox, Uncovered, parse_network,
 };
 
+use super::service::{AdminPort, runtime};
+use crate::outlet::never_block;
 use crate::output::{Outcome, print};
 
 #[derive(clap::Args)]
@@ -51,8 +52,8 @@ struct Flags {
     #[arg(long, value_name = "FILE")]
     attestor_key: Option<PathBuf>,
     /// Where to serve /metrics, /health and /status
-    #[arg(long, value_name = "ADDR")]
-    admin: Option<SocketAddr>,
+    #[arg(long, value_name = "ADDR", default_value = "off")]
+    admin: AdminPort,
     /// Forward records before their proofs, and ban a client that then fails to prove them
     #[arg(long)]
     audit: bool,
@@ -109,7 +110,7 @@ impl Args {
             UncoveredArg::Relay => Uncovered::Relay,
         };
         config.next_hop = flags.next_hop;
-        config.admin = flags.admin;
+        config.admin = flags.admin.0;
         config.attestor_key = flags.attestor_key.clone();
         config.log = Log::default();
         if flags.audit {
@@ -131,6 +132,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         print("the configuration is valid")?;
         return Ok(Outcome::Success);
     }
+    never_block()?;
     let runtime = runtime()?;
     let outcome = runtime.block_on(serve(args, config));
     runtime.shutdown_background();
@@ -154,12 +156,6 @@ async fn serve(args: Args, config: Config) -> miette::Result<Outcome> {
     }
     middlebox.serve().await;
     Ok(Outcome::Success)
-}
-
-pub fn runtime() -> miette::Result<Runtime> {
-    Runtime::new()
-        .into_diagnostic()
-        .wrap_err("cannot start the I/O threads")
 }
 
 #[cfg(unix)]

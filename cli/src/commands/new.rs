@@ -8,7 +8,7 @@ use zkmbc_lang::Document;
 use zkmbc_lists::{ListOptions, parse_list, read_list};
 use zkmbc_sets::{CanonicalName, NameSet};
 
-use crate::output::{Outcome, print};
+use crate::output::{Outcome, note, print};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -118,7 +118,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
             .wrap_err_with(|| format!("cannot write {}", path.display()))?;
         print(format_args!("wrote {}", path.display()))?;
     }
-    eprintln!(
+    note!(
         "next: zkmbc test {0}, then zkmbc compile {0}",
         path.display()
     );

@@ -7,7 +7,8 @@ use serde_json::json;
 use zkmbc_sdk::compile::SignableFile;
 use zkmbc_sdk::{PublicKey, SigningKey};
 
-use crate::output::{Outcome, print, print_json};
+use super::lock::lock_folder_of;
+use crate::output::{Outcome, note, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +44,7 @@ impl KeyArg {
 pub fn run(args: Args) -> miette::Result<Outcome> {
     let key = SigningKey::read(&args.key).into_diagnostic()?;
     let signer = key.public_key();
+    let _lock = lock_folder_of(&args.files[0])?;
     // Nothing is written until every file has opened.
     let opened: Result<Vec<_>, _> = args.files.iter().map(SignableFile::open).collect();
     let mut reports = Vec::new();
@@ -64,11 +66,11 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
 
 pub(super) fn warn_of_new_signer(name: &str, before: Option<PublicKey>, after: Option<PublicKey>) {
     match (before, after) {
-        (Some(before), None) => eprintln!(
+        (Some(before), None) => note!(
             "warning: {name} was signed by {before}, and the new files are not; \
              clients refuse them until you run `zkmbc sign` on them"
         ),
-        (Some(before), Some(after)) if before != after => eprintln!(
+        (Some(before), Some(after)) if before != after => note!(
             "warning: {name} was signed by {before}; clients that pinned that key refuse the new one"
         ),
         _ => {}

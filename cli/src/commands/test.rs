@@ -8,7 +8,7 @@ use zkmbc_driver::{LoadedPolicy, Ruling, verdict_name};
 
 use super::check::{LoadOptions, policy_files};
 use super::eval::{EngineArg, describe};
-use crate::output::{Outcome, print, print_json};
+use crate::output::{Outcome, note, print, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,7 +60,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     for path in policy_files(&args.paths)? {
         for loaded in args.options.load_all(&path)? {
             if loaded.policy.tests.is_empty() {
-                eprintln!("{} in {} has no test", loaded.policy.name, path.display());
+                note!("{} in {} has no test", loaded.policy.name, path.display());
                 report.untested.push(loaded.policy.name);
             } else {
                 report.tests.extend(run_tests(&args, &path, &loaded)?);

@@ -10,6 +10,7 @@ use zkmbc_sdk::compile::{Update, Updated, apply_deltas};
 
 use super::check::{LoadOptions, counted};
 use super::compile::{WrittenFile, written};
+use super::lock::{lock_folder, lock_folder_of};
 use super::sign::{KeyArg, warn_of_new_signer};
 use crate::advice::WithAdvice;
 use crate::output::{Outcome, Progress, print, print_json};
@@ -26,8 +27,11 @@ pub struct Args {
     output: PathBuf,
     #[command(flatten)]
     key: KeyArg,
+    /// After restoring a backup: publish the present lists under a version above any that was lost
+    #[arg(long)]
+    roll_back: bool,
     /// Apply these deltas to the prover bundle, in place and in the order of their versions
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["output", "name", "strict", "key"])]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["output", "name", "strict", "key", "roll_back"])]
     delta: Vec<PathBuf>,
     /// Report as JSON
     #[arg(long)]
@@ -48,6 +52,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let reports = if args.delta.is_empty() {
         update_bundles(&args)?
     } else {
+        let _lock = lock_folder_of(&args.path)?;
         let applied = apply_deltas(&args.path, &args.delta, &Progress::reporter());
         vec![applied.with_advice()?.into()]
     };
@@ -68,12 +73,16 @@ fn update_bundles(args: &Args) -> miette::Result<Vec<Report>> {
             args.path.display()
         );
     }
+    let _lock = lock_folder(&args.output)?;
     let (key, policies) = (args.key.read()?, args.options.load_all(&args.path)?);
     let progress = Progress::reporter();
     // Nothing is written until every policy of the file has passed.
     let prepared = policies.iter().map(|loaded| {
-        (Update::prepare(loaded, &args.output, &progress).with_advice())
-            .wrap_err_with(|| format!("cannot update {}", loaded.policy.name))
+        let update = match args.roll_back {
+            true => Update::prepare_roll_back(loaded, &args.output, &progress),
+            false => Update::prepare(loaded, &args.output, &progress),
+        };
+        (update.with_advice()).wrap_err_with(|| format!("cannot update {}", loaded.policy.name))
     });
     let prepared = prepared.collect::<miette::Result<Vec<_>>>()?;
     drop(progress);

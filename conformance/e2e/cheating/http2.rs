@@ -14,6 +14,7 @@ fn post(name: &str, stream: u32) -> Vec<u8> {
         authority: "a".into(),
         path: "/q".into(),
         message: query(name).split_off(2),
+        states_length: true,
     };
     post.record(
         stream,
@@ -67,12 +68,16 @@ fn only_the_strict_subset_passes() {
     let data = 9 + usize::from(honest[2]);
     continued[4] = 0;
     continued.splice(data..data, [0, 0, 1, 9, 4, 0, 0, 0, 3, 0xbe]);
+    // A proxy that believed this length would find a second request in the rest.
+    let mut false_length = honest.clone();
+    false_length[data - 2] -= 1;
     // Its proof is true, but of the circuit for HTTP/1.1, which the hello ruled out.
     let old = example("doh", &[ALLOWED.to_owned()]).unwrap();
     for (content, http2) in [
         (post(BLOCKED, 3), true),
         (table_entry, true),
         (continued, true),
+        (false_length, true),
         (post(ALLOWED, 1), true),
         (old, false),
     ] {

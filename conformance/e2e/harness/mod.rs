@@ -5,6 +5,7 @@ pub mod bundles;
 pub mod namespace;
 pub mod recorder;
 pub mod servers;
+pub mod stub;
 pub mod tap;
 mod turns;
 
@@ -277,6 +278,10 @@ pub fn status(process: &Process) -> serde_json::Value {
         .next()
         .unwrap();
     serde_json::from_slice(&zkmbc(["status", "--json", admin]).output().unwrap().stdout).unwrap()
+}
+
+pub fn counter(client: &Process, name: &str) -> u64 {
+    status(client)["counters"][name].as_u64().unwrap()
 }
 
 pub fn kdig(client: &Process, name: &str, options: &[&str]) -> String {

@@ -1,9 +1,10 @@
 //! Real servers on loopback. They hold local data only, and ask nobody anything.
 
-use std::fs;
-use std::net::{SocketAddr, TcpStream};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::{fs, thread};
 
 use rcgen::{CertifiedKey, KeyPair};
 use rustls::{ClientConfig, RootCertStore};
@@ -274,4 +275,27 @@ pub fn build_go(name: &str) -> String {
 
 pub fn large_file() -> String {
     (0..200_000).map(|line| format!("{line}\n")).collect()
+}
+
+/// A CONNECT proxy that takes every tunnel to `server`.
+pub fn next_hop(server: SocketAddr) -> SocketAddr {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let copy = |mut from: TcpStream, mut to: TcpStream| {
+        thread::spawn(move || {
+            io::copy(&mut from, &mut to).and_then(|_| to.shutdown(Shutdown::Write))
+        })
+    };
+    thread::spawn(move || {
+        for mut near in listener.incoming().flatten() {
+            BufReader::new(&near)
+                .lines()
+                .find(|it| it.as_ref().is_ok_and(String::is_empty));
+            near.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            let far = TcpStream::connect(server).unwrap();
+            copy(near.try_clone().unwrap(), far.try_clone().unwrap());
+            copy(far, near);
+        }
+    });
+    address
 }

@@ -164,6 +164,7 @@ impl Program {
                 authority: "a".into(),
                 path: "/dns-query".into(),
                 message: query.split_off(2),
+                states_length: true,
             }
             .record(
                 1,

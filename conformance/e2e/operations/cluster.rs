@@ -90,9 +90,11 @@ fn only_a_trusted_address_may_name_the_client_and_it_must() {
     let site = site("proxy_protocol_from = '127.0.0.2'\nlimits.connections_per_client = 1");
     let server = player();
     let request = |from, client: Option<&str>| {
-        let header = client.map_or(String::new(), |it| {
-            format!("PROXY TCP4 {it} 127.0.0.1 1 1\r\n")
-        });
+        let header = match client {
+            Some("UNKNOWN") => "PROXY UNKNOWN\r\n".to_owned(),
+            Some(it) => format!("PROXY TCP4 {it} 127.0.0.1 1 1\r\n"),
+            None => String::new(),
+        };
         let (mut stream, mut answer) = (dial(site.address, from), [0; 12]);
         let text = format!("{header}CONNECT {} HTTP/1.1\r\n\r\n", server.address);
         stream.write_all(text.as_bytes()).unwrap();
@@ -105,10 +107,13 @@ fn only_a_trusted_address_may_name_the_client_and_it_must() {
         request(2, Some("192.0.2.1")),
         request(2, Some("192.0.2.2")),
         request(2, Some("192.0.2.1")),
+        // The load balancer itself is the client, and has a client's limits.
+        request(2, Some("UNKNOWN")),
+        request(2, Some("UNKNOWN")),
     ];
     assert_eq!(
         answers.map(|(status, _)| status),
-        ["400", "400", "200", "200", "503"]
+        ["400", "400", "200", "200", "503", "200", "503"]
     );
 }
 
@@ -188,4 +193,100 @@ fn a_ban_made_while_the_store_is_down_reaches_it_later() {
     let _store = redis(folder.path());
     await_store(&site, true);
     assert_refused(server.call(site.address, 1), "403");
+}
+
+#[test]
+fn a_hung_store_fails_the_health_check_until_it_answers_again() {
+    if lacks(&["redis-server"]) {
+        return;
+    }
+    let _turn = alone();
+    let (server, folder) = (player(), tempfile::tempdir().unwrap());
+    let store_process = redis(folder.path());
+    let site = site(&store(folder.path()));
+    store_process.signal("STOP");
+    std::thread::scope(|scope| {
+        for _ in 0..40 {
+            scope.spawn(|| assert_refused(server.call(site.address, 1), "503"));
+        }
+    });
+    assert_contains(&site.get("/health"), "the store is down");
+    store_process.signal("CONT");
+    await_store(&site, true);
+    server.call(site.address, 1).unwrap().ask(0).unwrap();
+}
+
+#[test]
+fn a_cluster_behind_tls_shares_bans_and_is_down_while_a_shard_is() {
+    if lacks(&["redis-server", "redis-cli"]) {
+        return;
+    }
+    let _turn = alone();
+    let (server, folder) = (player(), tempfile::tempdir().unwrap());
+    for (name, text) in ["cert.pem", "key.pem"]
+        .into_iter()
+        .zip(servers::Identity::shared().files())
+    {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    let nodes = [(); 3].map(|()| {
+        let (address, bus) = (free_address(), free_address().port());
+        let line = format!(
+            "--bind 127.0.0.1 --port 0 --tls-port {0} --tls-cluster yes --tls-auth-clients no --tls-cert-file cert.pem \
+             --tls-key-file key.pem --tls-ca-cert-file cert.pem --cluster-enabled yes --cluster-port {bus} --cluster-config-file {0}.conf",
+            address.port()
+        );
+        let mut node = Process::spawn(Command::new("redis-server").args(line.split(' ')).current_dir(&folder), address);
+        node.wait_for("eady to accept connections");
+        node
+    });
+    let mut create = Command::new("redis-cli");
+    create.args("--tls --cacert cert.pem --cluster-yes --cluster create".split(' '));
+    stdout(
+        create
+            .args(nodes.iter().map(|it| it.address.to_string()))
+            .current_dir(&folder),
+    );
+
+    let urls = format!(
+        "store.url = ['rediss://{}', 'rediss://{}']\n",
+        free_address(),
+        nodes[0].address
+    );
+    let untrusting = site(&urls);
+    assert_contains(&untrusting.process.log(), "certificate");
+    assert_refused(server.call(untrusting.address, 1), "503");
+    let settings = format!(
+        "{urls}store.ca = {:?}\naudit.enabled = true",
+        folder.path().join("cert.pem")
+    );
+    let [one, other] = [site(&settings), site(&settings)];
+    [&one, &other]
+        .into_iter()
+        .for_each(|it| await_store(it, true));
+    // Their keys lie on every shard.
+    (2..10).for_each(|from| {
+        server
+            .call(one.address, from)
+            .unwrap()
+            .ask(0)
+            .map(drop)
+            .unwrap()
+    });
+    server
+        .call(one.address, 1)
+        .unwrap()
+        .send(&[&server.tape.records[0]]);
+    eventually("the ban", || {
+        one.decisions("banned")
+            .iter()
+            .any(|it| it["client"].as_str().unwrap().starts_with("127.0.0.1:"))
+    });
+    assert_refused(server.call(other.address, 1), "403");
+    for node in &nodes {
+        node.signal("STOP");
+        await_store(&other, false);
+        node.signal("CONT");
+        await_store(&other, true);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod cluster;
+mod install;
 mod limits;
 mod reload;
 mod settings;
@@ -29,4 +30,11 @@ fn site(settings: &str) -> Site {
 #[track_caller]
 fn assert_refused<T>(outcome: Result<T, String>, reason: &str) {
     assert_eq!(outcome.err().as_deref(), Some(reason));
+}
+
+/// The first block of this language in the manual's page on deployment.
+fn manual_block(language: &str) -> &'static str {
+    let manual = include_str!("../../../docs/deployment.md");
+    let (_, rest) = manual.split_once(&format!("```{language}\n")).unwrap();
+    rest.split_once("```").unwrap().0
 }

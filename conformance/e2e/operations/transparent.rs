@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::manual_block;
 use super::site::eventually;
 use crate::harness::namespace::{Namespace, start};
 use crate::harness::servers::{Identity, unbound_config};
@@ -68,19 +69,33 @@ fn redirected_traffic_is_proved_over_ipv4_and_ipv6_and_the_ways_around_are_close
             .args(["-d", "-c"])
             .arg(write("unbound", &config)),
     );
+    // The router has a resolver of its own.
+    let own = config
+        .lines()
+        .filter(|it| !it.contains("interface:"))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let own = own + "\n interface: 203.0.113.1@53\n interface: 2001:db8:1::1@53\n";
+    let _own = start(
+        router
+            .command("unbound")
+            .args(["-d", "-c"])
+            .arg(write("own", &own)),
+    );
+    for ip in ["203.0.113.1", "2001:db8:1::1"] {
+        ways_around
+            .extend(["+notcp", "+tcp"].map(|way| format!("@{ip} {way} +timeout=1 {ALLOWED}")));
+    }
     for way in &ways_around {
         eventually(way, || device.kdig(way).contains(ANSWER));
     }
 
-    let manual = include_str!("../../../docs/deployment.md");
-    let rules = manual
-        .split_once("```nft\n")
-        .unwrap()
-        .1
-        .split_once("```")
-        .unwrap()
-        .0;
-    stdout(router.command("nft").arg("-f").arg(write("rules", rules)));
+    stdout(
+        router
+            .command("nft")
+            .arg("-f")
+            .arg(write("rules", manual_block("nft"))),
+    );
     let files = bundles::small_dot(STAND_IN);
     let mut command = zkmbc(["middlebox", "--transparent=[::]:8443"]);
     command
@@ -116,4 +131,65 @@ fn redirected_traffic_is_proved_over_ipv4_and_ipv6_and_the_ways_around_are_close
         middlebox.wait_until(server, |log| log.lines().find(is_opened).map(drop));
     }
     assert!(!unbound.log().contains(BLOCKED));
+}
+
+#[test]
+fn chromium_browses_past_a_policy_for_another_host_and_not_to_that_host() {
+    if lacks(&["unshare", "nsenter", "ip", "nft", "openssl", "chromium"]) {
+        return;
+    }
+    let _turn = turn();
+    let ([device, router, web], folder) = (network(), tempfile::tempdir().unwrap());
+    let [chain, key] = Identity::shared().files();
+    let rules = manual_block("nft").replace("tcp dport 853", "tcp dport { 443, 853 }");
+    for (name, text) in [
+        ("cert.pem", &chain[..]),
+        ("key.pem", &key),
+        ("rules", &rules),
+        ("page.html", "<p>the page has come"),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    stdout(
+        router
+            .command("nft")
+            .args(["-f", "rules"])
+            .current_dir(&folder),
+    );
+    let serve = "s_server -accept 443 -cert cert.pem -key key.pem -WWW";
+    let mut server = start(
+        web.command("openssl")
+            .args(serve.split(' '))
+            .current_dir(&folder),
+    );
+    server.wait_for("ACCEPT");
+    let mut command = zkmbc([
+        "middlebox",
+        "--transparent=[::]:8443",
+        "--allow=198.51.100.53",
+        "--uncovered=relay",
+    ]);
+    let mut middlebox = start(&mut router.enter(command.arg(bundles::doh(STAND_IN).verifier())));
+    middlebox.wait_for("transparent on ");
+
+    let browse = |host: &str| {
+        let mut browser = device.command("chromium");
+        browser.args("--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-background-networking --ignore-certificate-errors --dump-dom".split(' '));
+        browser.arg("--host-resolver-rules=MAP *.example* 198.51.100.53, MAP * ~NOTFOUND");
+        browser
+            .arg("--user-data-dir=profile")
+            .env("HOME", folder.path())
+            .current_dir(&folder);
+        let output = browser
+            .arg(format!("https://{host}/page.html"))
+            .output()
+            .unwrap();
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+    };
+    for host in ["www.example.org", "www.example.org."] {
+        assert_contains(&browse(host), "the page has come");
+    }
+    assert!(!browse(HOST).contains("the page has come"));
+    // So its hellos do have the extension.
+    middlebox.wait_for("Encrypted Client Hello");
 }

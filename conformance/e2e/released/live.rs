@@ -1,16 +1,14 @@
 //! The released binary itself. `conformance/compatibility/try.sh` builds it, and runs these.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::{fs, io, thread};
 
 use tempfile::TempDir;
 use zkmbc_bundle::VerifierBundle;
 
 use super::{EXAMPLES, Traffic};
-use crate::harness::servers::{Identity, PROXY_HOST, Server, Tls};
+use crate::harness::servers::{Identity, PROXY_HOST, Server, Tls, next_hop};
 use crate::harness::*;
 use crate::http::curl;
 
@@ -162,29 +160,6 @@ impl Site {
 fn checkout() -> Box<Path> {
     let folder = std::env::var_os("ZKMBC_RELEASE").expect("run conformance/compatibility/try.sh");
     Path::new(&folder).into()
-}
-
-/// A CONNECT proxy that takes every tunnel to `server`, so that the examples keep their scopes.
-fn next_hop(server: SocketAddr) -> SocketAddr {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap();
-    let copy = |mut from: TcpStream, mut to: TcpStream| {
-        thread::spawn(move || {
-            io::copy(&mut from, &mut to).and_then(|_| to.shutdown(Shutdown::Write))
-        })
-    };
-    thread::spawn(move || {
-        for mut near in listener.incoming().flatten() {
-            BufReader::new(&near)
-                .lines()
-                .find(|it| it.as_ref().is_ok_and(String::is_empty));
-            near.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-            let far = TcpStream::connect(server).unwrap();
-            copy(near.try_clone().unwrap(), far.try_clone().unwrap());
-            copy(far, near);
-        }
-    });
-    address
 }
 
 fn every_example_works(backend: &str) {

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use zkmbc_statement::Edition;
 
 use crate::http::native::{RequestLine, split};
 use crate::specimen::Wanted;
@@ -25,7 +26,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             range: Range::Any,
             selective: false,
             argument: None,
-            parse: |record, _| Ok(parse(record)?.name),
+            parse: |record, field| Ok(parse(record, field.edition)?.name),
             kind: FieldKind::Doh(dns::Part::Name),
         },
         Field {
@@ -35,7 +36,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             range: Range::Any,
             selective: false,
             argument: None,
-            parse: |record, _| Ok(parse(record)?.qtype),
+            parse: |record, field| Ok(parse(record, field.edition)?.qtype),
             kind: FieldKind::Doh(dns::Part::Type),
         },
     ],
@@ -46,7 +47,7 @@ pub fn is_plain(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_./".contains(&byte)
 }
 
-fn parse(record: Plaintext) -> Result<dns::native::Question, Malformed> {
+fn parse(record: Plaintext, edition: Edition) -> Result<dns::native::Question, Malformed> {
     guard::TRUNCATED.unless(!record.truncated)?;
     let request = RequestLine::parse(record)?;
     let head = request.whole()?;
@@ -59,14 +60,14 @@ fn parse(record: Plaintext) -> Result<dns::native::Question, Malformed> {
             let encoded = encoded.ok_or(guard::DOH_PARAMETERS)?;
             guard::DOH_TARGET.unless(encoded.iter().all(|&byte| is_plain(byte)))?;
             let message = URL_SAFE_NO_PAD.decode(encoded);
-            dns::native::question(&message.map_err(|_| guard::BASE64)?)
+            dns::native::question(&message.map_err(|_| guard::BASE64)?, edition)
         }
         b"POST" => {
             guard::DOH_PARAMETERS.unless(query.is_none())?;
             let media_type = head.value("content-type")?;
             // A body of another type could be read as a form, with parameters hidden in its padding.
             guard::CONTENT_TYPE.unless(media_type == Some(MEDIA_TYPE.as_bytes()))?;
-            dns::native::question(head.body)
+            dns::native::question(head.body, edition)
         }
         _ => Err(guard::DOH_METHOD),
     }

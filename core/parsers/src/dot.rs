@@ -1,5 +1,7 @@
 //! DNS over TLS (RFC 7858): one query in a record, after its length in two bytes.
 
+use zkmbc_statement::Edition;
+
 use crate::specimen::Wanted;
 use crate::{Field, FieldKind, Malformed, Plaintext, ProtocolFields, Range, Type, dns, guard};
 
@@ -17,7 +19,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             range: Range::Any,
             selective: false,
             argument: None,
-            parse: |record, _| Ok(parse(record)?.name),
+            parse: |record, field| Ok(parse(record, field.edition)?.name),
             kind: FieldKind::Dot(dns::Part::Name),
         },
         Field {
@@ -27,20 +29,20 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             range: Range::Any,
             selective: false,
             argument: None,
-            parse: |record, _| Ok(parse(record)?.qtype),
+            parse: |record, field| Ok(parse(record, field.edition)?.qtype),
             kind: FieldKind::Dot(dns::Part::Type),
         },
     ],
 };
 
-fn parse(record: Plaintext) -> Result<dns::native::Question, Malformed> {
+fn parse(record: Plaintext, edition: Edition) -> Result<dns::native::Question, Malformed> {
     guard::TRUNCATED.unless(!record.truncated)?;
     let (&prefix, message) = record
         .bytes
         .split_first_chunk()
         .ok_or(guard::LENGTH_PREFIX)?;
     guard::LENGTH_PREFIX.unless(usize::from(u16::from_be_bytes(prefix)) == message.len())?;
-    dns::native::question(message)
+    dns::native::question(message, edition)
 }
 
 fn write(wanted: &Wanted) -> Vec<u8> {

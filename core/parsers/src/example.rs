@@ -144,6 +144,7 @@ fn doh_h2(arguments: &[String]) -> Result<Vec<u8>, Error> {
         authority: "dns.example.net".into(),
         path: "/dns-query".into(),
         message: query(arguments)?,
+        states_length: false,
     };
     Ok(post.record(
         1,

@@ -12,6 +12,9 @@ pub const QUESTION_COUNT: Malformed =
 pub const EXTRA_SECTIONS: Malformed = Malformed("the DNS message has records other than one OPT");
 pub const LABEL_LENGTH: Malformed = Malformed("a label is compressed or longer than 63 bytes");
 pub const LABEL_BYTE: Malformed = Malformed("a label holds a dot, a space or an unprintable byte");
+pub const LABEL_CONTROL: Malformed = Malformed("a label holds a control character or the byte 255");
+pub const LABEL_DOT: Malformed =
+    Malformed("a label holds a dot, and does not name an instance of a service");
 pub const NAME_END: Malformed = Malformed("the name does not end within the message and 255 bytes");
 pub const MESSAGE_END: Malformed = Malformed("the DNS message does not end with its last section");
 
@@ -67,6 +70,8 @@ pub const H2_HEADERS: Malformed = Malformed(
 pub const H2_FIELDS: Malformed = Malformed(
     "the HTTP/2 header block is not that of a plain POST, without table entries or Huffman codes",
 );
+pub const H2_LENGTH: Malformed =
+    Malformed("the HTTP/2 content-length is not the length of the DATA frame");
 pub const H2_PATH: Malformed =
     Malformed("the HTTP/2 path does not start with a slash, or holds a reserved character");
 pub const H2_AUTHORITY: Malformed =

@@ -23,7 +23,7 @@ pub use error::Error;
 pub use forest::Forest;
 pub use key::{KEY_BYTES, KEY_LIMBS, LIMB_BYTES, key_limbs};
 pub use leaf::LEAF_TAG;
-pub use name::{CanonicalName, MAX_NAME, NameError};
+pub use name::{CanonicalName, INNER_DOT, MAX_NAME, NameError};
 pub use rules::{RuleTable, SortedRules};
 pub use set::NameSet;
 pub use tree::{ARITY, DEFAULT_DEPTH, MAX_DEPTH, Tree, capacity, depth_for};

@@ -25,7 +25,11 @@ pub enum NameError {
     International,
 }
 
-/// Lower-case printable ASCII labels, joined by dots, with no dot at the end.
+/// What stands in a name and its key for a dot inside a label. No label holds this byte itself.
+pub const INNER_DOT: u8 = 0x0e;
+
+/// Lower-case labels, joined by dots, with no dot at the end. Each character stands for one byte.
+/// Only the name in a query goes beyond printable ASCII.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CanonicalName(String);
 
@@ -65,6 +69,26 @@ impl CanonicalName {
     pub fn from_labels<L: AsRef<[u8]>>(
         labels: impl IntoIterator<Item = L>,
     ) -> Result<Self, NameError> {
+        Self::of_bytes(labels, |byte| byte.is_ascii_graphic() && byte != b'.')
+    }
+
+    /// Like [`Self::from_labels`], for any bytes that [`Self::may_be_queried`]. No list or policy
+    /// can spell the others, so a name that has one is covered only by the domains above it.
+    pub fn from_query<L: AsRef<[u8]>>(
+        labels: impl IntoIterator<Item = L>,
+    ) -> Result<Self, NameError> {
+        Self::of_bytes(labels, Self::may_be_queried)
+    }
+
+    /// All but control characters (RFC 6763, section 4.1.1) and 255, which is no UTF-8.
+    pub fn may_be_queried(byte: u8) -> bool {
+        !byte.is_ascii_control() && byte != 0xff
+    }
+
+    fn of_bytes<L: AsRef<[u8]>>(
+        labels: impl IntoIterator<Item = L>,
+        is_allowed: fn(u8) -> bool,
+    ) -> Result<Self, NameError> {
         let mut name = String::new();
         for label in labels {
             let label = label.as_ref();
@@ -73,17 +97,18 @@ impl CanonicalName {
                 name.push('.');
             }
             for &byte in label {
-                if !byte.is_ascii_graphic() || byte == b'.' {
-                    return Err(NameError::Character(byte.into()));
-                }
-                name.push(byte.to_ascii_lowercase().into());
+                name.push(char::from(match byte {
+                    _ if !is_allowed(byte) => return Err(NameError::Character(byte.into())),
+                    b'.' => INNER_DOT,
+                    _ => byte.to_ascii_lowercase(),
+                }));
             }
         }
         Self::within_length(name)
     }
 
     fn within_length(name: String) -> Result<Self, NameError> {
-        if name.len() > MAX_NAME {
+        if name.chars().count() > MAX_NAME {
             return Err(NameError::LongName);
         }
         Ok(Self(name))
@@ -108,7 +133,7 @@ impl CanonicalName {
     /// `www.a.org` gives `gro.a.www.`, and the root gives nothing.
     pub fn key(&self) -> Vec<u8> {
         let dot = (!self.0.is_empty()).then_some(b'.');
-        self.0.bytes().rev().chain(dot).collect()
+        self.0.chars().rev().map(|it| it as u8).chain(dot).collect()
     }
 
     /// Whether this is `domain` or a name below it.
@@ -135,8 +160,17 @@ impl FromStr for CanonicalName {
     }
 }
 
+/// With the escapes of zone files for what is not printable ASCII.
 impl fmt::Display for CanonicalName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if self.0.is_empty() { "." } else { &self.0 })
+        if self.0.bytes().all(|it| it.is_ascii_graphic()) {
+            return f.pad(if self.0.is_empty() { "." } else { &self.0 });
+        }
+        let spell = |it: char| match it as u8 {
+            INNER_DOT => "\\.".to_owned(),
+            b'!'..=b'~' => it.into(),
+            byte => format!("\\{byte:03}"),
+        };
+        f.pad(&String::from_iter(self.0.chars().map(spell)))
     }
 }

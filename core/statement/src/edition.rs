@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 #[serde(into = "u64", try_from = "u64")]
 pub enum Edition {
     One = 1,
-    /// Binds `http.host` to the server, reads `http.target` as servers do, and narrows attestations.
+    /// Binds `http.host` to the server, reads `http.target` as servers do, narrows attestations, and
+    /// takes the names of services and `content-length` on HTTP/2.
     Two = 2,
 }
 

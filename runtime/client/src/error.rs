@@ -30,7 +30,8 @@ pub enum Error {
     )]
     Unsigned(String),
     #[error(
-        "the middlebox enforces list version {announced} of policy {policy}, which is older than version {held}"
+        "the middlebox enforces list version {announced} of policy {policy}, which is older than version {held}; \
+         after restoring a backup, its administrator must run `zkmbc update --roll-back`"
     )]
     OlderList {
         policy: String,
@@ -73,6 +74,14 @@ pub enum Error {
     Proving(String),
     #[error("too many requests are waiting for their proofs")]
     Busy,
+    #[error("no answer in time to the query")]
+    Unanswered,
+    #[error("the server did not take the request")]
+    Unprocessed,
+    #[error("the Oblivious DoH target does not know the key (HTTP status {0})")]
+    StaleKey(u16),
+    #[error("the network's own resolver gave no answer: {0}")]
+    LocalResolver(String),
 }
 
 /// Text from the network, made safe for logs and headers.
@@ -94,6 +103,14 @@ impl Error {
             Self::Refused(refusal) => matches!(refusal.reason(), Closing | StaleList | Timeout),
             other => matches!(other, Self::Closed | Self::Lost(_)),
         }
+    }
+
+    /// Whether one query's name may be to blame, and not its upstream.
+    pub(crate) fn may_lie_with_the_query(&self) -> bool {
+        matches!(
+            self,
+            Self::Unanswered | Self::Unprocessed | Self::Response(_) | Self::Closed
+        )
     }
 
     pub(crate) fn tls(cause: impl ToString) -> Self {

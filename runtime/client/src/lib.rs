@@ -29,6 +29,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub use attest::{Exchange, Page, attest};
 pub use codec::DohMethod;
 pub use crypto::{capture_handshake_secret, crypto_provider};
+pub use dns::{KeySource, LocalResolver, LocalZones};
 pub use error::Error;
 pub use hello::{Hello, Offer, Tickets};
 pub use library::{Library, Trust};
@@ -37,7 +38,7 @@ pub use status::{Monitor, Status};
 pub use tunnel::Route;
 pub use upstream::Upstream;
 
-/// Local connections, and queries over UDP, that are served at once.
+/// Local connections that are served at once.
 const MAX_LOCAL: usize = 256;
 
 /// What a user can tune.
@@ -90,7 +91,7 @@ impl Shared {
 }
 
 enum Service {
-    Dns(UdpSocket, Vec<(Upstream, Route)>),
+    Dns(UdpSocket, dns::Servers),
     Http(Option<Upstream>, Route),
 }
 
@@ -116,7 +117,14 @@ impl Client {
         loop {
             let bound = listen(address).await?;
             match UdpSocket::bind(bound.1).await {
-                Ok(socket) => return Ok(Self::new(bound, Service::Dns(socket, resolvers))),
+                Ok(socket) => {
+                    let servers = dns::Servers {
+                        upstreams: resolvers,
+                        local: None,
+                        key_sources: Vec::new(),
+                    };
+                    return Ok(Self::new(bound, Service::Dns(socket, servers)));
+                }
                 Err(_) if tries_left > 0 => tries_left -= 1,
                 Err(error) => return Err(Error::Listen(bound.1, error.to_string())),
             }
@@ -147,6 +155,22 @@ impl Client {
         }
     }
 
+    /// Sends these zones to the network's own resolver. Only a DNS client has any.
+    pub fn with_local_zones(mut self, zones: LocalZones) -> Self {
+        if let Service::Dns(_, servers) = &mut self.service {
+            servers.local = Some(zones);
+        }
+        self
+    }
+
+    /// Adds a place to look for an Oblivious DoH target's new key. They are tried in order.
+    pub fn with_key_source(mut self, source: KeySource) -> Self {
+        if let Service::Dns(_, servers) = &mut self.service {
+            servers.key_sources.push(source);
+        }
+        self
+    }
+
     /// The bound address, which tells the port if 0 was asked for.
     pub fn address(&self) -> SocketAddr {
         self.address
@@ -164,8 +188,13 @@ impl Client {
         let shared = Shared::new(library, options, self.monitor);
         let listener = Listener(self.listener, Arc::new(Semaphore::new(MAX_LOCAL)));
         match self.service {
-            Service::Dns(socket, resolvers) => {
-                dns::serve(socket, listener, dns::Resolver::new(shared, resolvers)).await;
+            Service::Dns(socket, servers) => {
+                dns::serve(
+                    socket,
+                    listener,
+                    dns::Resolver::new(shared, self.address, servers),
+                )
+                .await;
             }
             Service::Http(upstream, route) => proxy::serve(listener, shared, route, upstream).await,
         }

@@ -19,6 +19,8 @@ use zkmbc_wire::{
 };
 
 use crate::crypto::{Captured, capture};
+use crate::library::Announced;
+use crate::tunnel::Tunnel;
 use crate::{Error, Hello, Offer, Route, Tickets, Upstream};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(25);
@@ -77,7 +79,8 @@ pub struct Link {
     client_hellos: usize,
     records: RecordReader,
     frames: FrameReader,
-    announcements: Vec<Announcement>,
+    announced: Announced,
+    is_bypass: bool,
     /// By hop, of those whose policies are on bits.
     instances: HashMap<u8, [u8; 16]>,
     /// What came while a reply was awaited.
@@ -105,16 +108,18 @@ impl Link {
         hello: Hello,
         early_flight: &[u8],
     ) -> Result<Self, Error> {
+        let Tunnel { stream, is_bypass } = (timeout(HANDSHAKE_TIMEOUT, route.tunnel(server)).await)
+            .map_err(|_| Error::Timeout("CONNECT"))??;
         let mut link = Self {
             tls: hello.tls,
             captured: Captured::default(),
             client_hellos: 0,
-            stream: (timeout(HANDSHAKE_TIMEOUT, route.tunnel(server)).await)
-                .map_err(|_| Error::Timeout("CONNECT"))??,
+            stream,
+            is_bypass,
             transcript: HelloTranscript::default(),
             records: RecordReader::default(),
             frames: FrameReader::default(),
-            announcements: Vec::new(),
+            announced: Announced::default(),
             instances: HashMap::new(),
             postponed: VecDeque::new(),
             server_has_spoken: false,
@@ -136,7 +141,16 @@ impl Link {
 
     /// The latest from each middlebox, the nearest first.
     pub fn announcements(&self) -> &[Announcement] {
-        &self.announcements
+        &self.announced.hops
+    }
+
+    pub(crate) fn announced(&self) -> &Announced {
+        &self.announced
+    }
+
+    /// Whether it goes around a middlebox that could not be reached.
+    pub(crate) fn is_bypass(&self) -> bool {
+        self.is_bypass
     }
 
     /// The name that this middlebox keeps until it stops, if its policies are on bits.
@@ -233,7 +247,7 @@ impl Link {
 
     /// Instead of the handshake: waits until this middlebox has announced itself.
     pub(crate) async fn await_hop(&mut self, hop: u8) -> Result<(), Error> {
-        while self.announcements.len() <= hop.into() {
+        while self.announced.hops.len() <= hop.into() {
             if let Arrival::Record(_) = self.next_arrival().await? {
                 return Err(Error::Lost("the middlebox announced itself"));
             }
@@ -420,16 +434,20 @@ impl Link {
             Some((hop, frame @ (Frame::Associated { .. } | Frame::Correlation(_)))) => {
                 Ok(Some(Arrival::Association(hop, frame)))
             }
+            Some((hop, Frame::Lists(names))) => {
+                self.announced.lists.insert(hop, names);
+                Ok(Some(Arrival::Announcement))
+            }
             Some((hop, Frame::Instance(name))) => {
                 self.instances.insert(hop, name);
                 Ok(None)
             }
             Some((hop, Frame::Announcement(news))) => {
-                let (hop, known) = (usize::from(hop), self.announcements.len());
-                match self.announcements.get_mut(hop) {
+                let (hop, known) = (usize::from(hop), self.announced.hops.len());
+                match self.announced.hops.get_mut(hop) {
                     Some(earlier) => *earlier = news,
                     None if hop == known && hop < MAX_HOPS && !self.server_has_spoken => {
-                        self.announcements.push(news);
+                        self.announced.hops.push(news);
                     }
                     None => return Err(out_of_place()),
                 }

@@ -16,6 +16,10 @@ pub(crate) struct Counters {
     pub cache_hits: u64,
     pub denied: u64,
     pub failed: u64,
+    /// Turned away under overload.
+    pub shed: u64,
+    /// Answered together with an equal query.
+    pub merged: u64,
     pub opening_proofs: u64,
     pub early_opening_proofs: u64,
     pub append_proofs: u64,
@@ -109,6 +113,7 @@ impl Monitor {
             it.requests += 1;
             match error {
                 Some(Error::Denied { .. }) => it.denied += 1,
+                Some(Error::Busy) => it.shed += 1,
                 Some(_) => it.failed += 1,
                 None => {}
             }

@@ -8,9 +8,6 @@ use zkmbc_wire::{BundleRequest, Chunk, MAX_CHUNK};
 
 use crate::{Config, Error};
 
-/// Each holds a descriptor. A client that is further behind fetches the whole bundle.
-const MAX_DELTAS: usize = 32;
-
 pub(crate) struct Entry {
     pub verifier: VerifierBundle,
     pub prover: Option<ProverBundle>,
@@ -102,7 +99,6 @@ impl Entry {
     fn read(path: &Path) -> Result<Self, Error> {
         let mut entry = Self::of(VerifierBundle::open(path)?.with_list_key_beside(path)?);
         let verifier = &entry.verifier;
-        verifier.prepare()?;
         let (manifest, signer) = (verifier.manifest(), verifier.signer());
 
         let prover_path = path.with_extension("prover");
@@ -123,7 +119,7 @@ impl Entry {
                 && header.setup_digest == manifest.setup_digest()
                 && delta.signer() == signer
         };
-        for (_, path) in paths.take(MAX_DELTAS) {
+        for (_, path) in paths.take(Delta::KEPT) {
             match Delta::open(path) {
                 Ok(delta) => entry.deltas.extend(Some(delta).filter(is_of_use)),
                 Err(cause) => warn!("{cause}; clients will fetch the whole bundle"),

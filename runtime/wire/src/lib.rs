@@ -18,8 +18,8 @@ mod tracker;
 mod verification;
 
 pub use frame::{
-    Announcement, Audit, Binding, Chunk, Fetch, Frame, FrameReader, MAX_CHUNK, Offer, OlderList,
-    Proof,
+    Announcement, Audit, Binding, Chunk, Fetch, Frame, FrameReader, ListName, MAX_CHUNK, Offer,
+    OlderList, Proof,
 };
 pub use hello::{ALPN, HelloTranscript};
 pub use record::{ContentType, Record, RecordReader};

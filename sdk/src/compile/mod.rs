@@ -28,7 +28,7 @@ mod update;
 
 use std::path::PathBuf;
 
-pub use zkmbc_bundle::Progress;
+pub use zkmbc_bundle::{FolderLock, Progress};
 pub use zkmbc_driver::{LoadedPolicy, Loader};
 pub use zkmbc_statement::Edition;
 

@@ -1,6 +1,7 @@
 //! New lists under the same circuits and keys.
 
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use zkmbc_bundle::{Bundles, Delta, ProverBundle, Trees};
 use zkmbc_lang::Policy;
@@ -38,16 +39,44 @@ pub struct Updated {
 impl Update {
     /// Builds the trees for the bundles in `folder`. Fails with [`Error::PolicyChanged`] if the
     /// policy no longer compiles to their circuits.
+    ///
+    /// If another process may write there, take a [`FolderLock`](super::FolderLock) before the
+    /// policy is loaded, and hold it until this is written.
     pub fn prepare(
-        LoadedPolicy { policy, sets }: &LoadedPolicy,
+        policy: &LoadedPolicy,
         folder: impl Into<PathBuf>,
         progress: Progress,
     ) -> Result<Self> {
-        let folder = folder.into();
+        Self::new(policy, folder.into(), None, progress)
+    }
+
+    /// Like [`Self::prepare`], for a folder that has been restored from a backup. Clients may hold
+    /// later lists that are lost, so the new list version is the time: the seconds since 1970.
+    pub fn prepare_roll_back(
+        policy: &LoadedPolicy,
+        folder: impl Into<PathBuf>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let now = UNIX_EPOCH.elapsed().map_or(0, |it| it.as_secs());
+        Self::new(policy, folder.into(), Some(now), progress)
+    }
+
+    /// `lost` is a version that no lost list exceeds.
+    fn new(
+        LoadedPolicy { policy, sets }: &LoadedPolicy,
+        folder: PathBuf,
+        lost: Option<u64>,
+        progress: Progress,
+    ) -> Result<Self> {
         let before = Bundles::open(&folder, &policy.name).map_err(Error::NothingToUpdate)?;
         let manifest = before.prover.manifest();
-        if let Some((newest, delta)) = Delta::paths(&folder, &policy.name).pop()
-            && newest > manifest.list_version
+        let newest_delta = Delta::paths(&folder, &policy.name).pop();
+        let highest = (newest_delta.as_ref())
+            .map_or(0, |it| it.0)
+            .max(manifest.list_version);
+        if let Some((_, delta)) = newest_delta
+            && highest > manifest.list_version
+            && lost.is_none()
         {
             let version = manifest.list_version;
             return Err(Error::StaleBundles { version, delta });
@@ -62,7 +91,8 @@ impl Update {
             false => zkmbc_driver::trees(policy, &sets, progress)?.into(),
         };
         progress("packing the lists", 0, 1);
-        let change = before.update(policy.text(), forest)?;
+        let least = lost.map_or(0, |it| it.max(highest).saturating_add(1));
+        let change = before.update_to_at_least(least, policy.text(), forest)?;
         Ok(Self {
             folder,
             before,

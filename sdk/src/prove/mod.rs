@@ -27,7 +27,10 @@ use std::path::{Path, PathBuf};
 
 use zkmbc_bundle::{Attestation, ProverBundle};
 use zkmbc_client::Library;
-pub use zkmbc_client::{Client, DohMethod, Monitor, Options, Page, Route, Trust, Upstream};
+pub use zkmbc_client::{
+    Client, DohMethod, KeySource, LocalResolver, LocalZones, Monitor, Options, Page, Route, Trust,
+    Upstream,
+};
 
 pub use self::roots::{route_with_roots_from, route_with_system_roots};
 use crate::{Error, Manifest, Result};

@@ -1,10 +1,11 @@
 //! DNS over TLS (RFC 7858): one query in a record, after its length in two bytes.
 
 use zkmbc_parsers::guard;
+use zkmbc_statement::Edition;
 
 use crate::{Record, dns};
 
-pub fn build(record: Record) -> dns::Question {
+pub fn build(record: Record, edition: Edition) -> dns::Question {
     let (scan, b) = (record.scan(), record.b);
     let length = scan.word(0, 2);
     b.stage("dot", || {
@@ -15,5 +16,5 @@ pub fn build(record: Record) -> dns::Question {
             b.eq(with_prefix, b.zext(record.terms.length, 17)),
         );
     });
-    dns::question(scan.part(2..scan.len()), length)
+    dns::question(scan.part(2..scan.len()), length, edition)
 }

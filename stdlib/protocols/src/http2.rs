@@ -1,30 +1,41 @@
 //! The twin of [`zkmbc_parsers::http2`].
 
+use std::ops::Range;
+
 use zkmbc_gadgets::{RecordTerms, bytes};
 use zkmbc_ir::{Builder, Term};
 use zkmbc_parsers::doh::is_plain;
 use zkmbc_parsers::http::is_authority_byte;
 use zkmbc_parsers::http2::{
-    BEFORE_AUTHORITY, BEFORE_PATH, CONTENT_TYPE, CONTROL, DATA, FRAME_HEADER, GREETING, HEADERS,
-    MAX_LITERAL, OLD_METHODS, part,
+    BEFORE_AUTHORITY, BEFORE_LENGTH, BEFORE_PATH, CONTENT_TYPE, CONTROL, DATA, FRAME_HEADER,
+    GREETING, HEADERS, MAX_DIGITS, MAX_LITERAL, OLD_METHODS, part,
 };
 use zkmbc_parsers::{FieldRef, guard};
+use zkmbc_statement::Edition;
 
 use crate::ValueTerms;
 use crate::dns::{BYTES_READ, question};
 use crate::scan::{Flags, INDEX, Position, Scan};
 
 const HEADER: Position = FRAME_HEADER as Position;
+/// The content type, and the longest `content-length`.
+const LAST_FIELDS: usize = CONTENT_TYPE.len() + BEFORE_LENGTH.len() + 1 + MAX_DIGITS;
 
 /// Like [`crate::build`], for one field that HTTP/2 [carries](zkmbc_parsers::http2::carries).
 /// `is_first` is a boolean.
 pub fn build(b: &Builder, field: &FieldRef, terms: &RecordTerms, is_first: Term) -> ValueTerms {
-    let (message, length) = message(b, terms, is_first);
-    question(Scan::new(b, &message), length).part(part(field).expect("HTTP/2 carries the field"))
+    let (message, length) = message(b, terms, is_first, field.edition);
+    question(Scan::new(b, &message), length, field.edition)
+        .part(part(field).expect("HTTP/2 carries the field"))
 }
 
 /// The first bytes of the DNS message in a record, and its length.
-pub(crate) fn message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<Term>, Term) {
+pub(crate) fn message(
+    b: &Builder,
+    terms: &RecordTerms,
+    is_first: Term,
+    edition: Edition,
+) -> (Vec<Term>, Term) {
     let record = Scan::new(b, &terms.bytes);
     b.stage("http2", || {
         let everywhere = record.flags(|_| b.bool(true));
@@ -70,21 +81,30 @@ pub(crate) fn message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<
         );
 
         let both_fields = b.add(path_field, authority_field);
-        let before_message = CONTENT_TYPE.len() + FRAME_HEADER;
-        let tail = record.slice(
-            b.add(block_start, both_fields),
-            before_message + BYTES_READ.min(record.len()),
-        );
-        let (scan, data) = (Scan::new(b, &tail), CONTENT_TYPE.len() as Position);
-        let block_length = b.add(both_fields, record.index(CONTENT_TYPE.len()));
-        scan.assert(
-            guard::H2_FIELDS,
-            b.and(
-                stands(scan, 0, CONTENT_TYPE),
-                b.eq(head.word(1, 2), block_length),
-            ),
-        );
-
+        let after_lead = FRAME_HEADER + BYTES_READ.min(record.len());
+        // `tail` is the end of the block, and from `data` on the DATA frame.
+        let (tail, data, block_length);
+        match edition {
+            Edition::One => {
+                data = CONTENT_TYPE.len() as Position;
+                tail = record.slice(b.add(block_start, both_fields), data as usize + after_lead);
+                block_length = b.add(both_fields, record.index(CONTENT_TYPE.len()));
+                record.assert(
+                    guard::H2_FIELDS,
+                    b.and(
+                        stands(Scan::new(b, &tail), 0, CONTENT_TYPE),
+                        b.eq(head.word(1, 2), block_length),
+                    ),
+                );
+            }
+            Edition::Two => {
+                (data, block_length) = (LAST_FIELDS as Position, head.word(1, 2));
+                let start = b.sub(b.add(block_start, block_length), record.index(LAST_FIELDS));
+                tail = record.slice(start, LAST_FIELDS + after_lead);
+                last_fields(Scan::new(b, &tail), b.sub(block_length, both_fields));
+            }
+        }
+        let scan = Scan::new(b, &tail);
         let length = scan.word(data + 1, 2);
         let parts = [
             block_start,
@@ -101,6 +121,46 @@ pub(crate) fn message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<
         scan.assert(guard::H2_DATA, b.all(&ends_the_request));
         (tail[(data + HEADER) as usize..].to_vec(), length)
     })
+}
+
+/// The last `count` bytes before the DATA frame are the content type, and at most a true
+/// `content-length`. That frame starts at [`LAST_FIELDS`] in `tail`.
+fn last_fields(tail: Scan, count: Term) {
+    let (b, data) = (tail.b, LAST_FIELDS as Position);
+    let mut shapes = Vec::new();
+    for digits in 0..=MAX_DIGITS as Position {
+        let start = match digits {
+            0 => CONTENT_TYPE.to_vec(),
+            _ => [CONTENT_TYPE, BEFORE_LENGTH, &[digits as u8]].concat(),
+        };
+        let length = start.len() + digits as usize;
+        let has_shape = b.and(
+            b.eq(count, tail.index(length)),
+            stands(tail, data - length as Position, &start),
+        );
+        shapes.push(has_shape);
+        if digits > 0 {
+            let is_true = is_decimal(tail, data - digits..data, tail.word(data + 1, 2));
+            tail.assert(guard::H2_LENGTH, b.implies(has_shape, is_true));
+        }
+    }
+    tail.assert(guard::H2_FIELDS, b.any(&shapes));
+}
+
+/// Whether these few bytes spell `number`, with no leading zero.
+fn is_decimal(text: Scan, digits: Range<Position>, number: Term) -> Term {
+    let (b, mut value, mut holds) = (text.b, text.index(0), Vec::new());
+    if digits.len() > 1 {
+        holds.push(b.not(text.is(digits.start, "0")));
+    }
+    for at in digits {
+        let digit = b.extract(text.byte(at), 3, 0);
+        holds.extend(text.bits(at, 0xf0, b'0'));
+        holds.push(b.ule(digit, b.bv(4, 9)));
+        let times = |shift| b.concat(&[b.extract(value, INDEX - 1 - shift, 0), b.bv(shift, 0)]);
+        value = b.sum(&[times(3), times(1), b.zext(digit, INDEX)]);
+    }
+    b.and(b.all(&holds), b.eq(value, number))
 }
 
 fn stands(scan: Scan, at: Position, constant: &[u8]) -> Term {

@@ -55,9 +55,9 @@ struct Record<'a> {
 impl<'a> Record<'a> {
     fn field(self, field: &FieldRef) -> ValueTerms {
         let value = match field.field.kind {
-            FieldKind::Dot(part) => dot::build(self).part(part),
+            FieldKind::Dot(part) => dot::build(self, field.edition).part(part),
             FieldKind::Http(part) => http::build(self, part, field.text()),
-            FieldKind::Doh(part) => doh::build(self).part(part),
+            FieldKind::Doh(part) => doh::build(self, field.edition).part(part),
             FieldKind::OdohTarget => odoh::build(self),
             FieldKind::RecordBytes => ValueTerms::Text {
                 bytes: self.terms.bytes.clone(),

@@ -8,8 +8,13 @@ use crate::scan::Scan;
 use crate::{Record, ValueTerms, dns, doh, http, response};
 
 /// The name and the type.
-pub fn dns_question(b: &Builder, message: &[Term], length: Term) -> [ValueTerms; 2] {
-    let question = dns::question(Scan::new(b, message), length);
+pub fn dns_question(
+    b: &Builder,
+    message: &[Term],
+    length: Term,
+    edition: Edition,
+) -> [ValueTerms; 2] {
+    let question = dns::question(Scan::new(b, message), length, edition);
     [question.name, question.qtype]
 }
 
@@ -29,8 +34,13 @@ pub fn host_name(b: &Builder, text: &[Term], start: Term, end: Term) -> ValueTer
     http::host_name(Scan::new(b, text), start, end)
 }
 
-pub fn http2_message(b: &Builder, terms: &RecordTerms, is_first: Term) -> (Vec<Term>, Term) {
-    crate::http2::message(b, terms, is_first)
+pub fn http2_message(
+    b: &Builder,
+    terms: &RecordTerms,
+    is_first: Term,
+    edition: Edition,
+) -> (Vec<Term>, Term) {
+    crate::http2::message(b, terms, is_first, edition)
 }
 
 /// For each byte of a response, whether its body starts there.

@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{Builder, TempPath};
+use tempfile::{Builder, NamedTempFile};
 
 use crate::Error;
 
 const TEMPORARY_PREFIX: &str = ".zkmbc-";
+/// The random part of a temporary file's name.
+const TEMPORARY_LETTERS: usize = 6;
 
 /// Writes beside `path` and renames, so a failure leaves what was there. A file that is replaced
 /// keeps its permissions, and a symbolic link is followed.
@@ -24,20 +26,41 @@ pub(crate) fn create_new(path: &Path, bytes: &[u8], private: bool) -> io::Result
     Ok(())
 }
 
-fn whole_temporary(
-    path: &Path,
-    bytes: &[u8],
-    private: bool,
-) -> io::Result<tempfile::NamedTempFile> {
+fn whole_temporary(path: &Path, bytes: &[u8], private: bool) -> io::Result<NamedTempFile> {
     let mut file = match private {
         true => Builder::new()
             .prefix(TEMPORARY_PREFIX)
             .tempfile_in(folder(path))?,
         false => temporary_beside(path, |path| File::create_new(path))?,
     };
+    claim(file.as_file());
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// Marks a temporary file as in use, for as long as it is open. Where locks do not work, neither
+/// does [`remove_orphans`].
+fn claim(file: &File) {
+    let _ = file.try_lock_shared();
+}
+
+/// Removes the temporary files whose writers are gone. An empty one may be yet to be claimed.
+pub(crate) fn remove_orphans(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let letters = name
+            .to_str()
+            .and_then(|it| it.strip_prefix(TEMPORARY_PREFIX));
+        if letters.is_some_and(|it| it.len() == TEMPORARY_LETTERS)
+            && entry
+                .metadata()
+                .is_ok_and(|it| it.is_file() && it.len() > 0)
+            && File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok())
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// Makes a rename durable, on systems that can open a folder.
@@ -47,7 +70,7 @@ fn sync_folder(path: &Path) {
 
 /// A whole new file on the disk, not yet under its name. Dropping it removes it.
 pub(crate) struct Staged {
-    temporary: TempPath,
+    temporary: NamedTempFile,
     target: PathBuf,
 }
 
@@ -64,13 +87,14 @@ impl Staged {
             }
             // Unlike the crate's own default, this leaves the permissions to the umask.
             let file = temporary_beside(&target, |path| File::create_new(path))?;
+            claim(file.as_file());
             if let Some(earlier) = earlier {
                 file.as_file().set_permissions(earlier.permissions())?;
             }
             let mut out = BufWriter::new(file.as_file());
             write(&mut out)?;
             out.into_inner()?.sync_all()?;
-            Ok(file.into_temp_path())
+            Ok(file)
         };
         let temporary = stage().map_err(|cause| failed(path, cause))?;
         Ok(Self { temporary, target })
@@ -81,7 +105,7 @@ impl Staged {
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let file = whole_temporary(&target, bytes, true).map_err(|cause| failed(path, cause))?;
         Ok(Self {
-            temporary: file.into_temp_path(),
+            temporary: file,
             target,
         })
     }
@@ -89,12 +113,12 @@ impl Staged {
 
 /// Gives every file its name, or none: if a rename fails, those before it are undone.
 pub(crate) fn commit<const N: usize>(files: [Staged; N]) -> Result<(), Error> {
-    let mut replaced: Vec<(PathBuf, Option<TempPath>)> = Vec::new();
+    let mut replaced: Vec<(PathBuf, Option<NamedTempFile>)> = Vec::new();
     for (index, Staged { temporary, target }) in files.into_iter().enumerate() {
         let may_be_undone = index + 1 < N && target.exists();
         let backup = may_be_undone.then(|| back_up(&target)).transpose();
         match backup.and_then(|backup| Ok((temporary.persist(&target)?, backup))) {
-            Ok(((), backup)) => replaced.push((target, backup)),
+            Ok((_, backup)) => replaced.push((target, backup)),
             Err(cause) => {
                 for (path, backup) in replaced {
                     undo(&path, backup);
@@ -107,20 +131,23 @@ pub(crate) fn commit<const N: usize>(files: [Staged; N]) -> Result<(), Error> {
     Ok(())
 }
 
-fn back_up(path: &Path) -> io::Result<TempPath> {
-    let linked = temporary_beside(path, |backup| fs::hard_link(path, backup));
-    linked.map(|link| link.into_temp_path()).or_else(|_| {
-        let copy = temporary_beside(path, |backup| File::create_new(backup))?;
+fn back_up(path: &Path) -> io::Result<NamedTempFile> {
+    let linked = temporary_beside(path, |backup| {
+        let file = File::open(path).inspect(claim)?;
+        fs::hard_link(path, backup).map(|()| file)
+    });
+    linked.or_else(|_| {
+        let copy = temporary_beside(path, |backup| File::create_new(backup).inspect(claim))?;
         fs::copy(path, copy.path())?;
-        Ok(copy.into_temp_path())
+        Ok(copy)
     })
 }
 
-fn undo(path: &Path, backup: Option<TempPath>) {
+fn undo(path: &Path, backup: Option<NamedTempFile>) {
     match backup.map(|backup| backup.persist(path)) {
         // The backup is now the only copy of the earlier file.
-        Some(Err(failure)) => drop(failure.path.keep()),
-        Some(Ok(())) => {}
+        Some(Err(failure)) => drop(failure.file.keep()),
+        Some(Ok(_)) => {}
         None => drop(fs::remove_file(path)),
     }
 }
@@ -128,7 +155,7 @@ fn undo(path: &Path, backup: Option<TempPath>) {
 fn temporary_beside<F>(
     path: &Path,
     create: impl FnMut(&Path) -> io::Result<F>,
-) -> io::Result<tempfile::NamedTempFile<F>> {
+) -> io::Result<NamedTempFile<F>> {
     (Builder::new().prefix(TEMPORARY_PREFIX)).make_in(folder(path), create)
 }
 
@@ -179,6 +206,20 @@ mod tests {
         assert!(staged.is_err());
         assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn only_a_temporary_file_whose_writer_is_gone_is_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, orphan, other] =
+            ["file", ".zkmbc-aB3dE9", ".zkmbc-notes.txt"].map(|it| folder.path().join(it));
+        for file in [&orphan, &other] {
+            fs::write(file, "half").unwrap();
+        }
+        let staged = stage(&path, "whole");
+        remove_orphans(folder.path());
+        commit([staged]).unwrap();
+        assert!(!orphan.exists() && other.exists());
     }
 
     #[cfg(unix)]

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "prover")]
 pub(crate) mod atomic;
+#[cfg(feature = "prover")]
+pub(crate) mod lock;
 
 use std::path::Path;
 

@@ -247,6 +247,9 @@ impl SigningKey {
             "\n",
         ]
         .concat();
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder).map_err(|cause| atomic::failed(folder, cause))?;
+        }
         let create = |path: &Path, text: &str, private| {
             atomic::create_new(path, text.as_bytes(), private).map_err(|cause| match cause.kind() {
                 std::io::ErrorKind::AlreadyExists => KeyFault::Exists.at(path),

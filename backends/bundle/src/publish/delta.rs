@@ -38,6 +38,10 @@ pub struct DeltaHeader {
 }
 
 impl Delta {
+    /// How many of a policy's latest deltas are kept and served. A client that is further behind
+    /// fetches the whole bundle.
+    pub const KEPT: usize = 32;
+
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::new(Container::open(path.as_ref(), Kind::Delta)?)
     }

@@ -189,16 +189,26 @@ impl Bundles {
     /// Gives `None` if neither differs. The caller checks that the text still compiles to the
     /// bundles' circuits ([`crate::Manifest::check_circuits`]), scope and channel.
     pub fn update(&self, text: &str, forest: impl Into<Trees>) -> Result<Option<Update>, Error> {
+        self.update_to_at_least(0, text, forest)
+    }
+
+    /// Like [`Self::update`], but the list version rises to `least` even if nothing differs.
+    pub fn update_to_at_least(
+        &self,
+        least: u64,
+        text: &str,
+        forest: impl Into<Trees>,
+    ) -> Result<Option<Update>, Error> {
         let (before, forest): (_, Trees) = (self.prover.manifest(), forest.into());
         let trees = forest.infos();
         let depth = |tree: &TreeInfo| (tree.depth, tree.salt.is_some());
         if !trees.iter().map(depth).eq(before.trees.iter().map(depth)) {
             return Err(Error::Changed("the number or depth of trees".to_owned()));
         }
-        if trees == before.trees && text == before.text {
+        if trees == before.trees && text == before.text && least <= before.list_version {
             return Ok(None);
         }
-        let version = next_version(before.list_version)?;
+        let version = next_version(before.list_version)?.max(least);
         let prover = self.prover.contents.with_lists(version, &trees, text)?;
         let mut verifier = self.verifier.contents.with_lists(version, &trees, text)?;
         forest.store_for_verifier(&mut verifier);
@@ -219,12 +229,19 @@ impl Update {
         }
     }
 
-    /// Writes both bundles and `NAME.VERSION.delta`, all or none.
+    /// Writes both bundles and `NAME.VERSION.delta`, all or none. It then removes the deltas
+    /// beyond [`Delta::KEPT`], and those to versions that this one skips.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<[PathBuf; 3], Error> {
         let ([prover, verifier], [first, second]) = self.bundles.stage(folder.as_ref())?;
         let header = self.delta.header();
         let delta = (folder.as_ref()).join(format!("{}.{}.delta", header.name, header.to_version));
         atomic::commit([self.delta.container.stage(&delta)?, first, second])?;
+        let (earlier, skipped): (Vec<_>, Vec<_>) = (Delta::paths(folder, &header.name).into_iter())
+            .filter(|(version, _)| *version < header.to_version)
+            .partition(|(version, _)| *version <= header.from_version);
+        for (_, path) in earlier.iter().rev().skip(Delta::KEPT - 1).chain(&skipped) {
+            let _ = std::fs::remove_file(path);
+        }
         Ok([prover, verifier, delta])
     }
 }

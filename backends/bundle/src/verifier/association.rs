@@ -16,7 +16,7 @@ use crate::{Error, TreeInfo, VerifierBundle};
 /// What a bundle has read for such proofs.
 pub(crate) struct Loaded {
     /// One for each of the manifest's circuits.
-    programs: Box<[Lazy<Circuit>]>,
+    programs: Arc<[Lazy<Circuit>]>,
     tables: Lazy<Vec<Table>>,
 }
 
@@ -24,6 +24,13 @@ impl Loaded {
     pub(crate) fn new(circuits: usize) -> Arc<Self> {
         Arc::new(Self {
             programs: (0..circuits).map(|_| Lazy::default()).collect(),
+            tables: Lazy::default(),
+        })
+    }
+
+    pub(crate) fn for_other_lists(&self) -> Arc<Self> {
+        Arc::new(Self {
+            programs: self.programs.clone(),
             tables: Lazy::default(),
         })
     }

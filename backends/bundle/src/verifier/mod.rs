@@ -86,6 +86,19 @@ impl VerifierBundle {
         }
     }
 
+    /// The same bundle. If `other` has the same keys, one copy in memory serves both.
+    pub fn sharing_keys_with(self, other: &Self) -> Self {
+        let (own, others) = (self.manifest(), other.manifest());
+        if own.backend != others.backend || own.circuits != others.circuits {
+            return self;
+        }
+        Self {
+            verifiers: other.verifiers.clone(),
+            on_bits: other.on_bits.for_other_lists(),
+            ..self
+        }
+    }
+
     /// Reads every key now, and not at its first proof. Reading a key may use rayon's pool, so
     /// call this before verifying from tasks of that pool.
     pub fn prepare(&self) -> Result<(), Error> {

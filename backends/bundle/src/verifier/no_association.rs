@@ -17,6 +17,10 @@ impl Loaded {
     pub(crate) fn new(_: usize) -> Arc<Self> {
         Arc::new(Self)
     }
+
+    pub(crate) fn for_other_lists(&self) -> Arc<Self> {
+        Arc::new(Self)
+    }
 }
 
 impl Cells {

@@ -1,5 +1,5 @@
 use serde_json::json;
-use zkmbc_bundle::{Bundles, Delta, ProverBundle, backends};
+use zkmbc_bundle::{Bundles, Delta, ProverBundle, VerifierBundle, backends};
 use zkmbc_sets::{Forest, NameSet, Tree};
 
 use crate::raw::Raw;
@@ -93,5 +93,27 @@ fn a_delta_must_reach_its_roots_and_raise_the_version() {
     ] {
         let delta = Delta::from_bytes(raw.write());
         assert_fails(delta.and_then(|it| apply(&it, &PAIRS[0].prover)), words);
+    }
+}
+
+#[test]
+fn a_verifier_shares_the_keys_of_an_earlier_list_and_of_no_other_setup() {
+    let reopened =
+        |it: &Bundles| VerifierBundle::from_bytes(it.verifier.to_bytes().unwrap()).unwrap();
+    let is_shared = |one: &VerifierBundle, other: &VerifierBundle| {
+        let id = one.manifest().circuits[0].id;
+        std::ptr::addr_eq(one.verifier(id).unwrap(), other.verifier(id).unwrap())
+    };
+    for (pair, other) in PAIRS.iter().zip(PAIRS.iter().rev()) {
+        let (earlier, mut next) = (reopened(pair), update(pair, 5..30).bundles);
+        let unrelated = reopened(other);
+        assert!(!is_shared(
+            &reopened(&next).sharing_keys_with(&unrelated),
+            &unrelated
+        ));
+        next.verifier = reopened(&next).sharing_keys_with(&earlier);
+        assert!(is_shared(&next.verifier, &earlier));
+        exchange(&next, &next).unwrap();
+        assert!(exchange(pair, &next).is_err());
     }
 }

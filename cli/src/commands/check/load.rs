@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::output::note;
 use miette::{IntoDiagnostic, WrapErr};
 use zkmbc_driver::{LoadedPolicy, Loader, policy_files_in};
 use zkmbc_lang::{Diagnostic, Diagnostics};
@@ -55,7 +56,7 @@ impl LoadOptions {
 }
 
 pub fn print_diagnostic(diagnostic: &Diagnostic) {
-    eprintln!("{:?}", miette::Report::new(diagnostic.clone()));
+    note!("{:?}", miette::Report::new(diagnostic.clone()));
 }
 
 /// The paths, with each directory replaced by the .zkmb files in and below it.
@@ -87,7 +88,7 @@ pub fn fail_with(mut failures: Vec<Diagnostics>) -> miette::Result<()> {
         return Ok(());
     };
     for failure in failures {
-        eprintln!("{:?}", miette::Report::new(failure));
+        note!("{:?}", miette::Report::new(failure));
     }
     Err(last.into())
 }

@@ -1,5 +1,6 @@
 //! The flag that chooses an engine, and its ruling in words.
 
+use crate::output::note;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use miette::IntoDiagnostic;
 use zkmbc_driver::{EngineKind, Judge, LoadedPolicy, Ruling};
@@ -23,7 +24,7 @@ fn engine_names() -> impl TypedValueParser<Value = EngineKind> {
 impl EngineArg {
     pub fn judge<'a>(&self, loaded: &'a LoadedPolicy) -> miette::Result<Judge<'a>> {
         if let EngineKind::Proving(backend) = self.engine {
-            eprintln!("setting up {backend} for {}", loaded.policy.name);
+            note!("setting up {backend} for {}", loaded.policy.name);
         }
         Judge::new(self.engine, loaded).into_diagnostic()
     }

@@ -2,7 +2,7 @@
 
 use zkmbc_ir::{Builder, Term};
 use zkmbc_protocols::{ValueTerms, parts};
-use zkmbc_statement::Coverage;
+use zkmbc_statement::{Coverage, Edition};
 
 use super::text::Text;
 use super::{Record, guards};
@@ -15,7 +15,13 @@ const NAME_START: usize = 12;
 pub(super) fn gadgets() -> Vec<Gadget> {
     vec![
         Gadget::new("case-folding", "dns", case_folding).shared(),
-        Gadget::parser(format!("dns/{MESSAGE}-bytes"), "dns", message),
+        Gadget::parser(format!("dns/{MESSAGE}-bytes"), "dns", |b| {
+            message(b, Edition::Two)
+        }),
+        Gadget::parser(format!("dns/edition-1/{MESSAGE}-bytes"), "dns", |b| {
+            message(b, Edition::One)
+        })
+        .mutating(guards(&["a dot, a space"])),
         Gadget::parser(format!("dot/{RECORD}-bytes"), "dot", record)
             .mutating(guards(&["length prefix", "max_record"])),
     ]
@@ -35,11 +41,12 @@ fn case_folding(b: &Builder) -> Contract {
 }
 
 /// Whatever follows the message: DoH leaves other bytes there.
-fn message(b: &Builder) -> Contract {
+fn message(b: &Builder, edition: Edition) -> Contract {
     let message = Text::any(b, MESSAGE);
     let (accepts, agrees) = query(
         &message,
-        &parts::dns_question(b, &message.bytes, message.length),
+        &parts::dns_question(b, &message.bytes, message.length, edition),
+        edition,
     );
     Contract {
         given: vec![message.fits()],
@@ -59,12 +66,12 @@ fn record(b: &Builder) -> Contract {
     };
     let framed =
         text.for_some(|length| b.and(message.has_length(length), text.has_length(length + 2)));
-    let (accepts, agrees) = query(&message, &fields);
+    let (accepts, agrees) = query(&message, &fields, Edition::NEWEST);
     record.contract(&[record.is_whole(), framed, accepts], &[agrees])
 }
 
 /// Whether the message is one standard query, and whether the fields are its name and type.
-pub(super) fn query(message: &Text, fields: &[ValueTerms; 2]) -> (Term, Term) {
+fn query(message: &Text, fields: &[ValueTerms; 2], edition: Edition) -> (Term, Term) {
     let [ValueTerms::Name { key }, ValueTerms::Number(qtype)] = fields else {
         panic!("a name and a number")
     };
@@ -79,7 +86,7 @@ pub(super) fn query(message: &Text, fields: &[ValueTerms; 2]) -> (Term, Term) {
         count(2, 0),
     ]);
 
-    let label_starts = label_starts(message);
+    let label_starts = label_starts(message, edition);
     let ends_at = |at: usize| b.and(label_starts[at], message.is(at, 0));
     let rest_fits = |end: usize| {
         let opt = end + 5;
@@ -105,7 +112,8 @@ pub(super) fn query(message: &Text, fields: &[ValueTerms; 2]) -> (Term, Term) {
     let is_question = |end: usize| {
         let name = message.spells(key, |offset| match end.checked_sub(offset + 1) {
             Some(at) if at >= NAME_START => {
-                b.ite(label_starts[at], b.byte(b'.'), message.lower_case(at))
+                let in_label = b.ite(message.is(at, b'.'), b.byte(0x0e), message.lower_case(at));
+                b.ite(label_starts[at], b.byte(b'.'), in_label)
             }
             _ => b.byte(0),
         });
@@ -118,17 +126,34 @@ pub(super) fn query(message: &Text, fields: &[ValueTerms; 2]) -> (Term, Term) {
 }
 
 /// For each position, whether zero or more good labels lead from the header to it.
-fn label_starts(message: &Text) -> Vec<Term> {
+fn label_starts(message: &Text, edition: Edition) -> Vec<Term> {
     let b = message.b;
-    let good = |at| b.and(message.within(at, b'!', b'~'), b.not(message.is(at, b'.')));
+    let good = |at| match edition {
+        Edition::One => message.within(at, b'!', b'~'),
+        Edition::Two => b.or(
+            message.within(at, b' ', b'~'),
+            message.within(at, 0x80, 0xfe),
+        ),
+    };
+    // RFC 6763, section 4.1: an instance, and then a service.
+    let is_instance = |start, next| {
+        let is_first = edition == Edition::Two && start == NAME_START;
+        b.all(&[
+            b.bool(is_first),
+            b.not(message.is(next, 0)),
+            message.is(next + 1, b'_'),
+        ])
+    };
     let mut starts = Vec::new();
     for next in 0..message.room() {
         let mut ways = vec![b.bool(next == NAME_START)];
-        let mut all_good = b.bool(true);
+        let (mut all_good, mut has_dot) = (b.bool(true), b.bool(false));
         for length in 1..next.min(64) {
             let start = next - length - 1;
             all_good = b.and(all_good, good(start + 1));
-            ways.push(b.all(&[starts[start], message.is(start, length as u8), all_good]));
+            has_dot = b.or(has_dot, message.is(start + 1, b'.'));
+            let is_label = b.and(all_good, b.implies(has_dot, is_instance(start, next)));
+            ways.push(b.all(&[starts[start], message.is(start, length as u8), is_label]));
         }
         starts.push(b.any(&ways));
     }

@@ -2,10 +2,10 @@
 
 use zkmbc_ir::{Builder, Sort, Term};
 use zkmbc_protocols::parts;
-use zkmbc_statement::Coverage;
+use zkmbc_statement::{Coverage, Edition};
 
-use super::Record;
 use super::text::Text;
+use super::{Record, guards};
 use crate::contract::{Contract, Gadget};
 
 const GREETING: &str =
@@ -22,13 +22,27 @@ const FRAMING: usize = 9 + 4 + 2 + CONTENT_TYPE.len() + 9;
 /// For the path, the authority and the message together.
 const SPARE: usize = 5;
 
+/// The shortest whose length has three digits, and a few more.
+const LONG_MESSAGE: usize = 112;
+
 pub(super) fn gadgets() -> Vec<Gadget> {
     let longest = FRAMING + SPARE + GREETING.len() + 9 * 3 + 8 + 4;
-    vec![Gadget::parser(
-        format!("http2/{SPARE}-bytes-beside-the-framing"),
-        "http2",
-        move |b| message(b, longest),
-    )]
+    let name = format!("{SPARE}-bytes-beside-the-framing");
+    vec![
+        Gadget::parser(format!("http2/{name}"), "http2", move |b| {
+            message(b, longest, Edition::Two)
+        }),
+        Gadget::parser(format!("http2/edition-1/{name}"), "http2", move |b| {
+            message(b, longest, Edition::One)
+        })
+        .mutating(guards(&["header block"])),
+        Gadget::parser(
+            format!("http2/content-length/{LONG_MESSAGE}-bytes"),
+            "http2",
+            lengths,
+        )
+        .mutating(guards(&["content-length"])),
+    ]
 }
 
 /// Where the request may start, and what must stand before it then.
@@ -47,11 +61,29 @@ fn starts(text: &Text, is_first: Term) -> Vec<(usize, Term)> {
     starts
 }
 
-/// Whether a request with a path and an authority of these lengths stands from `start` to the end.
-fn is_request(text: &Text, start: usize, path: usize, authority: usize) -> Term {
+fn has_old_method(text: &Text) -> Term {
+    text.for_some(|at| text.b.or(text.reads(at, "GET "), text.reads(at, "POST ")))
+}
+
+/// The length of a `content-length` field with so many digits. With none it is left out.
+fn length_field(digits: usize) -> usize {
+    if digits == 0 { 0 } else { 3 + digits }
+}
+
+/// Whether a request with parts of these lengths stands from `start` to the end.
+fn is_request(text: &Text, start: usize, [path, authority, digits]: [usize; 3]) -> Term {
     let b = text.b;
     let (field, content_type) = (start + 13 + path, start + 15 + path + authority);
-    let data = content_type + CONTENT_TYPE.len();
+    let stated = content_type + CONTENT_TYPE.len();
+    let data = stated + length_field(digits);
+    let states = |length: usize| {
+        let field = format!("\x0f\x0d{}{length}", char::from(digits as u8));
+        b.all(&[
+            b.bool(field.len() == length_field(digits)),
+            text.reads(stated, &field),
+            text.has_length(data + 9 + length),
+        ])
+    };
     let spelt = |from: usize, count: usize, others: &str| {
         let is_allowed = |at| {
             let ranges = [(b'a', b'z'), (b'A', b'Z'), (b'0', b'9')]
@@ -77,6 +109,7 @@ fn is_request(text: &Text, start: usize, path: usize, authority: usize) -> Term 
         bytes(field, &[1, authority as u8]),
         spelt(field + 2, authority, "-_.:[]"),
         text.reads(content_type, CONTENT_TYPE),
+        b.or(b.bool(digits == 0), text.for_some(states)),
         text.is(data, 0),
         bytes(data + 3, &[0, 1]),
         b.eq(text.u16(data + 5), text.u16(start + 5)),
@@ -90,12 +123,12 @@ fn is_request(text: &Text, start: usize, path: usize, authority: usize) -> Term 
 }
 
 /// The record against the message that it carries, which the DNS parser then reads.
-fn message(b: &Builder, room: usize) -> Contract {
+fn message(b: &Builder, room: usize, edition: Edition) -> Contract {
     let (record, is_first) = (
         Record::new(b, room, Coverage::EveryRecord),
         b.private("first", Sort::Bool, 1)[0],
     );
-    let (bytes, length) = parts::http2_message(b, &record.terms, is_first);
+    let (bytes, length) = parts::http2_message(b, &record.terms, is_first, edition);
     let (text, message) = (&record.text, Text { b, bytes, length });
     let (mut ways, mut agrees, mut is_short) = (Vec::new(), Vec::new(), Vec::new());
     for (start, begins) in starts(text, is_first) {
@@ -103,12 +136,13 @@ fn message(b: &Builder, room: usize) -> Contract {
             begins,
             b.ule(text.length, text.number(start + FRAMING + SPARE)),
         ));
-        for (path, authority) in
-            (1..=SPARE).flat_map(|path| (0..=SPARE - path).map(move |it| (path, it)))
-        {
+        let without_length =
+            (1..=SPARE).flat_map(|path| (0..=SPARE - path).map(move |it| [path, it, 0]));
+        let with_length = (edition >= Edition::Two).then_some([1, 0, 1]);
+        for shape @ [path, authority, digits] in without_length.chain(with_length) {
             let (holds, from) = (
-                b.and(begins, is_request(text, start, path, authority)),
-                start + FRAMING + path + authority,
+                b.and(begins, is_request(text, start, shape)),
+                start + FRAMING + path + authority + length_field(digits),
             );
             let copies = (0..SPARE).map(|at| b.eq(message.byte(at), text.byte(from + at)));
             let copies =
@@ -117,9 +151,35 @@ fn message(b: &Builder, room: usize) -> Contract {
             ways.push(holds);
         }
     }
-    let has_old_method = text.for_some(|at| b.or(text.reads(at, "GET "), text.reads(at, "POST ")));
     let greets = b.implies(is_first, text.reads(0, GREETING));
-    let mut contract = record.contract(&[greets, b.any(&ways), b.not(has_old_method)], &agrees);
+    let mut contract = record.contract(
+        &[greets, b.any(&ways), b.not(has_old_method(text))],
+        &agrees,
+    );
     contract.given.push(b.any(&is_short));
+    contract
+}
+
+/// Messages whose lengths have one to three digits, in the shortest request that is not the first.
+fn lengths(b: &Builder) -> Contract {
+    let room = FRAMING + 1 + length_field(3) + LONG_MESSAGE;
+    let record = Record::new(b, room, Coverage::EveryRecord);
+    let (bytes, length) = parts::http2_message(b, &record.terms, b.bool(false), Edition::Two);
+    let (text, message) = (&record.text, Text { b, bytes, length });
+    let (mut ways, mut agrees) = (Vec::new(), Vec::new());
+    for digits in 0..=3 {
+        let (holds, from) = (
+            is_request(text, 0, [1, 0, digits]),
+            FRAMING + 1 + length_field(digits),
+        );
+        let copies = text.for_all(|at| b.eq(message.byte(at), text.byte(from + at)));
+        let has_length = b.eq(length, b.sub(text.length, text.number(from)));
+        agrees.push(b.implies(holds, b.and(copies, has_length)));
+        ways.push(holds);
+    }
+    let mut contract = record.contract(&[b.any(&ways), b.not(has_old_method(text))], &agrees);
+    contract
+        .given
+        .extend([text.is(3, 1), text.reads(12, "\x01/\x01\0")]);
     contract
 }

@@ -160,6 +160,7 @@ impl Draft for DohOnHttp2 {
             authority: self.authority.clone(),
             path: self.path.clone(),
             message: self.message.bytes(),
+            states_length: place.is_multiple_of(2),
         };
         let control = Control {
             greeting: place == 0,

@@ -15,6 +15,10 @@ pub enum Part {
 pub const HEADER_LENGTH: usize = 12;
 /// Of a name on the wire, with its final zero (RFC 1035 section 2.3.4).
 pub const MAX_NAME: usize = 255;
+/// How the label after an instance's name starts, as in `Dr\.Lee._ipp._tcp` (RFC 6763, section 4.1).
+/// Only that first label may hold a dot. A resolver that takes the dot for a separator then still
+/// stays below the same service.
+pub const SERVICE_MARK: u8 = b'_';
 /// How the EDNS record starts: the root name and type 41 (RFC 6891 section 6.1.2).
 pub const OPT_START: [u8; 3] = [0, 0, 41];
 /// Of the EDNS record before its options; the last two bytes are their length.

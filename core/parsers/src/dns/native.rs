@@ -1,6 +1,7 @@
 use zkmbc_sets::CanonicalName;
+use zkmbc_statement::Edition;
 
-use super::{HEADER_LENGTH, MAX_NAME, OPT_LENGTH, OPT_START};
+use super::{HEADER_LENGTH, MAX_NAME, OPT_LENGTH, OPT_START, SERVICE_MARK};
 use crate::{Malformed, Value, guard};
 
 pub struct Question {
@@ -9,7 +10,7 @@ pub struct Question {
 }
 
 /// The only question of a standard query that has nothing else but an optional EDNS record.
-pub fn question(message: &[u8]) -> Result<Question, Malformed> {
+pub fn question(message: &[u8], edition: Edition) -> Result<Question, Malformed> {
     let (header, rest) = message
         .split_first_chunk::<HEADER_LENGTH>()
         .ok_or(guard::MESSAGE_END)?;
@@ -18,7 +19,7 @@ pub fn question(message: &[u8]) -> Result<Question, Malformed> {
     guard::QUESTION_COUNT.unless(header[4..6] == [0, 1])?;
     guard::EXTRA_SECTIONS.unless(header[6..11] == [0; 5] && header[11] <= 1)?;
 
-    let (name, name_length) = name(&rest[..rest.len().min(MAX_NAME)])?;
+    let (name, name_length) = name(&rest[..rest.len().min(MAX_NAME)], edition)?;
     let (&[high, low, _, _], mut rest) = rest[name_length..]
         .split_first_chunk()
         .ok_or(guard::MESSAGE_END)?;
@@ -40,24 +41,29 @@ pub fn question(message: &[u8]) -> Result<Question, Malformed> {
 }
 
 /// The name at the start of `wire`, and the number of bytes that it takes.
-fn name(wire: &[u8]) -> Result<(CanonicalName, usize), Malformed> {
+fn name(wire: &[u8], edition: Edition) -> Result<(CanonicalName, usize), Malformed> {
     let mut labels = Vec::new();
     let mut rest = wire;
     loop {
         let (&length, after) = rest.split_first().ok_or(guard::NAME_END)?;
         if length == 0 {
-            let name = CanonicalName::from_labels(labels).map_err(|_| guard::LABEL_BYTE)?;
+            let name = CanonicalName::from_query(labels).map_err(|_| guard::LABEL_CONTROL)?;
             return Ok((name, wire.len() - after.len()));
         }
         guard::LABEL_LENGTH.unless(length <= 63)?;
         let (label, after) = after
             .split_at_checked(length.into())
             .ok_or(guard::NAME_END)?;
-        guard::LABEL_BYTE.unless(
-            label
-                .iter()
-                .all(|&byte| byte.is_ascii_graphic() && byte != b'.'),
-        )?;
+        let has_dot = label.contains(&b'.');
+        match edition {
+            Edition::One => {
+                guard::LABEL_BYTE.unless(!has_dot && label.iter().all(u8::is_ascii_graphic))?;
+            }
+            Edition::Two => {
+                let is_instance = labels.is_empty() && matches!(after, [1..=255, SERVICE_MARK, ..]);
+                guard::LABEL_DOT.unless(!has_dot || is_instance)?;
+            }
+        }
         labels.push(label);
         rest = after;
     }

@@ -7,6 +7,8 @@
 mod native;
 mod write;
 
+use zkmbc_statement::Edition;
+
 pub use self::write::{Control, Post};
 use crate::http::is_authority_byte;
 use crate::{FieldKind, FieldRef, Malformed, Value, dns, guard};
@@ -32,6 +34,9 @@ pub const DATA: [u8; 2] = [0, 1];
 pub const BEFORE_PATH: &[u8] = &[0x83, 0x87, 0x04];
 pub const BEFORE_AUTHORITY: &[u8] = &[0x01];
 pub const CONTENT_TYPE: &[u8] = b"\x0f\x10\x17application/dns-message";
+/// From edition 2 on, `content-length` may follow, in so many digits at most.
+pub const BEFORE_LENGTH: &[u8] = &[0x0f, 0x0d];
+pub const MAX_DIGITS: usize = 3;
 /// A longer literal needs a second byte for its length.
 pub const MAX_LITERAL: usize = 126;
 
@@ -57,7 +62,8 @@ pub fn part(field: &FieldRef) -> Option<dns::Part> {
 
 /// Like [`crate::parse`], for fields that HTTP/2 [`carries`].
 pub fn parse(fields: &[FieldRef], record: &[u8], is_first: bool) -> Result<Vec<Value>, Malformed> {
-    let question = dns::native::question(native::message(record, is_first)?)?;
+    let edition = fields.first().map_or(Edition::NEWEST, |it| it.edition);
+    let question = dns::native::question(native::message(record, is_first, edition)?, edition)?;
     let value = |field| match part(field).ok_or(guard::UNKNOWN_FIELD)? {
         dns::Part::Name => Ok(question.name.clone()),
         dns::Part::Type => Ok(question.qtype.clone()),

@@ -2,7 +2,7 @@ use super::*;
 use crate::doh::is_plain;
 
 /// The DNS message of a record.
-pub fn message(record: &[u8], is_first: bool) -> Result<&[u8], Malformed> {
+pub fn message(record: &[u8], is_first: bool, edition: Edition) -> Result<&[u8], Malformed> {
     let holds = |text: &&str| record.windows(text.len()).any(|it| it == text.as_bytes());
     guard::H2_OLD_REQUEST.unless(!OLD_METHODS.iter().any(holds))?;
     let mut rest = record;
@@ -18,12 +18,22 @@ pub fn message(record: &[u8], is_first: bool) -> Result<&[u8], Malformed> {
     guard::H2_HEADERS.unless(stream[0] < 0x80 && stream[3] % 2 == 1)?;
     let (path, block) = literal(block, BEFORE_PATH)?;
     let (authority, block) = literal(block, BEFORE_AUTHORITY)?;
-    guard::H2_FIELDS.unless(block == CONTENT_TYPE)?;
+    let stated_length = match block.strip_prefix(CONTENT_TYPE).ok_or(guard::H2_FIELDS)? {
+        [] => None,
+        field => {
+            let (digits, rest) = literal(field, BEFORE_LENGTH)?;
+            let fits = (1..=MAX_DIGITS).contains(&digits.len()) && rest.is_empty();
+            guard::H2_FIELDS.unless(fits && edition >= Edition::Two)?;
+            Some(digits)
+        }
+    };
     guard::H2_PATH.unless(path.starts_with(b"/") && path.iter().all(|&byte| is_plain(byte)))?;
     guard::H2_AUTHORITY.unless(authority.iter().all(|&byte| is_authority_byte(byte)))?;
 
     let (same_stream, message) = frame(&mut rest, DATA).ok_or(guard::H2_DATA)?;
     guard::H2_DATA.unless(same_stream == stream && rest.is_empty())?;
+    guard::H2_LENGTH
+        .unless(stated_length.is_none_or(|it| it == message.len().to_string().as_bytes()))?;
     Ok(message)
 }
 

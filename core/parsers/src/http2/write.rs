@@ -15,6 +15,8 @@ pub struct Post {
     pub authority: String,
     pub path: String,
     pub message: Vec<u8>,
+    /// Some resolvers insist on `content-length`, and edition 1 denies it.
+    pub states_length: bool,
 }
 
 impl Post {
@@ -53,10 +55,15 @@ impl Post {
                     .flat_map(|it| [&header[..], &it].concat()),
             );
         }
+        let length = match self.states_length {
+            true => literal(BEFORE_LENGTH, &self.message.len().to_string()),
+            false => Vec::new(),
+        };
         let block = [
             &literal(BEFORE_PATH, &self.path),
             &literal(BEFORE_AUTHORITY, &self.authority),
             CONTENT_TYPE,
+            &length,
         ];
         [
             record,

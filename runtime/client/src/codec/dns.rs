@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use zkmbc_statement::Edition;
+
 use super::doh::{DohMethod, DohOnHttp1, DohOnHttp2};
 use super::dot::Dot;
 use super::{Codec, Encoded, Protocol, Repeat};
@@ -31,6 +33,8 @@ impl Protocol for Dns {
 
     const NOUN: &'static str = "the query";
     const MAX_SILENCE: Duration = Duration::from_secs(10);
+    const IS_PERISHABLE: bool = true;
+    const MAX_WAITING: usize = 1024;
 
     fn repeat(_: &Query) -> Repeat {
         Repeat::Freely
@@ -40,10 +44,10 @@ impl Protocol for Dns {
         self.offers_http2
     }
 
-    fn codec(&self, is_http2: bool) -> Box<dyn Codec<Self>> {
+    fn codec(&self, is_http2: bool, edition: Edition) -> Box<dyn Codec<Self>> {
         match self.upstream.doh_path() {
             None => Box::new(Dot::default()),
-            Some(path) if is_http2 => Box::new(DohOnHttp2::new(&self.upstream, path)),
+            Some(path) if is_http2 => Box::new(DohOnHttp2::new(&self.upstream, path, edition)),
             Some(path) => Box::new(DohOnHttp1::new(&self.upstream, path, self.method)),
         }
     }

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use zkmbc_parsers::http2::Post;
+use zkmbc_statement::Edition;
 
 use super::dns::best_padded;
 use super::http1::{Http1, ONLY_REQUEST};
 use super::http2::Http2;
 use super::oblivious::{self, Target};
-use super::response::{Framing, ResponsePart};
+use super::response::{Framing, ResponseHead, ResponsePart};
 use super::{Codec, Decoded, Dns, Encoded, Form, RequestId};
-use crate::dns::Query;
+use crate::dns::{Query, aged};
 use crate::{Error, Upstream};
 
 const MEDIA_TYPE: &str = "application/dns-message";
@@ -32,6 +33,8 @@ pub enum DohMethod {
 struct Answer {
     form: Form,
     status: Option<u16>,
+    /// The seconds that it has lain in HTTP caches.
+    age: u32,
     body: Vec<u8>,
 }
 
@@ -40,6 +43,7 @@ impl Answer {
         Self {
             form: query.form.clone(),
             status: None,
+            age: 0,
             body: Vec::new(),
         }
     }
@@ -47,7 +51,7 @@ impl Answer {
     /// Gives the DNS message once the response has ended.
     fn add(&mut self, part: ResponsePart) -> Result<Option<Vec<u8>>, Error> {
         match part {
-            ResponsePart::Head(head) => self.status = Some(head.status),
+            ResponsePart::Head(head) => (self.status, self.age) = (Some(head.status), age(&head)),
             ResponsePart::Body(bytes) if self.body.len() + bytes.len() <= MAX_MESSAGE => {
                 self.body.extend(bytes);
             }
@@ -59,11 +63,34 @@ impl Answer {
 
     fn message(&mut self) -> Result<Vec<u8>, Error> {
         match (self.status, &self.form) {
-            (Some(200), Form::Oblivious(opener)) => opener.open(&self.body),
-            (Some(200), Form::Plain | Form::Http2 { .. }) => Ok(std::mem::take(&mut self.body)),
+            (Some(200..300), Form::Oblivious(opener)) => opener.open(&self.body),
+            // RFC 9230 says 401, and some targets say 400.
+            (Some(status @ (400 | 401)), Form::Oblivious(_)) => Err(Error::StaleKey(status)),
+            (Some(200..300), Form::Plain | Form::Http2 { .. }) => Ok(aged(&self.body, self.age)),
+            (Some(505), Form::Plain) => Err(Error::response(
+                "the resolver takes only HTTP/2 (status 505), which needs POST, no --http1, \
+                 and policies that read only `doh` fields",
+            )),
             (Some(status), _) => Err(Error::response(format!("it has HTTP status {status}"))),
             (None, _) => Err(Error::response("it has no head")),
         }
+    }
+}
+
+/// RFC 9111, section 5.1: the first value counts, and one that is no number does not.
+fn age(head: &ResponseHead) -> u32 {
+    let mut ages = head
+        .headers
+        .iter()
+        .filter(|(name, _)| name.eq_ignore_ascii_case("age"));
+    let first = ages
+        .next()
+        .and_then(|(_, it)| str::from_utf8(it).ok()?.split(',').next());
+    match first.map(str::trim) {
+        Some(digits) if !digits.is_empty() && digits.bytes().all(|it| it.is_ascii_digit()) => {
+            digits.parse().unwrap_or(u32::MAX)
+        }
+        _ => 0,
     }
 }
 
@@ -172,13 +199,15 @@ impl Codec<Dns> for DohOnHttp1 {
 pub(super) struct DohOnHttp2 {
     authority: String,
     path: String,
+    edition: Edition,
     http: Http2,
     answers: BTreeMap<RequestId, Answer>,
 }
 
 impl DohOnHttp2 {
-    pub fn new(upstream: &Upstream, path: &str) -> Self {
+    pub fn new(upstream: &Upstream, path: &str, edition: Edition) -> Self {
         Self {
+            edition,
             authority: upstream.authority(),
             path: path.to_owned(),
             http: Http2::new(),
@@ -188,7 +217,11 @@ impl DohOnHttp2 {
 
     /// Whether this upstream's queries fit the one framing that the circuits accept.
     pub fn carries(upstream: &Upstream, method: DohMethod) -> bool {
-        let fits = |path| Self::new(upstream, path).post(Vec::new()).fits();
+        let fits = |path| {
+            Self::new(upstream, path, Edition::NEWEST)
+                .post(Vec::new())
+                .fits()
+        };
         method == DohMethod::Post
             && upstream.oblivious.is_none()
             && upstream.doh_path().is_some_and(fits)
@@ -199,6 +232,7 @@ impl DohOnHttp2 {
             authority: self.authority.clone(),
             path: self.path.clone(),
             message,
+            states_length: self.edition >= Edition::Two,
         }
     }
 }
@@ -271,7 +305,10 @@ mod tests {
 
     #[test]
     fn only_a_committed_query_uses_up_the_greeting_and_a_stream() {
-        let (mut codec, query) = (DohOnHttp2::new(&upstream(), "/q"), Query::of("a.example."));
+        let (mut codec, query) = (
+            DohOnHttp2::new(&upstream(), "/q", Edition::NEWEST),
+            Query::of("a.example."),
+        );
         let [denied, first] = [(); 2].map(|()| codec.encode(&query, 500).unwrap());
         assert_eq!((&denied.bytes, denied.http2()), (&first.bytes, Some(true)));
         assert!(first.bytes.starts_with(zkmbc_parsers::http2::PREFACE));
@@ -288,7 +325,7 @@ mod tests {
         let (query, upstream) = (Query::of("a.example."), upstream());
         let codecs: [&dyn Codec<Dns>; 2] = [
             &DohOnHttp1::new(&upstream, "/q", DohMethod::Post),
-            &DohOnHttp2::new(&upstream, "/q"),
+            &DohOnHttp2::new(&upstream, "/q", Edition::NEWEST),
         ];
         for codec in codecs {
             assert_eq!(codec.encode(&query, 200).unwrap().bytes.len(), 200);

@@ -1,15 +1,19 @@
 //! DNS over TLS (RFC 7858): messages behind their lengths, answered in any order.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::dns::best_padded;
 use super::{Codec, Decoded, Dns, Encoded, RequestId};
 use crate::Error;
-use crate::dns::Query;
+use crate::dns::{Query, question};
+
+/// Queries that were given up keep their IDs, so a connection ends once it has so many.
+const MAX_UNANSWERED: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Dot {
-    unanswered: BTreeSet<RequestId>,
+    /// With their questions.
+    unanswered: BTreeMap<RequestId, Vec<u8>>,
     received: Vec<u8>,
 }
 
@@ -23,7 +27,7 @@ impl Codec<Dns> for Dot {
     fn encode(&self, query: &Query, max_record: usize) -> Result<Encoded, Error> {
         // A random ID suits any connection, and does not link one to the next as a counter would.
         let mut id: u16 = rand10::random();
-        while self.unanswered.contains(&RequestId(id.into())) {
+        while self.unanswered.contains_key(&RequestId(id.into())) {
             id = id.wrapping_add(1);
         }
         best_padded(query, max_record, |message| {
@@ -34,12 +38,13 @@ impl Codec<Dns> for Dot {
     }
 
     fn accepts(&self, encoded: &Encoded) -> bool {
-        id_of(&encoded.bytes).is_some_and(|id| !self.unanswered.contains(&id))
+        id_of(&encoded.bytes).is_some_and(|id| !self.unanswered.contains_key(&id))
     }
 
     fn commit(&mut self, _: &Query, encoded: &Encoded) -> RequestId {
         let id = id_of(&encoded.bytes).expect("an encoded query has an ID");
-        self.unanswered.insert(id);
+        let asked = question(&encoded.bytes[2..]).unwrap_or_default();
+        self.unanswered.insert(id, asked.to_vec());
         id
     }
 
@@ -48,7 +53,7 @@ impl Codec<Dns> for Dot {
     }
 
     fn is_spent(&self) -> bool {
-        false
+        self.unanswered.len() >= MAX_UNANSWERED
     }
 
     fn push(&mut self, plaintext: &[u8]) {
@@ -56,14 +61,36 @@ impl Codec<Dns> for Dot {
     }
 
     fn decode(&mut self) -> Result<Option<Decoded<Vec<u8>>>, Error> {
-        let end = (self.received.first_chunk()).map(|it| 2 + usize::from(u16::from_be_bytes(*it)));
-        let Some(end) = end.filter(|end| *end <= self.received.len()) else {
-            return Ok(None);
-        };
-        let framed: Vec<u8> = self.received.drain(..end).collect();
-        let id = id_of(&framed).filter(|id| self.unanswered.remove(id));
-        let id = id.ok_or_else(|| Error::response("it answers no query"))?;
-        Ok(Some(Decoded::last(id, Ok(framed[2..].to_vec()))))
+        while let Some(length) = self.received.first_chunk()
+            && let end = 2 + usize::from(u16::from_be_bytes(*length))
+            && end <= self.received.len()
+        {
+            let framed: Vec<u8> = self.received.drain(..end).collect();
+            if let Some(decoded) = self.assign(&framed) {
+                self.unanswered.remove(&decoded.id);
+                return Ok(Some(decoded));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Dot {
+    /// By its ID and its question (RFC 7766, section 7), so that a stray answer fails no other query.
+    fn assign(&self, framed: &[u8]) -> Option<Decoded<Vec<u8>>> {
+        let (id, message) = (id_of(framed)?, &framed[2..]);
+        let is_echoed =
+            |asked: &Vec<u8>| question(message).is_some_and(|it| it.eq_ignore_ascii_case(asked));
+        let named = self.unanswered.get(&id);
+        if !named.is_some_and(is_echoed)
+            && let Some((meant, _)) = self.unanswered.iter().find(|(_, asked)| is_echoed(asked))
+        {
+            return Some(Decoded::last(
+                *meant,
+                Err(Error::response("it has a wrong ID")),
+            ));
+        }
+        named.map(|_| Decoded::last(id, Ok(message.to_vec())))
     }
 }
 
@@ -89,7 +116,22 @@ mod tests {
         assert_eq!(answers, [echo(&second), echo(&first)]);
 
         codec.push(&first.1);
-        assert_eq!(codec.decode(), Err(Error::response("it answers no query")));
+        assert_eq!(codec.decode(), Ok(None));
+    }
+
+    #[test]
+    fn an_answer_under_another_querys_id_fails_only_the_query_that_it_echoes() {
+        let mut codec = Dot::default();
+        let [bad, good] = ["a.example.", "b.example."].map(|name| {
+            let encoded = codec.encode(&Query::of(name), 255).unwrap();
+            (codec.commit(&Query::of(name), &encoded), encoded.bytes)
+        });
+        codec.push(&[&good.1[..4], &bad.1[4..], &good.1].concat());
+        let mut next = || codec.decode().unwrap().map(|it| (it.id, it.part.is_ok()));
+        assert_eq!(
+            [next(), next(), next()],
+            [Some((bad.0, false)), Some((good.0, true)), None]
+        );
     }
 
     #[test]
@@ -101,7 +143,7 @@ mod tests {
         codec.commit(&query, &elsewhere);
         assert!(!codec.accepts(&elsewhere));
 
-        codec.unanswered = (1..=0xffff).map(RequestId).collect();
+        codec.unanswered = (1..=0xffff).map(|it| (RequestId(it), Vec::new())).collect();
         let encoded = codec.encode(&query, 255).unwrap();
         assert_eq!(id_of(&encoded.bytes), Some(RequestId(0)));
     }

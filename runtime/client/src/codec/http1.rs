@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hyper::body::Bytes;
 use hyper::{Method, Version};
+use zkmbc_statement::Edition;
 
 use super::response::{Framing, ResponsePart, ResponseReader};
 use super::{Codec, Decoded, Encoded, Protocol, Repeat, RequestId};
@@ -29,6 +30,8 @@ impl Protocol for Http {
 
     const NOUN: &'static str = "the request";
     const MAX_SILENCE: Duration = Duration::from_secs(60);
+    const IS_PERISHABLE: bool = false;
+    const MAX_WAITING: usize = 256;
 
     fn repeat(request: &HttpRequest) -> Repeat {
         match request.method {
@@ -41,7 +44,7 @@ impl Protocol for Http {
         false
     }
 
-    fn codec(&self, _: bool) -> Box<dyn Codec<Self>> {
+    fn codec(&self, _: bool, _: Edition) -> Box<dyn Codec<Self>> {
         Box::new(Http1::default())
     }
 }

@@ -31,6 +31,7 @@ const END_HEADERS: u8 = 4;
 const PADDED: u8 = 8;
 const PRIORITY: u8 = 32;
 const MAX_CONCURRENT_STREAMS: [u8; 2] = [0, 3];
+const REFUSED_STREAM: [u8; 4] = [0, 0, 0, 7];
 
 pub(super) struct Http2 {
     next_stream: u32,
@@ -39,7 +40,8 @@ pub(super) struct Http2 {
     owed: Control,
     send_window: i64,
     receive_window: i64,
-    is_going_away: bool,
+    /// From GOAWAY: the server acts on no later stream.
+    last_stream: Option<u32>,
     received: Vec<u8>,
     /// An unfinished header block, and whether its stream ends with it.
     block: (Vec<u8>, bool),
@@ -64,7 +66,7 @@ impl Http2 {
             },
             send_window: FIRST_WINDOW,
             receive_window: FIRST_WINDOW,
-            is_going_away: false,
+            last_stream: None,
             received: Vec::new(),
             block: Default::default(),
             decoder,
@@ -77,7 +79,7 @@ impl Http2 {
 
     /// Whether no further query could be sent.
     pub fn is_spent(&self) -> bool {
-        self.is_going_away
+        self.last_stream.is_some()
             || self.next_stream >> 30 > 0
             || (self.open.is_empty() && !self.has_room())
     }
@@ -135,6 +137,7 @@ impl Http2 {
             let frame: Vec<u8> = self.received.drain(..FRAME_HEADER + length).collect();
             let (stream, payload) = (number(stream), &frame[FRAME_HEADER..]);
             let parts = match kind {
+                RST_STREAM if payload == REFUSED_STREAM => Err(Error::Unprocessed),
                 RST_STREAM => Err(Error::response("the server reset its HTTP/2 stream")),
                 _ => Ok(self
                     .frame(kind, flags, stream, payload)
@@ -150,7 +153,9 @@ impl Http2 {
                 return Ok(Some((stream, parts)));
             }
         }
-        Ok(None)
+        let last = self.last_stream.unwrap_or(u32::MAX);
+        let dropped = self.open.extract_if(.., |it| *it > last).next();
+        Ok(dropped.map(|stream| (stream, Err(Error::Unprocessed))))
     }
 
     fn frame(
@@ -195,7 +200,7 @@ impl Http2 {
                 }
             }
             PING if !has(ACK) => self.owed.ping_answer = Some(payload.try_into().ok()?),
-            GOAWAY => self.is_going_away = true,
+            GOAWAY => self.last_stream = Some(number(*payload.first_chunk()?)),
             WINDOW_UPDATE if stream == 0 => {
                 self.send_window = self
                     .send_window
@@ -205,9 +210,13 @@ impl Http2 {
         }
         if matches!(kind, HEADERS | CONTINUATION) && has(END_HEADERS) {
             let ((block, ends), mut status) = (std::mem::take(&mut self.block), None);
+            // A block of a few bytes can name many long fields, so only the one that is read is kept.
+            let mut age = None;
             let read = self.decoder.decode_with_cb(&block, |name, value| {
                 if *name == *b":status" {
                     status = str::from_utf8(&value).ok().and_then(|it| it.parse().ok());
+                } else if *name == *b"age" && age.is_none() {
+                    age = Some(("age".to_owned(), value.to_vec()));
                 }
             });
             read.ok()?;
@@ -215,7 +224,7 @@ impl Http2 {
                 ResponsePart::Head(ResponseHead {
                     status,
                     reason: String::new(),
-                    headers: Vec::new(),
+                    headers: Vec::from_iter(age),
                     chunked: false,
                 })
             }));
@@ -249,6 +258,7 @@ mod tests {
             authority: "a".into(),
             path: "/".into(),
             message: vec![7],
+            states_length: true,
         };
         let mut connection = Http2::new();
         connection.open_stream(1);

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::body::Bytes;
+use zkmbc_statement::Edition;
 
 pub(crate) use self::dns::Dns;
 pub use self::doh::DohMethod;
@@ -29,14 +30,20 @@ pub(crate) trait Protocol: Send + Sync + Sized + 'static {
 
     /// What an error calls a request.
     const NOUN: &'static str;
-    /// How long a server that owes a response may be silent before its connection is given up.
+    /// How long a server that owes a response may be silent before that is given up.
     const MAX_SILENCE: Duration;
+    /// Whether applications wait only seconds, and requests are independent. The queue then sheds
+    /// load, and no request waits long behind one that gets no answer.
+    const IS_PERISHABLE: bool;
+    /// How many requests may wait for a connection.
+    const MAX_WAITING: usize;
 
     fn repeat(request: &Self::Request) -> Repeat;
 
     fn offers_http2(&self) -> bool;
 
-    fn codec(&self, is_http2: bool) -> Box<dyn Codec<Self>>;
+    /// It writes what the circuits of `edition` take.
+    fn codec(&self, is_http2: bool, edition: Edition) -> Box<dyn Codec<Self>>;
 }
 
 /// One connection's framing.
@@ -122,7 +129,7 @@ impl Encoded {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Decoded<T> {
     pub id: RequestId,
-    /// An error here concerns this request alone.
+    /// An error here concerns this request alone. After [`Error::Unprocessed`] it may go again.
     pub part: Result<T, Error>,
     pub is_last: bool,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use super::message::{aged, lifetime};
+use super::answer::{aged, lifetime};
 
 const MAX_SECONDS: u32 = 24 * 3600;
 const MAX_ANSWER: usize = 8192;

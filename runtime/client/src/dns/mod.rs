@@ -1,68 +1,75 @@
 //! Plain DNS in; DNS over TLS (RFC 7858) or over HTTPS (RFC 8484) out.
 
+mod answer;
 mod cache;
+mod candidate;
+mod local;
+mod merge;
 mod message;
+mod renewal;
 mod reply;
 mod serve;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::io::Read;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use hickory_proto::op::ResponseCode;
+use hickory_proto::rr::Name;
 
+use self::answer::Answer;
+pub(crate) use self::answer::aged;
 use self::cache::Cache;
-pub(crate) use self::message::Query;
+use self::candidate::Candidate;
+pub use self::local::{LocalResolver, LocalZones};
+use self::merge::Merger;
+pub(crate) use self::message::{Query, question};
+pub use self::renewal::KeySource;
 use self::reply::ExtendedError;
 pub(crate) use self::serve::serve;
-use crate::codec::Dns;
-use crate::forward::Forwarder;
 use crate::{Error, Route, Shared, Upstream, lock};
 
-/// For a query's whole way to one upstream, its wait for proofs included.
-const QUERY_TIMEOUT: Duration = Duration::from_secs(60);
-/// How long an upstream that failed is asked only after the others.
-const DISFAVOUR: Duration = Duration::from_secs(300);
+/// More than any resolver follows.
+const MAX_ALIASES: usize = 32;
+/// A policy that denies this name denies all that it does not list.
+const UNLISTED_NAME: &str = "zkmbc-unlisted.";
 
-/// One of the upstreams.
-struct Candidate {
-    upstream: Upstream,
-    route: Route,
-    /// Started at first need, so that a spare upstream costs no proofs.
-    forwarder: OnceLock<Forwarder<Dns>>,
-    failed: Mutex<Option<Instant>>,
+/// Whom a DNS client asks.
+pub(crate) struct Servers {
+    pub upstreams: Vec<(Upstream, Route)>,
+    pub local: Option<LocalZones>,
+    pub key_sources: Vec<KeySource>,
 }
 
 pub(crate) struct Resolver {
     shared: Arc<Shared>,
-    servers: Vec<Candidate>,
+    address: SocketAddr,
+    upstreams: Vec<Candidate>,
+    local: Option<LocalZones>,
+    key_sources: Vec<KeySource>,
     cache: Mutex<Cache>,
+    merger: Merger,
 }
 
 impl Resolver {
-    pub fn new(shared: Arc<Shared>, upstreams: Vec<(Upstream, Route)>) -> Self {
-        let server = |(upstream, route)| Candidate {
-            upstream,
-            route,
-            forwarder: OnceLock::new(),
-            failed: Mutex::default(),
-        };
-        let resolver = Self {
-            servers: upstreams.into_iter().map(server).collect(),
+    /// It serves at `address`.
+    pub fn new(shared: Arc<Shared>, address: SocketAddr, servers: Servers) -> Self {
+        let candidate = |(upstream, route)| Candidate::new(shared.clone(), upstream, route);
+        let upstreams = Vec::from_iter(servers.upstreams.into_iter().map(candidate));
+        upstreams[0].forwarder();
+        Self {
+            address,
+            upstreams,
+            local: servers.local,
+            key_sources: servers.key_sources,
             cache: Mutex::new(Cache::new(shared.options.cache_size)),
+            merger: Merger::default(),
             shared,
-        };
-        resolver.forwarder(&resolver.servers[0]);
-        resolver
-    }
-
-    fn forwarder<'a>(&self, server: &'a Candidate) -> &'a Forwarder<Dns> {
-        server.forwarder.get_or_init(|| {
-            let protocol = Dns::new(&server.upstream, &self.shared.options);
-            let (route, upstream) = (server.route.clone(), server.upstream.clone());
-            Forwarder::start(self.shared.clone(), route, upstream, protocol)
-        })
+        }
     }
 
     async fn reply(&self, bytes: &[u8], over_udp: bool) -> Option<Vec<u8>> {
@@ -70,47 +77,115 @@ impl Resolver {
             Ok(query) => Arc::new(query),
             Err(reply) => return reply,
         };
-        let result = self.resolve(&query).await;
-        self.shared.monitor.count_request(result.as_ref().err());
-        let (code, kind, error) = match result {
-            Ok(answer) if over_udp => return query.fit_to_udp(answer),
-            Ok(answer) => return Some(answer),
-            Err(error @ Error::Denied { .. }) => {
-                (ResponseCode::Refused, ExtendedError::Blocked, error)
-            }
-            Err(error) => (ResponseCode::ServFail, ExtendedError::NetworkError, error),
+        let answer = (self.merger).once(
+            query.cache_key(),
+            &self.shared.monitor,
+            self.resolve(&query),
+        );
+        let answer = match answer.await.and_then(|it| adopt(&query, &it)) {
+            Ok(answer) => answer,
+            Err(error) => return self.refuse(&query, &error),
+        };
+        self.shared.monitor.count_request(None);
+        match over_udp {
+            true => query.fit_to_udp(answer),
+            false => Some(answer),
+        }
+    }
+
+    /// The reply to a query for which there is no room at all.
+    fn shed(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        Query::parse(bytes).map_or_else(|reply| reply, |query| self.refuse(&query, &Error::Busy))
+    }
+
+    fn refuse(&self, query: &Query, error: &Error) -> Option<Vec<u8>> {
+        self.shared.monitor.count_request(Some(error));
+        let (code, kind) = match error {
+            Error::Denied { .. } => (ResponseCode::Refused, ExtendedError::Blocked),
+            Error::Busy => (ResponseCode::ServFail, ExtendedError::Other),
+            _ => (ResponseCode::ServFail, ExtendedError::NetworkError),
         };
         (query.empty_reply()).with_reason(code, kind, &error.to_string())
     }
 
     async fn resolve(&self, query: &Arc<Query>) -> Result<Vec<u8>, Error> {
-        let mut servers = Vec::from_iter(&self.servers);
-        servers.sort_by_cached_key(|it| lock(&it.failed).filter(|at| at.elapsed() < DISFAVOUR));
+        if let Some(local) = self.local.as_ref().filter(|it| it.covers(query.name())) {
+            return local.ask(query, self.address).await;
+        }
+        let mut upstreams = Vec::from_iter(&self.upstreams);
+        upstreams.sort_by_cached_key(|it| it.disfavoured_since());
         let mut result = Err(Error::Closed);
-        for server in servers {
-            result = self.ask(self.forwarder(server), query).await;
-            match result {
-                Ok(_) | Err(Error::Denied { .. } | Error::Busy) => break,
-                Err(_) => *lock(&server.failed) = Some(Instant::now()),
+        for upstream in upstreams {
+            result = self.ask(upstream, query).await;
+            if let Ok(_) | Err(Error::Denied { .. } | Error::Busy) = result {
+                break;
             }
         }
         result
     }
 
-    async fn ask(&self, forwarder: &Forwarder<Dns>, query: &Arc<Query>) -> Result<Vec<u8>, Error> {
+    async fn ask(&self, upstream: &Candidate, query: &Arc<Query>) -> Result<Vec<u8>, Error> {
         // An answer is reused only under the lists that allowed its query.
         let key = |fingerprint| [query.cache_key(), fingerprint].concat();
-        let cached = (forwarder.fingerprint())
+        let cached = (upstream.forwarder().fingerprint())
             .and_then(|fingerprint| lock(&self.cache).get(&key(fingerprint), Instant::now()));
-        if let Some(answer) = cached.and_then(|answer| query.adopt(answer)) {
-            self.shared.monitor.count(|it| it.cache_hits += 1);
-            return Ok(answer);
-        }
-        let deadline = Instant::now() + QUERY_TIMEOUT;
-        let reply = forwarder.send(query.clone(), deadline.into()).await?;
-        let adopted = query.adopt(reply.first.clone());
-        let adopted = adopted.ok_or_else(|| Error::response("it does not answer the question"))?;
-        lock(&self.cache).insert(key(reply.fingerprint), reply.first, Instant::now());
-        Ok(adopted)
+        self.shared
+            .monitor
+            .count(|it| it.cache_hits += u64::from(cached.is_some()));
+        let answer = match cached {
+            Some(answer) => answer,
+            None => {
+                let reply = upstream.ask(query, &self.key_sources).await?;
+                lock(&self.cache).insert(
+                    key(reply.fingerprint),
+                    reply.first.clone(),
+                    Instant::now(),
+                );
+                reply.first
+            }
+        };
+        check_aliases(upstream, query, &answer)
+            .await
+            .map(|()| answer)
     }
+}
+
+fn adopt(query: &Query, answer: &[u8]) -> Result<Vec<u8>, Error> {
+    (query.adopt(answer))
+        .ok_or_else(|| Error::response("it is ill-formed, or does not answer the question"))
+}
+
+/// Withholds an answer that leads to a name which a policy blocks.
+async fn check_aliases(upstream: &Candidate, query: &Query, answer: &[u8]) -> Result<(), Error> {
+    let answer = Answer::read(answer);
+    let aliases = answer
+        .iter()
+        .flat_map(Answer::aliases)
+        .take(MAX_ALIASES + 1);
+    let aliases = Vec::from_iter(aliases.map(|name| query.about(name)));
+    match aliases.len() {
+        0 => return Ok(()),
+        1..=MAX_ALIASES => {}
+        _ => {
+            return Err(Error::response(format!(
+                "it has more than {MAX_ALIASES} aliases"
+            )));
+        }
+    }
+    let unlisted = query.about(Name::from_ascii(UNLISTED_NAME).expect("it is a name"));
+    match upstream.forwarder().single_out(&aliases, &unlisted).await {
+        Err(Error::Denied { policy, reason }) => Err(Error::Denied {
+            policy,
+            reason: format!("{reason} for a name that the answer leads to"),
+        }),
+        outcome => outcome,
+    }
+}
+
+fn read_at_most(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?
+        .take(limit)
+        .read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

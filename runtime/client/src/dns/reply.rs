@@ -14,6 +14,7 @@ const ALWAYS_FITS: usize = 512;
 /// Codes of RFC 8914.
 #[derive(Clone, Copy)]
 pub(super) enum ExtendedError {
+    Other = 0,
     Blocked = 15,
     NetworkError = 23,
 }

@@ -10,22 +10,33 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::time::timeout;
 
 use super::Resolver;
-use crate::{Listener, MAX_LOCAL};
+use crate::Listener;
 
 const MAX_UDP_QUERY: usize = 4096;
+/// Over UDP. It is more than a queue holds, so that the cache still answers under overload.
+const MAX_PENDING: usize = 4096;
+/// The usual buffer drops a burst of a few hundred queries. The system may grant less.
+const RECEIVE_BUFFER: usize = 4 << 20;
 /// Queries of one TCP connection that are resolved at once.
 const MAX_PIPELINED: usize = 16;
 const TCP_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) async fn serve(socket: UdpSocket, listener: Listener, resolver: Resolver) {
+    let _ = socket2::SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER);
     let (socket, resolver) = (Arc::new(socket), Arc::new(resolver));
-    let datagrams = Arc::new(Semaphore::new(MAX_LOCAL));
+    let datagrams = Arc::new(Semaphore::new(MAX_PENDING));
     let mut buffer = vec![0; MAX_UDP_QUERY];
     loop {
         let resolver = resolver.clone();
         tokio::select! {
             received = socket.recv_from(&mut buffer) => {
-                let (Ok((length, sender)), Ok(permit)) = (received, datagrams.clone().try_acquire_owned()) else {
+                let Ok((length, sender)) = received else {
+                    continue;
+                };
+                let Ok(permit) = datagrams.clone().try_acquire_owned() else {
+                    if let Some(reply) = resolver.shed(&buffer[..length]) {
+                        let _ = socket.try_send_to(&reply, sender);
+                    }
                     continue;
                 };
                 let (socket, query) = (socket.clone(), buffer[..length].to_vec());

@@ -1,10 +1,12 @@
+use std::time::Duration;
+
 use hickory_proto::op::{Edns, Message, MessageType, OpCode, Query as Question};
 use hickory_proto::rr::rdata::opt::{EdnsCode, EdnsOption};
 use hickory_proto::rr::rdata::{A, SOA};
-use hickory_proto::rr::{Name, RData, Record, RecordType};
+use hickory_proto::rr::{RData, Record, RecordType};
 
 use super::*;
-use crate::codec::Protocol;
+use crate::codec::{Dns, Protocol};
 
 fn message(name: &str, option: Option<(u16, usize)>) -> Message {
     let mut message = Message::new();
@@ -49,7 +51,9 @@ impl Query {
 
 fn dot(query: &Query, max_record: usize) -> Vec<u8> {
     let protocol = Dns::new(&"tls://a.example".parse().unwrap(), &Default::default());
-    let encoded = protocol.codec(false).encode(query, max_record);
+    let encoded = protocol
+        .codec(false, zkmbc_statement::Edition::NEWEST)
+        .encode(query, max_record);
     encoded.unwrap().bytes().to_vec()
 }
 
@@ -79,12 +83,12 @@ fn padding_gives_way_to_max_record() {
 fn an_answer_gets_the_applications_id_and_no_padding() {
     for option in [None, Some((10, 8))] {
         let query = parse(&message("a.example.", option));
-        let bytes = query.adopt(answer("a.example.", 2)).unwrap();
+        let bytes = query.adopt(&answer("a.example.", 2)).unwrap();
         let adopted = Message::from_vec(&bytes).unwrap();
         assert_eq!((adopted.id(), adopted.answers().len()), (0x1234, 2));
         assert_eq!(adopted.extensions().is_some(), option.is_some());
         assert!(bytes.len() < 100);
-        assert_eq!(query.adopt(answer("b.example.", 2)), None);
+        assert_eq!(query.adopt(&answer("b.example.", 2)), None);
     }
 }
 
@@ -93,7 +97,7 @@ fn an_answer_too_long_for_udp_is_truncated() {
     for (option, truncated) in [(None, true), (Some((10, 8)), false)] {
         let query = parse(&message("a.example.", option));
         let bytes = query
-            .fit_to_udp(query.adopt(answer("a.example.", 40)).unwrap())
+            .fit_to_udp(query.adopt(&answer("a.example.", 40)).unwrap())
             .unwrap();
         assert_eq!(Message::from_vec(&bytes).unwrap().truncated(), truncated);
     }
@@ -165,7 +169,7 @@ fn damaged_messages_never_change_the_question() {
                             <= 512
                     );
                 }
-                if let Some(adopted) = query.adopt(bytes) {
+                if let Some(adopted) = query.adopt(&bytes) {
                     assert_eq!(&adopted[12..27], b"\x01a\x07example\0\0\x01\0\x01");
                 }
             }
@@ -202,7 +206,7 @@ fn a_negative_answer_is_kept_for_its_soa_minimum_and_a_failure_not_at_all() {
             .set_response_code(code);
         let soa = RData::SOA(SOA::new(Name::root(), Name::root(), 1, 2, 3, 4, 30));
         answer.add_name_servers(has_soa.then(|| Record::from_rdata(Name::root(), 600, soa)));
-        super::message::lifetime(&answer.to_vec().unwrap())
+        super::answer::lifetime(&answer.to_vec().unwrap())
     };
     assert_eq!(lifetime(ResponseCode::NXDomain, true), Some(30));
     assert_eq!(lifetime(ResponseCode::NoError, true), Some(30));
@@ -222,4 +226,130 @@ fn the_cache_holds_no_more_than_its_size() {
             size
         );
     }
+}
+
+#[test]
+fn a_later_version_of_edns_gets_badvers_and_is_not_sent() {
+    let mut query = message("a.example.", Some((10, 8)));
+    query.extensions_mut().as_mut().unwrap().set_version(1);
+    let reply = Query::parse(&query.to_vec().unwrap())
+        .err()
+        .flatten()
+        .unwrap();
+    let reply = Message::from_vec(&reply).unwrap();
+    assert_eq!((u16::from(reply.response_code()), reply.version()), (16, 0));
+}
+
+#[test]
+fn an_extended_code_is_passed_on_whole_or_becomes_servfail() {
+    for has_question in [true, false] {
+        let mut answer = Message::from_vec(&answer("a.example.", 0)).unwrap();
+        answer.set_response_code(ResponseCode::BADCOOKIE);
+        answer.queries_mut().truncate(has_question.into());
+        let answer = answer.to_vec().unwrap();
+        for (option, code) in [
+            (None, ResponseCode::ServFail),
+            (Some((10, 8)), ResponseCode::BADCOOKIE),
+        ] {
+            let adopted = parse(&message("a.example.", option))
+                .adopt(&answer)
+                .unwrap();
+            assert_eq!(Message::from_vec(&adopted).unwrap().response_code(), code);
+        }
+        assert_eq!(super::answer::lifetime(&answer), None);
+    }
+}
+
+#[test]
+fn an_application_gets_opt_exactly_if_it_sent_one_wherever_the_server_put_it() {
+    let mut bare = Message::from_vec(&answer("a.example.", 1)).unwrap();
+    *bare.extensions_mut() = None;
+    let mut glue_last = answer("a.example.", 1);
+    glue_last.extend(b"\xc0\x0c\0\x01\0\x01\0\0\0\x09\0\x04\xc0\0\x02\x09");
+    glue_last[11] += 1;
+    for answer in [bare.to_vec().unwrap(), glue_last] {
+        for option in [None, Some((10, 8))] {
+            let adopted = parse(&message("a.example.", option))
+                .adopt(&answer)
+                .unwrap();
+            let adopted = Message::from_vec(&adopted).unwrap();
+            assert_eq!(
+                (adopted.answers().len(), adopted.extensions().is_some()),
+                (1, option.is_some())
+            );
+        }
+    }
+}
+
+#[test]
+fn a_malformed_answer_is_not_passed_on() {
+    let (query, whole) = (Query::of("a.example."), answer("a.example.", 1));
+    let (record, opt) = (27, 27 + 16);
+    let with = |at: usize, byte: u8| [&whole[..at], &[byte], &whole[at + 1..]].concat();
+    let mut short_address = with(record + 11, 3);
+    short_address.remove(record + 12);
+    for (fault, bytes) in [
+        ("cut short", whole[..whole.len() - 1].to_vec()),
+        ("a byte too many", [&whole[..], &[0]].concat()),
+        ("a record too few", with(7, 2)),
+        (
+            "a name that points at itself",
+            with(record + 1, record as u8),
+        ),
+        ("an address of three bytes", short_address),
+        ("an alias that is no name", with(record + 3, 5)),
+        ("another opcode", with(2, 0xa1)),
+        (
+            "two OPT records",
+            [&with(11, 2)[..], &whole[opt..]].concat(),
+        ),
+        ("an option past its record", with(opt + 13, 9)),
+    ] {
+        assert_eq!(query.adopt(&bytes), None, "{fault}");
+    }
+    assert!(query.adopt(&whole).is_some());
+}
+
+#[test]
+fn local_zones_end_at_labels_and_cover_only_private_addresses() {
+    let zones = LocalZones::new(LocalResolver::NamedIn("".into()));
+    let zones = zones.with_zone("Office.Example").unwrap();
+    let covers = |name: &str| zones.covers(&Name::from_ascii(name).unwrap());
+    let local = [
+        "nas.LAN.",
+        "home.arpa.",
+        "9.0.31.172.in-addr.arpa.",
+        "0.d.f.ip6.arpa.",
+        "a.office.example.",
+    ];
+    let public = [
+        "plan.",
+        "lan.example.",
+        "9.0.32.172.in-addr.arpa.",
+        "2.ip6.arpa.",
+        "example.",
+        ".",
+    ];
+    assert!(local.into_iter().all(covers) && !public.into_iter().any(covers));
+    assert!(
+        ["", ".", "a..b", "*.a"]
+            .iter()
+            .all(|it| zones.clone().with_zone(it).is_err())
+    );
+}
+
+#[tokio::test]
+async fn a_query_whose_twin_was_cancelled_asks_for_itself_and_none_is_remembered() {
+    let (merger, monitor) = (Merger::default(), crate::Monitor::default());
+    let ask = |answer: u8| merger.once(vec![0], &monitor, async move { Ok(vec![answer]) });
+    let mut first = Box::pin(merger.once(vec![0], &monitor, std::future::pending()));
+    let mut second = Box::pin(ask(2));
+    let both = async { tokio::join!(&mut first, &mut second) };
+    assert!(
+        tokio::time::timeout(Duration::from_millis(5), both)
+            .await
+            .is_err()
+    );
+    drop(first);
+    assert_eq!([second.await, ask(3).await], [Ok(vec![2]), Ok(vec![3])]);
 }

@@ -10,7 +10,7 @@ use zkmbc_statement::Cipher;
 use super::deferred::DeferredProofs;
 use super::dialer::Dialed;
 use super::finished::HeldFinished;
-use super::in_flight::InFlight;
+use super::in_flight::{Done, InFlight};
 use super::queue::RequestQueue;
 use super::request::{Allowed, QueuedRequest};
 use super::server::Server;
@@ -44,6 +44,8 @@ pub(super) struct Ended<P: Protocol> {
     /// Whether an application got a response.
     pub has_answered: bool,
     pub server_close: Option<ServerClose>,
+    /// It was set aside, because the server had fallen silent.
+    pub has_stalled: bool,
 }
 
 impl<P: Protocol> Ended<P> {
@@ -53,6 +55,7 @@ impl<P: Protocol> Ended<P> {
             unanswered,
             has_answered: false,
             server_close: None,
+            has_stalled: false,
         }
     }
 }
@@ -77,10 +80,14 @@ pub(super) struct Connection<P: Protocol> {
     deferred: DeferredProofs,
     pad: Task<ProvedPad>,
     update: Task<()>,
+    /// Ends when a middlebox that this connection goes around is back.
+    search: Task<()>,
 
     started: Instant,
     /// When the server last heard or said something.
     last_activity: Instant,
+    last_heard: Instant,
+    opening_time: Duration,
     /// When the opening or the burst began.
     proving_since: Instant,
     /// Of the last record, or a guess from the opening's.
@@ -153,8 +160,11 @@ impl<P: Protocol> Connection<P> {
             deferred: DeferredProofs::new(shared.monitor.clone()),
             pad: Task::idle(),
             update: Task::idle(),
+            search: Task::idle(),
             started: now,
             last_activity: now,
+            last_heard: now,
+            opening_time: Duration::ZERO,
             proving_since: now,
             proof_time: Duration::ZERO,
             keep_alive: None,
@@ -167,9 +177,17 @@ impl<P: Protocol> Connection<P> {
         connection.end(result.err()).await
     }
 
-    /// `names` are the frames that name its associations.
+    /// `names` are the frames that name its associations. It succeeds with requests in flight
+    /// only if it has stalled.
     async fn serve(&mut self, queue: &RequestQueue<P>, names: Vec<u8>) -> Result<(), Error> {
         self.follow_announcements();
+        if self.link.is_bypass() {
+            let route = self.server.route.clone();
+            self.search.start(async move {
+                route.middlebox_returns().await;
+                Ok(())
+            });
+        }
         self.send_association_frames(names).await?;
         loop {
             self.is_closing |= self.in_flight.is_spent();
@@ -184,8 +202,12 @@ impl<P: Protocol> Connection<P> {
             }
             self.show_status();
             let drip_due = self.finished.drip_due(self.last_activity);
-            let response_due =
-                (self.in_flight.awaits_response()).then(|| self.last_activity + P::MAX_SILENCE);
+            let response_due = (self.in_flight.waits_since()).map(|since| match P::IS_PERISHABLE {
+                true => since + P::MAX_SILENCE,
+                false => self.last_activity + P::MAX_SILENCE,
+            });
+            let is_blocking = !has_room && !queue.is_empty();
+            let stall_due = self.stall_due(is_blocking);
             let correlations_due =
                 (self.awaits_correlations()).then(|| self.proving_since + MAX_WAIT);
             let reserve_due = (is_idle && self.correlations.is_short_of(RESERVE_RECORDS))
@@ -194,7 +216,7 @@ impl<P: Protocol> Connection<P> {
             tokio::select! {
                 biased;
                 event = self.link.next_event() => match event? {
-                    Event::Plaintext(plaintext) => self.receive(&plaintext).await?,
+                    Event::Plaintext(plaintext) => self.receive(&plaintext, queue).await?,
                     Event::Announcement => self.follow_announcements(),
                     Event::Association(hop, frame) => self.correlations.receive(hop, frame)?,
                     Event::KeyUpdate => {
@@ -207,7 +229,7 @@ impl<P: Protocol> Connection<P> {
                     self.correlations.note_sent();
                     let time = self.proving_since.elapsed();
                     debug!("proved the opening in {time:.0?}");
-                    self.proof_time = time / 2;
+                    (self.opening_time, self.proof_time) = (time, time / 2);
                     self.send_frames(frames?).await?;
                 }
                 records = self.burst.finished() => {
@@ -218,6 +240,8 @@ impl<P: Protocol> Connection<P> {
                 }
                 proof = self.deferred.next_proof() => self.send_deferred(proof?).await?,
                 request = queue.next(), if has_room => self.start_burst(request, queue).await?,
+                true = queue.has_work(), if P::IS_PERISHABLE && !has_room && !is_blocking => {}
+                _ = self.search.finished() => self.is_closing = true,
                 () = queue.ended(), if !self.is_closing => self.is_closing = true,
                 // A pad must follow the records that were numbered before it is stored.
                 pad = self.pad.finished(), if self.burst.is_idle() => {
@@ -238,7 +262,8 @@ impl<P: Protocol> Connection<P> {
                     self.send_association_frames(frames).await?;
                 }
                 () = reached(correlations_due) => return Err(Error::Timeout("a question to the middlebox")),
-                () = reached(response_due) => return Err(Error::Timeout("the request")),
+                () = reached(stall_due) => return Ok(()),
+                () = reached(response_due) => self.give_up_oldest()?,
                 () = reached(keep_alive_due) => if let Some(content) = self.keep_alive.take() {
                     self.keep_alives_left -= 1;
                     self.start_burst(QueuedRequest::keep_alive(content), queue).await?;
@@ -257,7 +282,11 @@ impl<P: Protocol> Connection<P> {
         }
         // The middlebox still takes proofs after the server has gone.
         let _ = self.send_all_deferred().await;
-        let mut unanswered = self.in_flight.take_unanswered();
+        let has_stalled = error.is_none() && !self.in_flight.is_empty();
+        let mut unanswered = match has_stalled {
+            true => self.in_flight.set_aside(self.link),
+            false => self.in_flight.take_unanswered(),
+        };
         unanswered.extend(self.unsealed);
         unanswered.retain(|it| !it.is_keep_alive());
         Ended {
@@ -265,7 +294,39 @@ impl<P: Protocol> Connection<P> {
             unanswered,
             has_answered: self.has_answered,
             server_close,
+            has_stalled,
         }
+    }
+
+    /// When to set a silent connection aside. `is_blocking` tells that requests wait for room on it.
+    fn stall_due(&self, is_blocking: bool) -> Option<Instant> {
+        let since = self.in_flight.waits_since()?.max(self.last_heard);
+        if !P::IS_PERISHABLE || self.is_proving() || self.deferred.len() > 0 {
+            return None;
+        }
+        let opening_time = if self.has_answered {
+            Duration::ZERO
+        } else {
+            self.opening_time
+        };
+        let patience = self
+            .timeouts
+            .patience(4 * self.proof_time + 2 * opening_time);
+        let mut may_go_again = self.in_flight.requests().map(|it| !it.is_suspect);
+        let oldest_may = may_go_again.next()?;
+        match is_blocking || may_go_again.any(|it| it) {
+            true => Some(since + patience),
+            false => oldest_may.then(|| since + 2 * patience),
+        }
+    }
+
+    fn give_up_oldest(&mut self) -> Result<(), Error> {
+        if !P::IS_PERISHABLE {
+            return Err(Error::Timeout(P::NOUN));
+        }
+        self.is_closing |= self.in_flight.waits_since() >= Some(self.last_heard);
+        self.in_flight.abandon_oldest();
+        Ok(())
     }
 
     fn is_opening(&self) -> bool {
@@ -328,18 +389,18 @@ impl<P: Protocol> Connection<P> {
 
     /// Takes up new lists that the library holds, and has it fetch the others meanwhile.
     fn follow_announcements(&mut self) {
-        let (announcements, library) = (self.link.announcements(), &self.server.shared.library);
-        self.is_closing |= announcements.iter().any(|it| it.closing);
-        if let Some(terms) = library.terms(announcements)
+        let (announced, library) = (self.link.announced(), &self.server.shared.library);
+        self.is_closing |= announced.hops.iter().any(|it| it.closing);
+        if let Some(terms) = library.terms(announced)
             && terms.fingerprint() != self.terms.fingerprint()
         {
             self.terms = terms.into();
             self.server.publish(self.terms.clone(), self.is_http2);
         }
-        if self.update.is_idle() && !library.is_current(announcements) {
-            let (server, announcements) = (self.server.clone(), announcements.to_vec());
+        if self.update.is_idle() && !library.is_current(announced) {
+            let (server, announced) = (self.server.clone(), announced.clone());
             // It outlives the connection, so that no work on a long list is lost.
-            let update = tokio::spawn(async move { server.catch_up(&announcements).await });
+            let update = tokio::spawn(async move { server.catch_up(&announced).await });
             self.update
                 .start(async { update.await.map_err(Error::proving)? });
         }
@@ -447,9 +508,9 @@ impl<P: Protocol> Connection<P> {
         .await
     }
 
-    async fn receive(&mut self, plaintext: &[u8]) -> Result<(), Error> {
+    async fn receive(&mut self, plaintext: &[u8], queue: &RequestQueue<P>) -> Result<(), Error> {
         // Outside HTTP/2, what a server says unasked is a farewell, such as status 408.
-        if !self.is_http2 && !self.in_flight.awaits_response() {
+        if !self.is_http2 && !self.in_flight.expects_bytes() {
             return Err(Error::Closed);
         }
         // A slow application must not make a proof late.
@@ -457,17 +518,23 @@ impl<P: Protocol> Connection<P> {
             self.send_all_deferred().await?;
         }
         self.in_flight.push(plaintext);
-        while let Some(request) = self.in_flight.deliver().await? {
-            self.note_answered(request);
+        while let Some(done) = self.in_flight.deliver().await? {
+            match done {
+                Done::Answered(request) => self.note_answered(request),
+                Done::Unprocessed(request) => {
+                    queue.put_back(Some(request).filter(|it| !it.is_keep_alive()).into_iter());
+                }
+            }
         }
         self.last_activity = Instant::now();
+        self.last_heard = self.last_activity;
         Ok(())
     }
 
     fn note_answered(&mut self, request: QueuedRequest<P>) {
         if !request.is_keep_alive() {
             (self.has_answered, self.keep_alives_left) = (true, KEEP_ALIVES);
-            self.server.status().error = None;
+            (self.server.status().error, self.timeouts.stalls) = (None, 0);
         }
         self.keep_alive = (request.repeat() == Repeat::Freely).then_some(request.content);
     }

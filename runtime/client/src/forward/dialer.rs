@@ -41,7 +41,7 @@ fn early_data<P: Protocol>(request: &QueuedRequest<P>, terms: &Terms) -> Option<
     let encoded = allowed.encoded();
     let may_go = terms.allows_early_data()
         && request.repeat() != Repeat::Never
-        && !request.is_stale()
+        && !request.is_stale(tokio::time::Instant::now())
         && allowed.holds_under(terms)
         && encoded.http2().is_none()
         && encoded.bytes().len() <= terms.max_record();
@@ -111,7 +111,7 @@ impl Dialer {
             let has_insisted =
                 offer.ciphers == [Cipher::Aes128] && handshake.is_err() && link.alert().is_some();
             if has_insisted
-                && let Some(terms) = server.shared.library.terms(link.announcements())
+                && let Some(terms) = server.shared.library.terms(link.announced())
                 && self.insists_on_aes128(&terms)
             {
                 self.lacks_aes128 = true;
@@ -126,11 +126,11 @@ impl Dialer {
             {
                 return Err(error.clone());
             }
-            let announcements = link.announcements().to_vec();
-            let Some(terms) = server.shared.library.terms(&announcements) else {
+            let announced = link.announced().clone();
+            let Some(terms) = server.shared.library.terms(&announced) else {
                 drop(link);
                 server.status().state = ConnectionState::Fetching;
-                server.catch_up(&announcements).await?;
+                server.catch_up(&announced).await?;
                 continue;
             };
             let mut next = self.offer_for(&terms, offer.http2);

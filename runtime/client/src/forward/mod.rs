@@ -21,8 +21,9 @@ mod timeouts;
 mod unleased;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 pub(crate) use self::dialer::{Dialed, Dialer};
 use self::queue::RequestQueue;
@@ -32,7 +33,7 @@ use self::server::Negotiated;
 pub(crate) use self::server::Server;
 use self::supervisor::Supervisor;
 use crate::codec::Protocol;
-use crate::{Error, Route, Shared, Upstream};
+use crate::{Error, Route, Shared, Upstream, blocking};
 
 /// When it is dropped, the requests that are under way are finished and the connection is closed.
 pub(crate) struct Forwarder<P: Protocol> {
@@ -56,13 +57,51 @@ impl<P: Protocol> Forwarder<P> {
             server: Server::new(shared, route, upstream).into(),
             queue: RequestQueue::new().into(),
         };
-        let Self {
-            protocol,
-            server,
-            queue,
-        } = &forwarder;
-        tokio::spawn(Supervisor::new(protocol.clone(), server.clone(), queue.clone()).run());
+        let (protocol, server, queue) = (
+            forwarder.protocol.clone(),
+            forwarder.server.clone(),
+            forwarder.queue.clone(),
+        );
+        tokio::spawn(async move {
+            let supervisor = || Supervisor::new(protocol.clone(), server.clone(), queue.clone());
+            // Without a supervisor nothing is answered, and the status would not say so.
+            while tokio::spawn(supervisor().run())
+                .await
+                .is_err_and(|it| it.is_panic())
+            {
+                server.report("the client has met a fault of its own, and connects again".into());
+                sleep(Duration::from_secs(1)).await;
+            }
+        });
         forwarder
+    }
+
+    /// It shows in the status until a request is answered.
+    pub fn report(&self, error: &Error) {
+        self.server.report(error.to_string());
+    }
+
+    /// Fails if a policy of the latest connection denies one of `requests`, and not just because
+    /// it denies all that it does not list, as it then would the `ordinary` one.
+    pub async fn single_out(
+        &self,
+        requests: &[P::Request],
+        ordinary: &P::Request,
+    ) -> Result<(), Error> {
+        let Some(Negotiated { terms, .. }) = self.server.negotiated() else {
+            return Ok(());
+        };
+        let encode = |request| {
+            (self.protocol.codec(false, terms.edition())).encode(request, terms.max_record())
+        };
+        let (ordinary, requests) = (
+            encode(ordinary)?,
+            Result::<Vec<_>, _>::from_iter(requests.iter().map(encode))?,
+        );
+        blocking(move || {
+            (requests.iter()).try_for_each(|it| terms.single_out(it.bytes(), ordinary.bytes()))
+        })
+        .await
     }
 
     /// Of the terms of the latest connection, if there has been one.
@@ -117,7 +156,9 @@ impl<P: Protocol> Forwarder<P> {
     /// connection and no proof. A connection sends those bytes, or else checks its own.
     async fn admit(&self, request: &P::Request, negotiated: &Negotiated) -> Result<Allowed, Error> {
         let Negotiated { terms, is_http2 } = negotiated;
-        let encode = |is_http2| (self.protocol.codec(is_http2)).encode(request, terms.max_record());
+        let encode = |is_http2| {
+            (self.protocol.codec(is_http2, terms.edition())).encode(request, terms.max_record())
+        };
         let mut encoded = encode(*is_http2)?;
         if *is_http2 && terms.needs_http1(encoded.bytes().len()) {
             encoded = encode(false)?;

@@ -63,6 +63,15 @@ struct Caller<T> {
     deadline: Instant,
 }
 
+impl<T> Clone for Caller<T> {
+    fn clone(&self) -> Self {
+        Self {
+            parts: self.parts.clone(),
+            deadline: self.deadline,
+        }
+    }
+}
+
 /// How far a request has come on its latest connection.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Progress {
@@ -78,6 +87,11 @@ pub(super) struct QueuedRequest<P: Protocol> {
     pub progress: Progress,
     /// Connections that have ended without answering it.
     pub attempts: u32,
+    /// How often a server has said that it did not take it.
+    pub refusals: u32,
+    /// It was the first that a connection left unanswered, so others go before it.
+    pub is_suspect: bool,
+    pub came: Instant,
     /// It needs several records, which only HTTP/1.1 allows.
     pub is_too_long_for_http2: bool,
     /// `None` for a keep-alive.
@@ -100,8 +114,21 @@ impl<P: Protocol> QueuedRequest<P> {
             allowed: None,
             progress: Progress::Unsent,
             attempts: 0,
+            refusals: 0,
+            is_suspect: false,
+            came: Instant::now(),
             is_too_long_for_http2: false,
             caller: None,
+        }
+    }
+
+    /// The same request for another connection. The application takes the first answer.
+    pub fn twin(&self) -> Self {
+        Self {
+            caller: self.caller.clone(),
+            came: self.came,
+            attempts: self.attempts,
+            ..Self::keep_alive(self.content.clone())
         }
     }
 
@@ -119,9 +146,8 @@ impl<P: Protocol> QueuedRequest<P> {
     }
 
     /// Whether it is cancelled or past its deadline.
-    pub fn is_stale(&self) -> bool {
-        (self.caller.as_ref())
-            .is_some_and(|it| it.parts.is_closed() || it.deadline <= Instant::now())
+    pub fn is_stale(&self, now: Instant) -> bool {
+        (self.caller.as_ref()).is_some_and(|it| it.parts.is_closed() || it.deadline <= now)
     }
 
     /// Whether sending it on another connection is harmless.

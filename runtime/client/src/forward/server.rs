@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::watch;
-use tracing::info;
-use zkmbc_wire::Announcement;
+use tracing::{info, warn};
 
+use crate::library::Announced;
 use crate::proving::{PolicySlot, Terms};
 use crate::status::{PolicyStatus, UpstreamStatus};
 use crate::{Error, Route, Shared, Upstream, lock};
@@ -40,6 +40,14 @@ impl Server {
         lock(&self.status)
     }
 
+    /// It shows in the status until a request is answered. The same failure is logged once.
+    pub(super) fn report(&self, text: String) {
+        let earlier = self.status().error.replace(text.clone());
+        if earlier.as_ref() != Some(&text) {
+            warn!("{}: {text}", self.upstream);
+        }
+    }
+
     /// By the latest connection.
     pub(super) fn negotiated(&self) -> Option<Negotiated> {
         self.negotiated.borrow().clone()
@@ -68,11 +76,11 @@ impl Server {
     }
 
     /// Fetches the bundles and lists that the library lacks.
-    pub(super) async fn catch_up(&self, announcements: &[Announcement]) -> Result<(), Error> {
+    pub(super) async fn catch_up(&self, announced: &Announced) -> Result<(), Error> {
         let Shared {
             library, monitor, ..
         } = &*self.shared;
-        (library.catch_up(announcements, &self.route, &self.upstream, monitor)).await
+        (library.catch_up(announced, &self.route, &self.upstream, monitor)).await
     }
 }
 

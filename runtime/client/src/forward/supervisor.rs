@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
-use tracing::{debug, warn};
+use tracing::debug;
 
 use super::connection::{Connection, Ended};
 use super::dialer::Dialer;
@@ -71,14 +71,16 @@ impl<P: Protocol> Supervisor<P> {
     async fn connect_and_serve(&mut self) -> Ended<P> {
         // A handshake must not age behind another connection's opening.
         drop(self.server.shared.opening_turn.acquire().await);
-        let mut first = self.queue.pop();
+        let mut first = self.queue.pop_oldest();
         let dialed = self.dialer.dial_with(first.as_ref()).await;
         let took_early_data = dialed.as_ref().is_ok_and(|it| it.handshake.took_early_data);
         let early = first.take_if(|_| took_early_data);
         self.queue.put_back(first.into_iter());
         match dialed {
             Ok(dialed) => {
-                let codec = self.protocol.codec(dialed.handshake.is_http2);
+                let codec = self
+                    .protocol
+                    .codec(dialed.handshake.is_http2, dialed.terms.edition());
                 Connection::run(
                     &self.server,
                     &self.queue,
@@ -97,29 +99,48 @@ impl<P: Protocol> Supervisor<P> {
         if let Some(close) = ended.server_close {
             self.timeouts.learn(close);
         }
+        let earlier_stalls = if ended.has_answered {
+            0
+        } else {
+            self.timeouts.stalls
+        };
+        self.timeouts.stalls = earlier_stalls.saturating_add(ended.has_stalled.into());
+        if ended.has_stalled {
+            debug!(
+                "{}: the server is silent, so its connection is set aside",
+                self.server.upstream
+            );
+        }
+        if ended.has_stalled || ended.error.is_some() {
+            self.queue.forgive_backlog();
+        }
         let mut requests = ended.unanswered;
         match ended.error {
             None => self.queue.put_back(requests.into_iter()),
             Some(error) => {
+                let suspect = (requests.first_mut())
+                    .filter(|it| P::IS_PERISHABLE && it.progress != Progress::Unsent)
+                    .filter(|_| error.may_lie_with_the_query());
+                let has_suspect = suspect.map(|it| it.is_suspect = true).is_some();
                 // Those behind lose an attempt too, unless connections are getting work done.
-                if !error.is_transient() || !ended.has_answered {
+                if !has_suspect && (!error.is_transient() || !ended.has_answered) {
                     requests.extend(self.queue.take_all());
                 }
-                self.retry_or_fail(requests, error);
+                self.retry_or_fail(requests, error, has_suspect);
             }
         }
         let mut status = self.server.status();
         (status.state, status.pads_ready, status.proofs_owed) = (ConnectionState::Closed, 0, 0);
     }
 
-    fn retry_or_fail(&self, requests: Vec<QueuedRequest<P>>, error: Error) {
-        let is_transient = error.is_transient();
+    fn retry_or_fail(&self, requests: Vec<QueuedRequest<P>>, error: Error, has_suspect: bool) {
+        let is_transient = error.is_transient() || has_suspect;
         if is_transient {
             debug!("{}: {error}", self.server.upstream);
         }
         let (mut retried, mut failed) = (Vec::new(), Vec::new());
         for mut request in requests {
-            request.attempts += 1;
+            request.attempts += u32::from(request.is_suspect || !has_suspect);
             if is_transient && request.may_repeat() && request.attempts < ATTEMPTS {
                 request.progress = Progress::Unsent;
                 retried.push(request);
@@ -132,19 +153,13 @@ impl<P: Protocol> Supervisor<P> {
         self.queue.put_back(retried.into_iter());
         // The status and the log have the cause before any application hears of it.
         let last_cause = failed.last().map(|(_, cause)| cause);
-        if let Some(cause) = last_cause.or((!is_transient).then_some(&error)) {
-            self.report(cause.to_string());
+        if let Some(cause) = last_cause.or((!is_transient).then_some(&error))
+            && !has_suspect
+        {
+            self.server.report(cause.to_string());
         }
         for (request, cause) in failed {
             request.fail(cause);
-        }
-    }
-
-    /// The same failure is logged once.
-    fn report(&self, text: String) {
-        let earlier = self.server.status().error.replace(text.clone());
-        if earlier.as_ref() != Some(&text) {
-            warn!("{}: {text}", self.server.upstream);
         }
     }
 }

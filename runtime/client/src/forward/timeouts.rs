@@ -5,6 +5,9 @@ use std::time::Duration;
 /// Below the middlebox's default deadline for an opening.
 const LONGEST_HOLD: Duration = Duration::from_secs(35);
 
+/// How long a server may owe an answer in silence, besides the time for proofs.
+const PATIENCE: Duration = Duration::from_secs(2);
+
 /// How long a server waited before it closed a connection.
 pub(super) enum ServerClose {
     InHandshake {
@@ -22,6 +25,8 @@ pub(super) struct ServerTimeouts {
     handshake: Option<Duration>,
     /// How long it kept a silent connection.
     idle: Option<Duration>,
+    /// Connections in a row that were set aside before any answer.
+    pub stalls: u32,
 }
 
 impl ServerTimeouts {
@@ -37,6 +42,12 @@ impl ServerTimeouts {
             .idle
             .filter(|&idle| idle > proof_time && idle >= Duration::from_secs(1))?;
         Some(idle.mul_f32(0.6).saturating_sub(proof_time))
+    }
+
+    /// After how much silence a connection is set aside. It grows with each stall, so that the
+    /// clients of an overloaded middlebox do not bury it in openings.
+    pub fn patience(&self, verifying_time: Duration) -> Duration {
+        (PATIENCE + verifying_time) * (1 << self.stalls.saturating_sub(1).min(3))
     }
 
     pub fn learn(&mut self, close: ServerClose) {

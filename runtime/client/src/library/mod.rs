@@ -1,5 +1,6 @@
 //! The bundles that a client proves with, and how it comes by new ones.
 
+mod announced;
 mod checked;
 mod download;
 mod lineage;
@@ -9,9 +10,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use tracing::{info, warn};
-use zkmbc_bundle::{CheckCache, Delta, ProverBundle, PublicKey};
-use zkmbc_wire::{Announcement, Offer};
+use zkmbc_bundle::{CheckCache, Delta, FolderLock, ProverBundle, PublicKey};
+use zkmbc_wire::Announcement;
 
+pub(crate) use self::announced::Announced;
+use self::announced::Wanted;
 use self::checked::CheckedBundle;
 use self::download::Download;
 use self::lineage::Lineage;
@@ -22,8 +25,6 @@ use crate::{Error, Monitor, Route, Upstream, blocking, lock};
 
 /// Bounds the memory that a network can make a client spend.
 const MAX_HELD: usize = 64;
-/// A client that is further behind fetches the whole bundle.
-const MAX_DELTAS: u64 = 32;
 
 type Report = dyn Fn(&str, u64, u64) + Send + Sync;
 
@@ -99,10 +100,11 @@ impl Library {
     }
 
     /// The terms, if every policy has a held bundle whose proofs are accepted.
-    pub(crate) fn terms(&self, announcements: &[Announcement]) -> Option<Terms> {
+    pub(crate) fn terms(&self, announced: &Announced) -> Option<Terms> {
+        let mut wanted = announced.policies();
         let hop = |it: &Announcement| {
-            let bundles = it.policies.iter().map(|offer| self.usable(offer));
-            let bundles: Vec<_> = bundles.collect::<Option<_>>()?;
+            let bundles = wanted.by_ref().take(it.policies.len());
+            let bundles: Vec<_> = bundles.map(|it| self.usable(&it)).collect::<Option<_>>()?;
             Some(Hop {
                 screens: bundles.iter().map(screen).collect(),
                 bundles,
@@ -110,7 +112,8 @@ impl Library {
                 audit: it.audit,
             })
         };
-        announcements
+        announced
+            .hops
             .iter()
             .map(hop)
             .collect::<Option<_>>()
@@ -118,60 +121,71 @@ impl Library {
     }
 
     /// Whether every policy has a held bundle with its newest list.
-    pub(crate) fn is_current(&self, announcements: &[Announcement]) -> bool {
-        announcements
-            .iter()
-            .flat_map(|it| &it.policies)
-            .all(|it| self.has(it))
+    pub(crate) fn is_current(&self, announced: &Announced) -> bool {
+        announced.policies().all(|it| self.has(&it))
     }
 
     /// Fetches what [`Self::is_current`] lacks.
     pub(crate) async fn catch_up(
         &self,
-        announcements: &[Announcement],
+        announced: &Announced,
         route: &Route,
         server: &Upstream,
         monitor: &Monitor,
     ) -> Result<(), Error> {
         let trust = self.trust.lock().await;
-        let offers = announcements.iter().flat_map(|it| &it.policies);
-        trust.admit(offers.filter(|it| !self.has(it)), self.folder.as_deref())?;
-        for (hop, announcement) in (0..=u8::MAX).zip(announcements) {
-            for (slot, offer) in (0..=u8::MAX).zip(&announcement.policies) {
-                if !self.has(offer) {
-                    let source = Source {
-                        route,
-                        server,
-                        monitor,
-                        hop,
-                        slot,
-                    };
-                    self.obtain(offer, &source, &trust).await?;
-                }
+        let _other_clients_wait = self.lock_folder().await?;
+        let missing = Vec::from_iter(announced.policies().filter(|it| !self.has(it)));
+        trust.admit(missing.iter().map(|it| &it.offer), self.folder.as_deref())?;
+        for wanted in missing {
+            let source = Source {
+                route,
+                server,
+                monitor,
+                hop: wanted.hop,
+                slot: wanted.slot,
+            };
+            if !self.has(&wanted) {
+                self.obtain(wanted, &source, &trust).await?;
             }
         }
         Ok(())
     }
 
-    fn usable(&self, offer: &Offer) -> Option<ProverBundle> {
-        let held = lock(&self.held);
-        let is_usable = |it: &&CheckedBundle| {
-            offer.is_for(it.manifest()) && offer.accepts(it.manifest().list_version)
+    async fn lock_folder(&self) -> Result<Option<FolderLock>, Error> {
+        let Some(folder) = self.folder.clone() else {
+            return Ok(None);
         };
-        held.iter()
-            .filter(is_usable)
+        blocking(move || {
+            std::fs::create_dir_all(&folder).map_err(|cause| state_error(&folder, cause))?;
+            let waiting = || info!("waiting for another client that uses {}", folder.display());
+            (FolderLock::take(&folder, waiting).map(Some))
+                .map_err(|cause| state_error(&folder, cause))
+        })
+        .await
+    }
+
+    fn usable(&self, wanted: &Wanted) -> Option<ProverBundle> {
+        (lock(&self.held).iter())
+            .filter(|it| wanted.accepts(it.manifest()))
             .max_by_key(|it| it.manifest().list_version)
             .map(|it| ProverBundle::clone(it))
     }
 
-    fn has(&self, offer: &Offer) -> bool {
-        (self.usable(offer)).is_some_and(|it| it.manifest().list_version == offer.list_version)
+    fn has(&self, wanted: &Wanted) -> bool {
+        (self.usable(wanted)).is_some_and(|it| wanted.is_met_by(it.manifest()))
     }
 
-    async fn obtain(&self, offer: &Offer, source: &Source<'_>, trust: &Trust) -> Result<(), Error> {
+    async fn obtain(
+        &self,
+        wanted: Wanted,
+        source: &Source<'_>,
+        trust: &Trust,
+    ) -> Result<(), Error> {
+        let offer = &wanted.offer;
         let (lineage, policy) = (Lineage::offered(offer), &offer.name);
-        let (library, wanted) = (self.clone(), lineage.clone());
-        let earlier = blocking(move || Ok(library.latest(&wanted))).await?;
+        let (library, sought) = (self.clone(), lineage.clone());
+        let earlier = blocking(move || Ok(library.latest(&sought))).await?;
         if offer.signing_key.is_none() && !self.holds(&lineage) && !trust.pins(offer) {
             return Err(Error::Unsigned(policy.clone()));
         }
@@ -192,7 +206,7 @@ impl Library {
             download.likely_cipher = earlier.manifest().cheapest_cipher();
         }
         let base = earlier.clone().filter(|it| offer.is_for(it.manifest()));
-        let bundle = match self.by_deltas(base, offer, &download).await? {
+        let bundle = match self.by_deltas(base, &wanted, &download).await? {
             Some(bundle) => bundle,
             None => {
                 let missing = || fetch_error(policy, "the middlebox does not serve its bundle");
@@ -200,24 +214,24 @@ impl Library {
                 whole.await?.ok_or_else(missing)?
             }
         };
-        let (library, offer, path) = (self.clone(), offer.clone(), lineage.path(folder));
-        blocking(move || library.accept(bundle, &offer, earlier, &path)).await
+        let (library, path) = (self.clone(), lineage.path(folder));
+        blocking(move || library.accept(bundle, &wanted, earlier, &path)).await
     }
 
     /// `None` if they do not lead from `base` to the offered list.
     async fn by_deltas(
         &self,
         base: Option<ProverBundle>,
-        offer: &Offer,
+        wanted: &Wanted,
         download: &Download<'_>,
     ) -> Result<Option<ProverBundle>, Error> {
         let Some(mut bundle) = base else {
             return Ok(None);
         };
-        for _ in 0..=MAX_DELTAS {
+        for _ in 0..=Delta::KEPT {
             let version = bundle.manifest().list_version;
-            if version >= offer.list_version {
-                return Ok(Some(bundle));
+            if version >= wanted.offer.list_version {
+                return Ok(Some(bundle).filter(|it| wanted.is_met_by(it.manifest())));
             }
             let Some(delta) = download
                 .open(Some(version), |path| Delta::open(path))
@@ -229,7 +243,7 @@ impl Library {
             match blocking(move || Ok(delta.apply(&bundle, &*progress))).await? {
                 Ok(next) => bundle = next,
                 Err(cause) => {
-                    warn!("{}: {}", offer.name, printable(cause));
+                    warn!("{}: {}", wanted.offer.name, printable(cause));
                     break;
                 }
             }
@@ -241,10 +255,11 @@ impl Library {
     fn accept(
         &self,
         bundle: ProverBundle,
-        offer: &Offer,
+        wanted: &Wanted,
         earlier: Option<ProverBundle>,
         path: &Path,
     ) -> Result<(), Error> {
+        let offer = &wanted.offer;
         let refuse = |cause: &dyn ToString| bundle_error(&offer.name, cause.to_string());
         let manifest = bundle.manifest();
         if let Some(key) = offer.signing_key {
@@ -252,13 +267,15 @@ impl Library {
                 .require_signer(&PublicKey(key))
                 .map_err(|it| refuse(&it))?;
         }
-        let is_as_offered = offer.is_for(manifest) && manifest.list_version >= offer.list_version;
-        if !is_as_offered || Lineage::of(&bundle) != Lineage::offered(offer) {
+        if !wanted.is_met_by(manifest) || Lineage::of(&bundle) != Lineage::offered(offer) {
             return Err(refuse(
                 &"the middlebox announced one bundle, and served another",
             ));
         }
-        if let Some(earlier) = &earlier {
+        // After a backup is restored, a version can come to name another list. Neither is the older.
+        let is_other_version =
+            |it: &&ProverBundle| it.manifest().list_version != manifest.list_version;
+        if let Some(earlier) = earlier.as_ref().filter(is_other_version) {
             bundle
                 .may_replace(earlier.manifest())
                 .map_err(|it| refuse(&it))?;
@@ -319,13 +336,14 @@ impl Library {
             .any(|it| Lineage::of(it) == *lineage)
     }
 
-    /// What is held is never behind what is stored.
+    /// Another client may have stored a later one than is held.
     fn latest(&self, lineage: &Lineage) -> Option<ProverBundle> {
         let held = lock(&self.held)
             .iter()
             .find(|it| Lineage::of(it) == *lineage)
             .map(|it| ProverBundle::clone(it));
-        held.or_else(|| self.open_stored(lineage))
+        (self.open_stored(lineage).into_iter().chain(held))
+            .max_by_key(|it| it.manifest().list_version)
     }
 
     fn open_stored(&self, lineage: &Lineage) -> Option<ProverBundle> {

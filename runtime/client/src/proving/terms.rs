@@ -6,7 +6,7 @@ use std::time::Duration;
 use zkmbc_bundle::{Cells, Denial, ProverBundle};
 use zkmbc_parsers::http2::GREETING;
 use zkmbc_prover::Witness;
-use zkmbc_statement::{Channel, Cipher, Feature, Framing, Plan};
+use zkmbc_statement::{Channel, Cipher, Edition, Feature, Framing, Plan};
 use zkmbc_wire::{Audit, Frame, Proof};
 
 use super::{Lease, MAX_CONTENT};
@@ -59,6 +59,12 @@ impl Terms {
             ciphers.retain(|it| policy.bundle.manifest().channel.ciphers.contains(it));
         }
         ciphers
+    }
+
+    /// The oldest among the policies.
+    pub fn edition(&self) -> Edition {
+        let editions = self.policies().map(|it| it.bundle.manifest().edition);
+        editions.min().unwrap_or(Edition::NEWEST)
     }
 
     pub fn has_bits(&self) -> bool {
@@ -141,14 +147,33 @@ impl Terms {
         let greeting = if http2 == Some(false) { GREETING } else { &[] };
         let first = [greeting, request].concat();
         for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
-            let screen = &self.0[usize::from(policy.hop)].screens[usize::from(policy.slot)];
             let sees_alike = records.len() == 1 || policy.plan().has(Feature::MaxRequest);
-            if !(sees_alike && screen.as_ref().is_some_and(|allows| allows(&first))) {
+            if !(sees_alike && self.screen(&policy).is_some_and(|allows| allows(&first))) {
                 let checked = policy.bundle.check_request(&records, http2);
                 checked.map_err(|it| policy.error(it))?;
             }
         }
         Ok(())
+    }
+
+    /// Fails if a check denies `request`, under a policy that allows the `ordinary` one. A policy
+    /// that needs side inputs has no say.
+    pub fn single_out(&self, request: &[u8], ordinary: &[u8]) -> Result<(), Error> {
+        for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
+            if self
+                .screen(&policy)
+                .is_some_and(|allows| !allows(request) && allows(ordinary))
+                && let Err(error) = policy.bundle.check_request(&self.cut(request, false), None)
+                && matches!(&error, zkmbc_bundle::Error::Denied(Denial::Constraint(it)) if it.failed_check().is_some())
+            {
+                return Err(policy.error(error));
+            }
+        }
+        Ok(())
+    }
+
+    fn screen(&self, policy: &PolicySlot) -> Option<&Screen> {
+        self.0[usize::from(policy.hop)].screens[usize::from(policy.slot)].as_ref()
     }
 }
 

@@ -8,7 +8,10 @@ async fn response_to(request: &str) -> String {
     let echo = |server, request| async move {
         // A server takes its time, and meanwhile the end of the request's stream is read.
         tokio::task::yield_now().await;
-        let encoded = Http.codec(false).encode(&request, usize::MAX).unwrap();
+        let encoded = Http
+            .codec(false, zkmbc_statement::Edition::NEWEST)
+            .encode(&request, usize::MAX)
+            .unwrap();
         let text = format!("{server} {}", str::from_utf8(encoded.bytes()).unwrap());
         Err(Failure::new(hyper::StatusCode::OK, text))
     };

@@ -84,6 +84,7 @@ impl<'a> Forwarder<'a> {
         Ending {
             was_cut_off_by_us: reason == Some(Reason::Closing) && !self.pending.found_false_proof,
             refusal: self.refusal,
+            is_negotiation: self.tracker.has_refused_the_cipher(),
             records: self.tracker.records(),
             unproved_records: self.tracker.debt(),
             final_bytes: self.client.unsent,

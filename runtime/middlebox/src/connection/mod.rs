@@ -21,6 +21,8 @@ use crate::{http, seconds};
 /// How a tunnel ended.
 struct Ending {
     refusal: Option<Refusal>,
+    /// The refusal only tells a client which ciphers to offer next time.
+    is_negotiation: bool,
     records: u64,
     /// Forwarded records that no true proof covers.
     unproved_records: usize,
@@ -53,11 +55,12 @@ pub async fn serve(mut stream: TcpStream, mut inbound: Inbound) {
 async fn conclude(inbound: &Inbound, ending: &Ending, started: Instant) {
     let shared = &inbound.shared;
     inbound.report(match &ending.refusal {
-        Some(refusal) => Event::Refused {
+        Some(refusal) if !ending.is_negotiation => Event::Refused {
             reason: refusal.reason().name(),
             detail: refusal,
         },
-        None => Event::Closed {
+        refusal => Event::Closed {
+            detail: refusal.as_ref().map(Refusal::to_string),
             records: ending.records,
             seconds: started.elapsed().as_millis() as f64 / 1000.0,
         },

@@ -1,8 +1,9 @@
 //! The decision log: one JSON object a line, written by a thread of its own.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
@@ -68,6 +69,8 @@ pub enum Event<'a> {
     Closed {
         records: u64,
         seconds: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        detail: Option<String>,
     },
     Refused {
         reason: &'static str,
@@ -115,6 +118,42 @@ struct Line<'a> {
 
 type Sink = Box<dyn Write + Send>;
 
+/// A file that ends with a whole line, even when its disk fills up.
+struct LogFile(File);
+
+impl LogFile {
+    /// A crash may have left half a line, which must not spoil the next one.
+    fn continuing(mut file: File, path: &Path) -> Self {
+        let mut last = [b'\n'];
+        if file.metadata().is_ok_and(|it| it.is_file())
+            && let Ok(mut reader) = File::open(path)
+        {
+            let _ = (reader.seek(SeekFrom::End(-1))).and_then(|_| reader.read_exact(&mut last));
+        }
+        if last != [b'\n'] {
+            let _ = file.write_all(b"\n");
+        }
+        Self(file)
+    }
+}
+
+impl Write for LogFile {
+    /// Writes all of `line`, or takes back what it wrote.
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let written = self.0.write(line)?;
+        if written < line.len() && self.0.metadata()?.is_file() {
+            let end = self.0.stream_position()?;
+            self.0.set_len(end.saturating_sub(written as u64))?;
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
 enum Command {
     Write(Vec<u8>),
     Switch(Sink),
@@ -137,7 +176,7 @@ impl DecisionLog {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o640);
         match options.create(true).append(true).open(path) {
-            Ok(file) => Ok(Box::new(file)),
+            Ok(file) => Ok(Box::new(LogFile::continuing(file, path))),
             Err(cause) => Err(Error::Log(path.clone(), cause)),
         }
     }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use sha2::{Digest, Sha256};
 use zkmbc_bundle::Manifest;
+use zkmbc_r1cs::{Scalar, scalar};
 
 use super::write_optional;
 use crate::cursor::Cursor;
@@ -53,6 +55,46 @@ pub struct OlderList {
     pub version: u64,
     /// How much longer it is accepted.
     pub remaining: Duration,
+}
+
+/// Names an accepted list by its content, since a restored backup can give one version to two lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ListName {
+    /// The policy's place in the [`Announcement`].
+    pub slot: u8,
+    /// Its list version.
+    pub version: u64,
+    /// SHA-256 of the roots of its trees.
+    pub digest: [u8; 32],
+}
+
+impl ListName {
+    /// Of that bundle's list.
+    pub fn of(slot: u8, manifest: &Manifest) -> Self {
+        Self::new(slot, manifest.list_version, &manifest.roots())
+    }
+
+    pub(crate) fn new(slot: u8, version: u64, roots: &[Scalar]) -> Self {
+        let digest = Sha256::digest(Vec::from_iter(roots.iter().flat_map(scalar::to_bytes))).into();
+        Self {
+            slot,
+            version,
+            digest,
+        }
+    }
+
+    pub(super) fn to_bytes(self) -> Vec<u8> {
+        [&[self.slot][..], &self.version.to_be_bytes(), &self.digest].concat()
+    }
+
+    pub(super) fn read(body: &mut Cursor) -> Option<Self> {
+        Some(Self {
+            slot: body.u8()?,
+            version: body.u64()?,
+            digest: body.array()?,
+        })
+    }
 }
 
 impl Announcement {

@@ -2,7 +2,7 @@
 
 use zkmbc_statement::private::Evaluation;
 
-use super::{Announcement, Binding, Chunk, Fetch, Frame, Proof, VERSION, write_optional};
+use super::{Announcement, Binding, Chunk, Fetch, Frame, ListName, Proof, VERSION, write_optional};
 use crate::cursor::Cursor;
 use crate::record::MAX_PLAINTEXT;
 use crate::{ContentType, Reason};
@@ -31,6 +31,7 @@ const CORRELATION: u8 = 22;
 const BITS_OPENING: u8 = 23;
 /// Optional, so that a client of an earlier release comes as far as to learn that it needs a newer one.
 const INSTANCE: u8 = 160;
+const LISTS: u8 = 161;
 
 impl Frame {
     /// The frame as one or more records. `hop` counts the middleboxes between its two ends.
@@ -123,6 +124,13 @@ impl Frame {
             Self::Attestation(json) => (ATTESTATION, json.clone()),
             Self::Fetch(fetch) => (FETCH, fetch.body()),
             Self::Chunk(chunk) => (CHUNK, chunk.body()),
+            Self::Lists(names) => {
+                let items = names.iter().flat_map(|it| it.to_bytes());
+                (
+                    LISTS,
+                    [names.len() as u8].into_iter().chain(items).collect(),
+                )
+            }
             Self::Instance(name) => (INSTANCE, name.to_vec()),
             Self::Associate { name, earlier } => {
                 let mut body = name.to_vec();
@@ -210,6 +218,7 @@ impl Frame {
             ATTESTATION => Self::Attestation(body.rest().to_vec()),
             FETCH => Self::Fetch(Fetch::read(body)?),
             CHUNK => Self::Chunk(Chunk::read(body)?),
+            LISTS => Self::Lists(body.list(ListName::read)?),
             INSTANCE => Self::Instance(body.array()?),
             ASSOCIATE => Self::Associate {
                 name: body.array()?,

@@ -11,7 +11,7 @@ use zkmbc_r1cs::scalar;
 use zkmbc_statement::private::Evaluation;
 use zkmbc_statement::{PadPublic, ResponsePublic, SideInputs, Statement, Step};
 
-pub use self::announcement::{Announcement, Audit, Offer, OlderList};
+pub use self::announcement::{Announcement, Audit, ListName, Offer, OlderList};
 pub use self::fetch::{Chunk, Fetch, MAX_CHUNK};
 pub use self::opening::Binding;
 pub use self::reader::FrameReader;
@@ -70,6 +70,8 @@ impl Proof {
 pub enum Frame {
     /// From the middlebox, before the server's hello, and again when its rules change.
     Announcement(Announcement),
+    /// From the middlebox, after each announcement: every list that it accepts.
+    Lists(Vec<ListName>),
     /// From the middlebox, before it closes.
     Refusal(Refusal),
     /// From the client, once: binds its key to the handshake, for every policy of the hop.

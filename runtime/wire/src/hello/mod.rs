@@ -105,10 +105,13 @@ pub(crate) struct ClientHello {
     p256_share: Option<Vec<u8>>,
     offers_tls13: bool,
     lengthens_flight: bool,
+    /// Browsers send the extension as GREASE too, and no observer can tell.
+    may_hide_name: bool,
+    has_final_dot: bool,
 }
 
 impl ClientHello {
-    /// Succeeds only if the server's name is beyond doubt.
+    /// Succeeds only if the name that it shows is beyond doubt.
     pub fn parse(message: &[u8]) -> Result<Self, Refusal> {
         let malformed =
             || Reason::Malformed.because("the ClientHello is ill-formed or repeats an extension");
@@ -121,13 +124,11 @@ impl ClientHello {
         let suites = Self::suites(&mut hello).ok_or_else(malformed)?;
         let extensions = extensions(&mut hello).ok_or_else(malformed)?;
         let has_any = |kinds: &[u16]| kinds.iter().any(|kind| extensions.contains_key(kind));
-        if has_any(&HIDDEN_NAME) {
-            return Err(Reason::Unsupported.because("Encrypted Client Hello hides the server name"));
-        }
         let bad_name = || Reason::Malformed.because("the ClientHello must name one plain host");
         let server_name = extensions
             .get(&SERVER_NAME)
             .map(|data| host_name(data).ok_or_else(bad_name));
+        let (server_name, final_dot) = server_name.transpose()?.unzip();
         let versions = extensions
             .get(&SUPPORTED_VERSIONS)
             .and_then(|data| Cursor(data).vector8());
@@ -139,7 +140,7 @@ impl ClientHello {
         let offers = |name: &[u8]| offered.contains(&name);
         let is_real = |name: &&&[u8]| **name != ALPN && !is_grease(name);
         Ok(Self {
-            server_name: server_name.transpose()?,
+            server_name,
             suites,
             reads_frames: offers(ALPN),
             protocols: offered
@@ -157,6 +158,8 @@ impl ClientHello {
             offers_tls13: versions.is_some_and(|list| list.as_chunks().0.contains(&TLS_1_3)),
             offers_early_data: has_any(&[EARLY_DATA]),
             lengthens_flight: has_any(&LONGER_FLIGHT),
+            may_hide_name: has_any(&HIDDEN_NAME),
+            has_final_dot: final_dot == Some(true),
         })
     }
 
@@ -170,12 +173,19 @@ impl ClientHello {
             .then(|| suites.iter().copied().map(u16::from_be_bytes).collect())
     }
 
-    /// Refuses offers after which middlebox and server could disagree on a record's key.
+    /// Refuses offers after which middlebox and server could disagree on a record's key, or on
+    /// the server's name.
     ///
     /// A pre-shared key alone is harmless: the opening starts from the
     /// handshake secret, wherever that came from.
     pub fn require_provable(&self) -> Result<(), Refusal> {
-        if !self.offers_tls13 {
+        if self.may_hide_name {
+            Err(Reason::Unsupported.because("Encrypted Client Hello hides the server name"))
+        } else if self.has_final_dot {
+            Err(Reason::Malformed.because(
+                "under a policy the ClientHello must name one plain host, with no final dot",
+            ))
+        } else if !self.offers_tls13 {
             Err(Reason::NotTls13.because("the client does not offer TLS 1.3"))
         } else if self.lengthens_flight {
             Err(Reason::Unsupported.because("ALPS and Channel ID add unproved handshake messages"))
@@ -223,18 +233,27 @@ fn p256_share(entries: &[u8]) -> Option<Vec<u8>> {
     shares.next().is_none().then(|| share.to_vec())
 }
 
-/// The only entry of a server name list (RFC 6066, section 3), in lower case.
-fn host_name(data: &[u8]) -> Option<String> {
+/// The only entry of a server name list (RFC 6066, section 3), in lower case and without any
+/// final dot, and whether it had one.
+fn host_name(data: &[u8]) -> Option<(String, bool)> {
     let mut extension = Cursor(data);
     let mut list = Cursor(extension.vector16()?);
     let (kind, name) = (list.u8()?, list.vector16()?);
     extension.end().and(list.end())?;
+    let (name, has_final_dot) = name
+        .strip_suffix(b".")
+        .map_or((name, false), |it| (it, true));
     let plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
     let mut labels = name.split(|&byte| byte == b'.');
     (kind == 0
         && name.len() <= 253
         && labels.all(|label| !label.is_empty() && label.iter().all(plain)))
-    .then(|| String::from_utf8_lossy(name).to_ascii_lowercase())
+    .then(|| {
+        (
+            String::from_utf8_lossy(name).to_ascii_lowercase(),
+            has_final_dot,
+        )
+    })
 }
 
 pub(crate) struct ServerHello {

@@ -33,7 +33,7 @@ pub enum RulesError {
     /// Clients refuse a list version that goes back, or that has two meanings.
     #[error(
         "list version {offered} of policy {name} cannot replace version {held}: \
-         other lists need a higher version"
+         other lists need a higher version, which `zkmbc update --roll-back` gives them"
     )]
     Rollback {
         /// The policy.
@@ -88,6 +88,10 @@ impl Rules {
         settings: Settings,
         now: Instant,
     ) -> Result<(), RulesError> {
+        let current = self.generation();
+        let in_force = || current.policies.iter().filter_map(|it| it.bundle());
+        let bundles =
+            (bundles.into_iter()).map(|it| in_force().fold(it, VerifierBundle::sharing_keys_with));
         self.replace(Policy::all(bundles)?, settings, now)
     }
 

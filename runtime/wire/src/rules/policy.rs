@@ -110,6 +110,19 @@ impl Policy {
         Ok(())
     }
 
+    pub fn accepted_lists(&self, now: Instant) -> impl Iterator<Item = &List> {
+        self.lists.iter().filter(move |list| list.is_accepted(now))
+    }
+
+    /// That of its newest list.
+    pub fn bundle(&self) -> Option<&VerifierBundle> {
+        match &self.lists[0].judge {
+            Judge::Bundle(bundle) => Some(bundle),
+            #[cfg(test)]
+            _ => None,
+        }
+    }
+
     pub fn offer(&self, now: Instant) -> Offer {
         let older = |list: &List| {
             Some(OlderList {
@@ -117,14 +130,13 @@ impl Policy {
                 remaining: list.ends?.duration_since(now),
             })
         };
-        let accepted = self.lists.iter().filter(|list| list.is_accepted(now));
         Offer {
             name: self.name.clone(),
             policy_digest: self.policy_digest,
             setup_digest: self.setup_digest,
             signing_key: self.signing_key,
             list_version: self.lists[0].version,
-            older_lists: accepted.filter_map(older).collect(),
+            older_lists: self.accepted_lists(now).filter_map(older).collect(),
         }
     }
 

@@ -18,7 +18,7 @@ fn proof(bytes: Vec<u8>) -> Proof {
 }
 
 /// A frame of each kind, from 1 on, and its body.
-pub fn specimens() -> [(Frame, Vec<u8>); 12] {
+pub fn specimens() -> [(Frame, Vec<u8>); 13] {
     let long = |number: u64| number.to_be_bytes();
     let (proof, its_bytes) = (|| proof(vec![9]), &[1, 0, 0, 0, 0, 0, 0, 0, 3, 9][..]);
     let offer = Offer {
@@ -72,6 +72,14 @@ pub fn specimens() -> [(Frame, Vec<u8>); 12] {
             b"\x05no".to_vec(),
         ),
         (Frame::Record(proof()), its_bytes.to_vec()),
+        (
+            Frame::Lists(vec![crate::ListName {
+                slot: 2,
+                version: 3,
+                digest: [4; 32],
+            }]),
+            [&[1, 2][..], &long(3), &[4; 32]].concat(),
+        ),
         (
             Frame::Pad {
                 sequence: 6,

@@ -125,3 +125,21 @@ fn an_unreadable_or_respelled_name_does_not_leave_a_scope() {
     }
     assert_refused(&rules, &[], (Side::Client, b"GET /".to_vec()), "not TLS");
 }
+
+#[test]
+fn a_browsers_hello_is_relayed_unless_a_policy_covers_the_name_that_it_shows() {
+    let rules = rules_of(&[("p", host(HOST))], Uncovered::Relay);
+    let hello = |name: &str| {
+        (
+            Side::Client,
+            client_hello(&[(0, &names(&[name])), (0xfe0d, &[0])]),
+        )
+    };
+    for name in ["other.example", "other.example."] {
+        assert_eq!(run(&rules, &[hello(name)]).to_server, hello(name).1);
+    }
+    for name in [HOST.to_owned(), format!("{HOST}.")] {
+        assert_refused(&rules, &[], hello(&name), "Encrypted Client Hello");
+    }
+    assert_refused(&rules, &[], hello(&format!("{HOST}..")), "one plain host");
+}

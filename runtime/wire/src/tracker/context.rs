@@ -22,6 +22,8 @@ pub(super) struct Context {
     pub client_reads_frames: bool,
     /// Whether it offered `h2`, which the server may then have chosen.
     pub offers_http2: bool,
+    /// Whether the handshake failed only by its cipher, which the announcement lets the client mend.
+    pub has_wrong_cipher: bool,
     /// Set under a policy with `max_response`, until the client asks for its attestation.
     pub exchange: Option<Box<Exchange>>,
     /// Counted only where the server may speak another protocol.
@@ -40,6 +42,7 @@ impl Context {
             actions: VecDeque::new(),
             client_reads_frames: false,
             offers_http2: false,
+            has_wrong_cipher: false,
             exchange: None,
             content_sent: 0,
             client: None,
@@ -71,7 +74,11 @@ impl Context {
 
     pub fn announce(&mut self, now: Instant) {
         if let Some(announcement) = self.policies.announcement(now) {
-            self.send_to_client(Frame::Announcement(announcement).encode(0));
+            let frames = [
+                Frame::Announcement(announcement),
+                Frame::Lists(self.policies.list_names(now)),
+            ];
+            self.send_to_client(frames.map(|it| it.encode(0)).concat());
         }
     }
 

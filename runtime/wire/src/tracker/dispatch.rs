@@ -145,6 +145,7 @@ impl Tracker {
                 | Frame::Evaluated(_)
                 | Frame::Attestation(_)
                 | Frame::Instance(_)
+                | Frame::Lists(_)
                 | Frame::Associated { .. },
                 _,
             ) => malformed("the client sent a middlebox's frame"),

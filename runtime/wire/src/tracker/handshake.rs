@@ -95,7 +95,7 @@ impl Handshake {
             protocol::require(&hello, &context.policies)?;
             context.policies.host()?;
             if !ciphers(&context.policies).any(|cipher| hello.suites.contains(&cipher.suite())) {
-                return Err(wrong_cipher(&context.policies, "the client offers"));
+                return Err(wrong_cipher(context, "the client offers"));
             }
             if hello.offers_early_data {
                 self.early = Some(Early::new(&hello, message, context)?);
@@ -134,9 +134,7 @@ impl Handshake {
                 .as_ref()
                 .map_or(self.hello.is_inside_hello(), |it| it.resumes);
         let mut session = match (hello, message) {
-            (Some(hello), Some(message)) => {
-                self.server_hello(&hello, &message, &context.policies)?
-            }
+            (Some(hello), Some(message)) => self.server_hello(&hello, &message, context)?,
             _ => None,
         };
         self.withheld.extend(record.into_bytes());
@@ -154,11 +152,10 @@ impl Handshake {
         &mut self,
         hello: &ServerHello,
         message: &[u8],
-        policies: &ActivePolicies,
+        context: &mut Context,
     ) -> Result<Option<Session>, Refusal> {
-        let cipher = ciphers(policies)
-            .find(|cipher| cipher.suite() == hello.suite)
-            .ok_or_else(|| wrong_cipher(policies, "the server chose"))?;
+        let cipher = ciphers(&context.policies).find(|cipher| cipher.suite() == hello.suite);
+        let cipher = cipher.ok_or_else(|| wrong_cipher(context, "the server chose"))?;
         if self
             .retried_with
             .is_some_and(|first| hello.is_retry_request || first != cipher)
@@ -172,7 +169,7 @@ impl Handshake {
             (self.servers_turn, self.has_sent_early_data) = (false, false);
             return Ok(None);
         };
-        let is_baseline = policies.has(Feature::Baseline);
+        let is_baseline = context.policies.has(Feature::Baseline);
         Ok(Some(Session::new(
             cipher,
             hellos.hash(cipher),
@@ -192,8 +189,9 @@ fn ciphers(policies: &ActivePolicies) -> impl Iterator<Item = Cipher> {
     Cipher::ALL.into_iter().filter(is_allowed)
 }
 
-fn wrong_cipher(policies: &ActivePolicies, who: &str) -> Refusal {
-    let allowed: Vec<_> = (policies.slots().iter())
+fn wrong_cipher(context: &mut Context, who: &str) -> Refusal {
+    context.has_wrong_cipher = true;
+    let allowed: Vec<_> = (context.policies.slots().iter())
         .map(|policy| {
             let names: Vec<_> = policy
                 .plan

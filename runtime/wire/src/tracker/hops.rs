@@ -63,6 +63,7 @@ impl Hops {
             | Frame::Evaluated(_)
             | Frame::Attestation(_)
             | Frame::Instance(_)
+            | Frame::Lists(_)
             | Frame::Associated { .. }
             | Frame::Correlation(_)
             | Frame::Unknown { .. } => is_known,

@@ -305,6 +305,12 @@ impl Tracker {
         self.refuse(refusal);
     }
 
+    /// Whether it has refused only the handshake's cipher. That is how a client which does not yet
+    /// know the policies learns them, and it then connects again.
+    pub fn has_refused_the_cipher(&self) -> bool {
+        self.context.has_wrong_cipher
+    }
+
     /// How many application records have been forwarded under a policy.
     pub fn records(&self) -> u64 {
         self.context.queue.records

@@ -9,7 +9,7 @@ use zkmbc_statement::{Feature, ServerName};
 use super::protocol;
 use crate::frame::MAX_FIELDS;
 use crate::rules::{Associations, Generation, Policy};
-use crate::{Announcement, Audit, Reason, Refusal, Rules, Settings};
+use crate::{Announcement, Audit, ListName, Reason, Refusal, Rules, Settings};
 
 /// What the policies were chosen by.
 enum Basis {
@@ -151,6 +151,14 @@ impl ActivePolicies {
             audit: self.audit(),
             closing: self.closing,
         })
+    }
+
+    pub fn list_names(&self, now: Instant) -> Vec<ListName> {
+        let slots = (0..=u8::MAX).zip(&self.slots);
+        let names = slots.flat_map(|(slot, policy)| {
+            (policy.accepted_lists(now)).map(move |it| ListName::new(slot, it.version, &it.roots))
+        });
+        names.collect()
     }
 
     /// Follows any reload, and returns whether there was one.

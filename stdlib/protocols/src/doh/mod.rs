@@ -6,6 +6,7 @@ use zkmbc_gadgets::bytes;
 use zkmbc_ir::Term;
 use zkmbc_parsers::doh::{MEDIA_TYPE, is_plain};
 use zkmbc_parsers::guard;
+use zkmbc_statement::Edition;
 
 use crate::Record;
 use crate::dns::{BYTES_READ, Question, question};
@@ -14,9 +15,9 @@ use crate::scan::{Position, Scan};
 
 const PARAMETER: &str = "?dns=";
 
-pub fn build(record: Record) -> Question {
+pub fn build(record: Record, edition: Edition) -> Question {
     let (message, length) = message(record);
-    question(Scan::new(record.b, &message), length)
+    question(Scan::new(record.b, &message), length, edition)
 }
 
 /// The first bytes of the DNS message in a request, and its length.

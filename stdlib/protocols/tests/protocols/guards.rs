@@ -94,10 +94,19 @@ fn dns_attacks(carry: fn(&[u8]) -> Vec<u8>) -> Attacks {
         ),
         ("compressed", vec![changed(&plain, opt - 5, 0xc0)]),
         (
-            "a dot, a space",
-            [b'.', b' ', 0, 0x1f, 0x7f, 0x80, 0xe1]
-                .map(in_label)
-                .to_vec(),
+            "control character",
+            [0, 0x0e, 0x1f, 0x7f, 0xff].map(in_label).to_vec(),
+        ),
+        (
+            "holds a dot",
+            vec![
+                in_label(b'.'),
+                query(b"\x03a.b\x03org"),
+                query(b"\x01x\x03a.b\x02_c"),
+                query(b"\x01x\x03_.b"),
+                // The underscore is the first byte of the type.
+                changed(&query(b"\x03a.b"), 17, b'_'),
+            ],
         ),
         (
             "last section",

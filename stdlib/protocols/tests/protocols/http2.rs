@@ -68,6 +68,7 @@ fn post(path: &str, authority: &str) -> Post {
         path: path.into(),
         authority: authority.into(),
         message,
+        states_length: true,
     }
 }
 
@@ -89,6 +90,16 @@ fn every_record_that_the_client_writes_parses() {
             post("/", ""),
             post(&long, "[::1]:8"),
             post("/q", &"a".repeat(126)),
+            Post {
+                states_length: false,
+                ..post("/q", "a")
+            },
+            Post {
+                message: example("dot", &[["a".repeat(63), "b".repeat(40)].join(".")])
+                    .unwrap()
+                    .split_off(2),
+                ..post("/q", "a")
+            },
         ] {
             assert_eq!(
                 failures(&post.record(0x7fff_ffff, control(bits)), bits % 2 == 1),
@@ -124,6 +135,9 @@ fn each_guard_alone_stops_some_record() {
         (post("/q?dns=AA", "a").record(1, control(0)), "path"),
         (post("q", "a").record(1, control(0)), "path"),
         (post("/q", "a/b").record(1, control(0)), "authority"),
+        (with(data - 1, b'2'), "content-length"),
+        (with(data - 1, b'C'), "content-length"),
+        (with(data - 4, 0x0e), "table entries"),
         (with(data + 4, 0), "DATA frame"),
         (with(data + 8, 3), "DATA frame"),
         ([&honest[..], &[0]].concat(), "DATA frame"),

@@ -107,7 +107,7 @@ fn dns(field: &FieldRef, message: &[u8]) -> String {
     let name = query.name().to_lowercase();
     let labels: Vec<_> = name
         .iter()
-        .map(|label| str::from_utf8(label).unwrap())
+        .map(|label| String::from_iter(label.iter().map(|&it| char::from(it))).replace('.', "\x0e"))
         .collect();
     labels.join(".")
 }

@@ -39,6 +39,21 @@ fn a_name_may_have_255_bytes_on_the_wire_and_no_more() {
 }
 
 #[test]
+fn the_name_of_a_service_has_a_key_that_no_list_can_spell() {
+    let parser = Parser::new("dot.qname", 96, EveryRecord);
+    for (wire, shown) in [
+        (&b"\x0aFront Desk\x04_ipp\x01a"[..], r"front\032desk._ipp.a"),
+        (b"\x04Dr.L\x04_ipp\x01a", r"dr\.l._ipp.a"),
+        (b"\x01a\x03\xc3\x9c\xfe", r"a.\195\156\254"),
+    ] {
+        let values = parser.read(&dot(&query(wire))).unwrap();
+        assert!(
+            matches!(&values[..], [zkmbc_parsers::Value::Name(name)] if name.to_string() == shown)
+        );
+    }
+}
+
+#[test]
 fn a_host_may_have_253_bytes_and_no_more() {
     let (header, parameter) = (
         Parser::new("http.host", 300, EveryRecord),
@@ -65,7 +80,7 @@ fn a_host_may_have_253_bytes_and_no_more() {
 fn only_ascii_letters_are_folded() {
     let parser = Parser::new("dot.qname", 24, EveryRecord);
     for byte in 0..=255u8 {
-        let allowed = byte.is_ascii_graphic() && byte != b'.';
+        let allowed = matches!(byte, b' '..=b'~' | 0x80..=0xfe) && byte != b'.';
         let expected = allowed.then(|| vec![char::from(byte.to_ascii_lowercase()).to_string()]);
         assert_eq!(read(&parser, &dot(&query(&[1, byte]))), expected);
     }
