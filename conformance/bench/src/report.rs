@@ -137,6 +137,25 @@ pub struct BrowsingReport {
     /// So many each have a connection. It is 0 on R1CS, where their openings would take minutes.
     pub devices: usize,
     pub middlebox_peak_bytes: Option<u64>,
+    /// Of one query, from rest.
+    pub query_seconds: f64,
+    pub overload: Overload,
+    /// With the short list: at the start, and after half and all of so many updates.
+    pub list_updates: usize,
+    pub middlebox_resident_bytes: [Option<u64>; 3],
+}
+
+/// The client under three times its capacity.
+#[derive(Default, Serialize)]
+pub struct Overload {
+    /// Answers a second, with a fixed number of queries in flight.
+    pub capacity: f64,
+    /// Those that came during the load, and within 5 s of their queries.
+    pub answers_per_second: f64,
+    /// Queries that got neither an answer nor a failure, by 5 s after the load.
+    pub without_reply: usize,
+    /// Of one query, 2 s after the load.
+    pub seconds_afterwards: f64,
 }
 
 /// From a [`zkmbc_lists::Measurement`], with the peak.
@@ -177,7 +196,12 @@ pub fn peak_bytes() -> Option<u64> {
 }
 
 pub fn peak_bytes_of(process: impl std::fmt::Display) -> Option<u64> {
-    let kibibytes: u64 = linux_fact(&format!("/proc/{process}/status"), "VmHWM")?
+    memory_of(process, "VmHWM")
+}
+
+/// `figure` is a line of its status.
+pub fn memory_of(process: impl std::fmt::Display, figure: &str) -> Option<u64> {
+    let kibibytes: u64 = linux_fact(&format!("/proc/{process}/status"), figure)?
         .strip_suffix(" kB")?
         .parse()
         .ok()?;

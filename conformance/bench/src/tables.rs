@@ -128,7 +128,7 @@ fn browsing(
             time(it.check_seconds[list])
         )
     }
-    let figures: [(&str, Figure); 13] = [
+    let figures: [(&str, Figure); 16] = [
         ("120 queries at once", |it| time(it.page_seconds)),
         ("The same, at 5 ms each way and 50 Mbit/s", |it| {
             time(it.slow_link_page_seconds)
@@ -142,6 +142,19 @@ fn browsing(
         ("Queries a second for each middlebox core", |it| {
             it.queries_per_core_second
                 .map_or("unknown".into(), |it| format!("{it:.0}"))
+        }),
+        ("Answers a second at 3 times capacity (at capacity)", |it| {
+            format!(
+                "{:.0} ({:.0})",
+                it.overload.answers_per_second, it.overload.capacity
+            )
+        }),
+        ("One query 2 s after that (from rest)", |it| {
+            format!(
+                "{} ({})",
+                time(it.overload.seconds_afterwards),
+                time(it.query_seconds)
+            )
         }),
         ("Bytes for a query under load", |it| {
             size(it.bytes_per_query)
@@ -163,6 +176,9 @@ fn browsing(
         ("Middlebox's peak", |it| match it.devices {
             0 => memory(it.middlebox_peak_bytes),
             devices => format!("{}, {devices} devices", memory(it.middlebox_peak_bytes)),
+        }),
+        ("Middlebox after 0, 25 and 50 list updates", |it| {
+            it.middlebox_resident_bytes.map(memory).join(", ")
         }),
         ("`compile` (`check`), two names", |it| against_check(it, 0)),
         ("`compile` (`check`), the whole list", |it| {

@@ -1,5 +1,6 @@
 //! What a browser's DNS costs on each backend, between the real client and the real middlebox.
 
+mod overload;
 mod programs;
 mod relay;
 
@@ -27,8 +28,11 @@ const SINGLE_QUERIES: usize = 10;
 const LOAD_TIME: Duration = Duration::from_secs(1);
 /// Queries in flight under load.
 const LOAD: usize = 16;
-/// A slow backend loses queries of a page to the client's deadline, and they are asked again.
+/// A slow backend loses queries of a page to the client's shedding, and they are asked again.
 const TRIES: usize = 64;
+/// For each run. Three runs outlast what the client takes for a burst.
+const OVERLOAD_TIME: Duration = Duration::from_secs(4);
+const LIST_UPDATES: usize = 50;
 
 const POLICY: &str = r#"policy dns {
     scope any
@@ -104,11 +108,16 @@ impl Browsing {
             report.prover_bundle_bytes = (folders[0].path().join("dns.prover").metadata())
                 .into_diagnostic()?
                 .len();
-            let (site, runtime) = (
-                Site::start(folders[1].path(), runs)?,
-                Runtime::new().into_diagnostic()?,
-            );
-            let outcome = runtime.block_on(site.measure(&mut report, &announce));
+            let runtime = Runtime::new().into_diagnostic()?;
+            let outcome = runtime.block_on(async {
+                announce("list updates");
+                Site::start(folders[0].path(), runs)?
+                    .update_lists(&mut report)
+                    .await?;
+                Site::start(folders[1].path(), runs)?
+                    .measure(&mut report, &announce)
+                    .await
+            });
             runtime.shutdown_background();
             outcome.map(|()| report)
         };
@@ -159,10 +168,17 @@ impl<'a> Site<'a> {
             self.client(Some(self.middlebox.address))?,
         );
         let singles = SINGLE_QUERIES * self.runs;
-        report.added_delay_seconds =
-            self.median(&client, 1, singles).await? - self.median(&plain, 1, singles).await?;
+        report.query_seconds = self.median(&client, 1, singles).await?;
+        report.added_delay_seconds = report.query_seconds - self.median(&plain, 1, singles).await?;
         report.page_seconds = self.median(&client, PAGE, self.runs).await?;
         report.first_client_peak_bytes = client.peak_bytes();
+        announce("overload");
+        settle([&client, &self.middlebox]).await;
+        let (time, start) = (OVERLOAD_TIME * self.runs as u32, Instant::now());
+        let capacity =
+            keep_asking(client.address, time / 2).await? as f64 / start.elapsed().as_secs_f64();
+        settle([&client, &self.middlebox]).await;
+        report.overload = overload::measure(client.address, capacity, time).await?;
         drop((plain, client));
 
         announce("a new device, new connections, load, and a slow link");
@@ -191,6 +207,26 @@ impl<'a> Site<'a> {
         Ok(())
     }
 
+    async fn update_lists(&self, report: &mut BrowsingReport) -> miette::Result<()> {
+        let mut resident = vec![self.middlebox.resident_bytes()];
+        for number in 1..=LIST_UPDATES {
+            std::fs::write(
+                self.folder.join("blocked.txt"),
+                format!("{LIST}\n{number}.example"),
+            )
+            .into_diagnostic()?;
+            timed(self.folder, "update dns.zkmb")?;
+            self.middlebox.reload().await?;
+            resident.push(self.middlebox.resident_bytes());
+        }
+        report.list_updates = LIST_UPDATES;
+        report.middlebox_resident_bytes =
+            [0, LIST_UPDATES / 2, LIST_UPDATES].map(|it| resident[it]);
+        // A client with the last list is served only if the middlebox has taken it.
+        let client = self.client(Some(self.middlebox.address))?;
+        ask(client.address, 0).await
+    }
+
     async fn load(
         &self,
         client: &Daemon,
@@ -198,21 +234,9 @@ impl<'a> Site<'a> {
         report: &mut BrowsingReport,
     ) -> miette::Result<()> {
         settle([client, &self.middlebox]).await;
-        let (before, address) = (self.middlebox.processor_time(), client.address);
-        let end = Instant::now() + LOAD_TIME * self.runs as u32;
+        let before = self.middlebox.processor_time();
         relay.take_bytes();
-        let keep_asking = |asker| async move {
-            let mut answers = 0;
-            while Instant::now() < end {
-                ask(address, answers * LOAD + asker).await?;
-                answers += 1;
-            }
-            Ok(answers)
-        };
-        let answers = JoinSet::from_iter((0..LOAD).map(keep_asking))
-            .join_all()
-            .await;
-        let answers = answers.into_iter().sum::<miette::Result<usize>>()?;
+        let answers = keep_asking(client.address, LOAD_TIME * self.runs as u32).await?;
         report.bytes_per_query = relay.take_bytes() / answers as u64;
         let spent =
             (self.middlebox.processor_time().zip(before)).map(|(after, before)| after - before);
@@ -255,6 +279,24 @@ async fn ask(client: SocketAddr, number: usize) -> miette::Result<()> {
         ensure!(tries < TRIES, "an allowed query was not answered");
     }
     Ok(())
+}
+
+/// How many answers come, with [`LOAD`] queries in flight for so long.
+async fn keep_asking(client: SocketAddr, time: Duration) -> miette::Result<usize> {
+    let end = Instant::now() + time;
+    let asker = |asker| async move {
+        let mut answers = 0;
+        while Instant::now() < end {
+            ask(client, answers * LOAD + asker).await?;
+            answers += 1;
+        }
+        Ok(answers)
+    };
+    JoinSet::from_iter((0..LOAD).map(asker))
+        .join_all()
+        .await
+        .into_iter()
+        .sum()
 }
 
 /// The seconds until the last answer.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use miette::{IntoDiagnostic, ensure, miette};
 
-use crate::report::peak_bytes_of;
+use crate::report::{memory_of, peak_bytes_of};
 
 /// Linux counts processor time in hundredths of a second.
 const TICK: Duration = Duration::from_millis(10);
@@ -58,6 +58,23 @@ impl Daemon {
 
     pub fn peak_bytes(&self) -> Option<u64> {
         peak_bytes_of(self.child.id())
+    }
+
+    pub fn resident_bytes(&self) -> Option<u64> {
+        memory_of(self.child.id(), "VmRSS")
+    }
+
+    /// Sends it SIGHUP, and waits until it is at rest.
+    pub async fn reload(&self) -> miette::Result<()> {
+        let sent = Command::new("sh")
+            .args(["-c", &format!("kill -HUP {}", self.child.id())])
+            .status();
+        ensure!(
+            sent.into_diagnostic()?.success(),
+            "cannot signal the middlebox"
+        );
+        settle([self; 2]).await;
+        Ok(())
     }
 
     /// In user and system mode, on all threads.
