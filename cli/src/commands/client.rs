@@ -214,6 +214,11 @@ fn upstreams(args: &Args) -> miette::Result<Vec<Upstream>> {
             file.display()
         );
     }
+    if let Some(KeySource::Tunnel(proxy)) = &args.odoh_key_via {
+        note!(
+            "warning: when it fetches a key, the network on the way to {proxy} sees the target's name"
+        );
+    }
     let mut configs = Vec::new();
     let read =
         std::fs::File::open(file).and_then(|it| it.take(MAX_ODOH_CONFIG).read_to_end(&mut configs));

@@ -28,10 +28,12 @@ fn keygen_shows_only_the_public_key_and_overwrites_nothing() {
         .exits(2)
         .complains("never overwritten");
     assert_eq!(sandbox.read("admin.key"), secret);
+    sandbox.run(&["keygen", "absent/a.key"]).exits(0);
+    assert!(sandbox.read("absent/a.pub").contains("ed25519:"));
     sandbox
-        .run(&["keygen", "absent/a.key"])
+        .run(&["keygen", "admin.key/a.key"])
         .exits(2)
-        .complains("cannot write absent/a.key");
+        .complains("admin.key");
 }
 
 #[test]

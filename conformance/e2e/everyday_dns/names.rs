@@ -11,6 +11,8 @@ cdn.shop.example. 300 CNAME www.host.example.
 www.host.example. 300 A 192.0.2.3
 stats.shop.example. 300 CNAME shop.blocked.example.
 deep.shop.example. 300 CNAME stats.shop.example.
+odd.shop.example. 300 CNAME \001.blocked.example.
+\001.blocked.example. 300 A 192.0.2.66
 shop.blocked.example. 300 A 192.0.2.66
 *._ipp._tcp.shop.example. 300 SRV 0 0 631 printer.shop.example.
 *.long.shop.example. 300 A 192.0.2.4
@@ -97,6 +99,7 @@ fn under_a_blocklist_ordinary_names_are_answered_and_a_cloaked_one_is_withheld()
             "stats.shop.example",
             "stats.shop.example",
             "deep.shop.example",
+            "odd.shop.example",
         ] {
             let answer = kdig(&client, name, &["+edns"]);
             assert_contains(&answer, "for a name that the answer leads to");

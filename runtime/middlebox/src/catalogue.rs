@@ -55,6 +55,17 @@ impl Catalogue {
         Ok(Self { entries, attestor })
     }
 
+    /// Reads the keys that `earlier` lacks, which is too slow to do under the lock of a reload.
+    pub fn prepared_after(mut self, earlier: &Self) -> Result<Self, Error> {
+        for Entry { verifier, .. } in &mut self.entries {
+            *verifier = (earlier.entries.iter()).fold(verifier.clone(), |own, it| {
+                own.sharing_keys_with(&it.verifier)
+            });
+            verifier.prepare()?;
+        }
+        Ok(self)
+    }
+
     pub fn verifiers(&self) -> impl Iterator<Item = VerifierBundle> {
         self.entries.iter().map(|entry| entry.verifier.clone())
     }

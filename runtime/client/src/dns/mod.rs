@@ -162,7 +162,8 @@ async fn check_aliases(upstream: &Candidate, query: &Query, answer: &[u8]) -> Re
         .iter()
         .flat_map(Answer::aliases)
         .take(MAX_ALIASES + 1);
-    let aliases = Vec::from_iter(aliases.map(|name| query.about(name)));
+    let readings = |name| Vec::from_iter(readings(name).map(|it| query.about(it)));
+    let aliases = Vec::from_iter(aliases.map(readings));
     match aliases.len() {
         0 => return Ok(()),
         1..=MAX_ALIASES => {}
@@ -180,6 +181,15 @@ async fn check_aliases(upstream: &Candidate, query: &Query, answer: &[u8]) -> Re
         }),
         outcome => outcome,
     }
+}
+
+/// `name`, then the domains above it that a list can spell. A tracker chooses its alias, and could
+/// choose one that no policy can read.
+fn readings(name: Name) -> impl Iterator<Item = Name> {
+    let is_plain = |label: &&[u8]| label.iter().all(|it| it.is_ascii_graphic() && *it != b'.');
+    let plain = name.iter().skip(1).rev().take_while(is_plain).count();
+    let above = Vec::from_iter((1..=plain).rev().map(|labels| name.trim_to(labels)));
+    std::iter::once(name).chain(above)
 }
 
 fn read_at_most(path: &Path, limit: u64) -> std::io::Result<Vec<u8>> {

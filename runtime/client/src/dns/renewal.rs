@@ -109,7 +109,12 @@ impl Renewal {
             outcome = Err("it has published no other".to_owned());
         }
         let outcome = outcome.map_err(|why| {
-            Error::ObliviousConfig(printable(format!("{}; {why}", Error::StaleKey(status))))
+            let cause = format!("{}; {why}", Error::StaleKey(status));
+            match status {
+                401 => Error::ObliviousConfig(printable(cause)),
+                // It also answers a query that the target dislikes, which is no fault of the upstream.
+                _ => Error::response(cause),
+            }
         });
         state.latest.insert((Instant::now(), outcome)).1.clone()
     }

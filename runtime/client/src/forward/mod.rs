@@ -82,10 +82,11 @@ impl<P: Protocol> Forwarder<P> {
     }
 
     /// Fails if a policy of the latest connection denies one of `requests`, and not just because
-    /// it denies all that it does not list, as it then would the `ordinary` one.
+    /// it denies all that it does not list, as it then would the `ordinary` one. Each request
+    /// comes in several forms, and the first that a policy can read counts.
     pub async fn single_out(
         &self,
-        requests: &[P::Request],
+        requests: &[Vec<P::Request>],
         ordinary: &P::Request,
     ) -> Result<(), Error> {
         let Some(Negotiated { terms, .. }) = self.server.negotiated() else {
@@ -94,12 +95,19 @@ impl<P: Protocol> Forwarder<P> {
         let encode = |request| {
             (self.protocol.codec(false, terms.edition())).encode(request, terms.max_record())
         };
-        let (ordinary, requests) = (
-            encode(ordinary)?,
-            Result::<Vec<_>, _>::from_iter(requests.iter().map(encode))?,
+        let ordinary = encode(ordinary)?;
+        let requests = Vec::from_iter(
+            requests
+                .iter()
+                .map(|forms| Vec::from_iter(forms.iter().flat_map(encode))),
         );
         blocking(move || {
-            (requests.iter()).try_for_each(|it| terms.single_out(it.bytes(), ordinary.bytes()))
+            requests.iter().try_for_each(|forms| {
+                terms.single_out(
+                    &Vec::from_iter(forms.iter().map(|it| &it.bytes()[..])),
+                    ordinary.bytes(),
+                )
+            })
         })
         .await
     }

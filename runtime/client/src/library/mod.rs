@@ -8,6 +8,7 @@ mod trust;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tracing::{info, warn};
 use zkmbc_bundle::{CheckCache, Delta, FolderLock, ProverBundle, PublicKey};
@@ -25,6 +26,8 @@ use crate::{Error, Monitor, Route, Upstream, blocking, lock};
 
 /// Bounds the memory that a network can make a client spend.
 const MAX_HELD: usize = 64;
+/// Another client may be paused in the middle of a download.
+const LOCK_WAIT: Duration = Duration::from_secs(300);
 
 type Report = dyn Fn(&str, u64, u64) + Send + Sync;
 
@@ -149,20 +152,32 @@ impl Library {
                 self.obtain(wanted, &source, &trust).await?;
             }
         }
-        Ok(())
+        match announced.policies().find(|it| self.usable(it).is_none()) {
+            Some(it) => Err(bundle_error(
+                &it.offer.name,
+                "the middleboxes on the path hold different lists of it",
+            )),
+            None => Ok(()),
+        }
     }
 
     async fn lock_folder(&self) -> Result<Option<FolderLock>, Error> {
         let Some(folder) = self.folder.clone() else {
             return Ok(None);
         };
-        blocking(move || {
+        let busy = state_error(
+            &folder,
+            "another client holds it; stop that one, or give each its own --state",
+        );
+        let take = blocking(move || {
             std::fs::create_dir_all(&folder).map_err(|cause| state_error(&folder, cause))?;
             let waiting = || info!("waiting for another client that uses {}", folder.display());
             (FolderLock::take(&folder, waiting).map(Some))
                 .map_err(|cause| state_error(&folder, cause))
-        })
-        .await
+        });
+        tokio::time::timeout(LOCK_WAIT, take)
+            .await
+            .map_err(|_| busy)?
     }
 
     fn usable(&self, wanted: &Wanted) -> Option<ProverBundle> {

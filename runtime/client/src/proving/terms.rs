@@ -156,17 +156,19 @@ impl Terms {
         Ok(())
     }
 
-    /// Fails if a check denies `request`, under a policy that allows the `ordinary` one. A policy
-    /// that needs side inputs has no say.
-    pub fn single_out(&self, request: &[u8], ordinary: &[u8]) -> Result<(), Error> {
+    /// Fails if a check denies the first of `forms` that its policy can read, under a policy that
+    /// allows the `ordinary` request. A policy that needs side inputs has no say.
+    pub fn single_out(&self, forms: &[&[u8]], ordinary: &[u8]) -> Result<(), Error> {
         for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
-            if self
-                .screen(&policy)
-                .is_some_and(|allows| !allows(request) && allows(ordinary))
-                && let Err(error) = policy.bundle.check_request(&self.cut(request, false), None)
-                && matches!(&error, zkmbc_bundle::Error::Denied(Denial::Constraint(it)) if it.failed_check().is_some())
-            {
-                return Err(policy.error(error));
+            let Some(allows) = self.screen(&policy).filter(|allows| allows(ordinary)) else {
+                continue;
+            };
+            for form in forms.iter().take_while(|it| !allows(it)) {
+                if let Err(error) = policy.bundle.check_request(&self.cut(form, false), None)
+                    && matches!(&error, zkmbc_bundle::Error::Denied(Denial::Constraint(it)) if it.failed_check().is_some())
+                {
+                    return Err(policy.error(error));
+                }
             }
         }
         Ok(())

@@ -44,7 +44,7 @@ impl Control {
             warn!("`{key}` has changed, which takes a restart");
         }
         let settings = settings(&config)?;
-        let catalogue = Catalogue::read(&config)?;
+        let catalogue = Catalogue::read(&config)?.prepared_after(&shared.catalogue())?;
         let sink = DecisionLog::open(&config.log)?;
         let mut outcome = Ok(());
         // Under one lock, so that whoever is told of a new list can fetch it.
