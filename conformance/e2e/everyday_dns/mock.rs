@@ -114,7 +114,7 @@ impl Session {
     fn resolve(&mut self, query: &[u8]) -> io::Result<Option<Asked>> {
         let mut message = Message::from_vec(query)?;
         let name = message.queries()[0].name().clone();
-        let label = String::from_utf8_lossy(name.iter().next().unwrap()).into_owned();
+        let label = String::from_utf8_lossy(name.iter().next().unwrap()).to_lowercase();
         let is_new = !self.1.lock().unwrap().contains(&label);
         self.1.lock().unwrap().push(label.clone());
         message.add_answer(Record::from_rdata(

@@ -135,9 +135,8 @@ fn a_query_goes_only_to_a_listed_target_whose_new_keys_come_from_the_proxy_or_th
         let [wary, trusting] =
             [&[][..], &["--odoh-key-via=upstream"]].map(|it| site.client("safe.example.net", it));
         assert_contains(&kdig(&wary, ALLOWED, &[]), "NOERROR");
-        assert_contains(
-            &site.nginx.seen(),
-            "POST /proxy?targethost=safe.example.net&targetpath=/dns-query",
+        assert!(
+            (site.nginx).soon_logs("POST /proxy?targethost=safe.example.net&targetpath=/dns-query")
         );
 
         site.rotate();
@@ -186,5 +185,5 @@ fn a_new_key_comes_by_tls_through_a_tunnel_and_never_directly() {
         &kdig(&through(tunnel, "localhost"), ALLOWED, &[]),
         "NOERROR",
     );
-    assert_contains(&site.nginx.seen(), "GET /.well-known/odohconfigs");
+    assert!(site.nginx.soon_logs("GET /.well-known/odohconfigs"));
 }

@@ -101,6 +101,14 @@ impl Server {
         self.process.log() + &read(&self.folder.path().join("seen.log"))
     }
 
+    /// A server may log a request only after it has answered.
+    pub fn soon_logs(&self, words: &str) -> bool {
+        (0..200).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(25));
+            self.seen().contains(words)
+        })
+    }
+
     /// In `args`, `PORT` stands for the server's, and `CONFIG` for its file.
     pub fn start(
         tls: &Tls,

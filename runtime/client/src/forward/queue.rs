@@ -108,7 +108,10 @@ impl<P: Protocol> RequestQueue<P> {
 
     /// The request that has waited longest, for a connection that is yet to be made.
     pub fn pop_oldest(&self) -> Option<QueuedRequest<P>> {
-        self.change(|state| state.waiting.pop_front_if(|it| !it.is_suspect))
+        self.change(|State { waiting, .. }| {
+            let is_alone = waiting.len() == 1;
+            waiting.pop_front_if(|it| is_alone || !it.is_suspect)
+        })
     }
 
     pub fn take_all(&self) -> VecDeque<QueuedRequest<P>> {
