@@ -13,7 +13,7 @@ fn frames_pass_between_the_client_and_a_later_hop_with_their_count_changed() {
     let output = feed(&mut tracker, &with_next_hop(&transcript));
     assert_eq!(
         frames(&output.to_client),
-        [(0, announcement()), (1, announcement())]
+        [(0, announcement()), (0, lists()), (1, announcement())]
     );
 
     let data = &transcript.data[0];

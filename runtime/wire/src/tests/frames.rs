@@ -73,14 +73,6 @@ pub fn specimens() -> [(Frame, Vec<u8>); 13] {
         ),
         (Frame::Record(proof()), its_bytes.to_vec()),
         (
-            Frame::Lists(vec![crate::ListName {
-                slot: 2,
-                version: 3,
-                digest: [4; 32],
-            }]),
-            [&[1, 2][..], &long(3), &[4; 32]].concat(),
-        ),
-        (
             Frame::Pad {
                 sequence: 6,
                 commitment,
@@ -160,6 +152,20 @@ fn frames_keep_their_released_encoding() {
         assert_eq!(frame.encode(2), bytes);
         assert_eq!(frames(&bytes), [(2, frame)]);
     }
+}
+
+#[test]
+fn the_names_of_lists_go_in_an_optional_frame() {
+    let (slot, version, digest) = (2, 3, [4; 32]);
+    let frame = Frame::Lists(vec![crate::ListName {
+        slot,
+        version,
+        digest,
+    }]);
+    let head = [122, 3, 3, 0, 49, 1, 161, 2, 0, 0, 0, 42, 1, slot];
+    let bytes = [&head[..], &version.to_be_bytes(), &digest].concat();
+    assert_eq!(frame.encode(2), bytes);
+    assert_eq!(frames(&bytes), [(2, frame)]);
 }
 
 #[test]

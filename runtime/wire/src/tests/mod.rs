@@ -115,6 +115,10 @@ fn announcement() -> Frame {
     })
 }
 
+fn lists() -> Frame {
+    Frame::Lists(vec![crate::ListName::new(0, VERSION, &[VERSION.into()])])
+}
+
 /// Each with its hop.
 fn frames(bytes: &[u8]) -> Vec<(u8, Frame)> {
     let (mut reader, mut records) = (FrameReader::default(), split_records(bytes));
@@ -268,7 +272,7 @@ fn assert_passes(transcript: &Transcript) {
     let output = run(&rules(Coverage::EveryRecord), &transcript.honest());
     assert_eq!(output.refusal, None);
     assert_eq!(output.to_server, transcript.tls_from(Side::Client));
-    let announcement = announcement().encode(0);
+    let announcement = [announcement(), lists()].map(|it| it.encode(0)).concat();
     assert_eq!(
         output.to_client,
         [announcement, transcript.tls_from(Side::Server)].concat()

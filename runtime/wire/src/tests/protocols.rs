@@ -64,7 +64,9 @@ fn a_doh_connection_on_a_port_that_nobody_named_gets_no_audit_mode() {
     ] {
         let (_, output) = greet(speaking(Protocol::Doh, scope), settings, server, &["h2"]);
         let announced = frames(&output.to_client);
-        assert!(matches!(&announced[..], [(_, Frame::Announcement(it))] if it.audit == expected));
+        assert!(
+            matches!(&announced[..], [(_, Frame::Announcement(it)), _] if it.audit == expected)
+        );
     }
 }
 

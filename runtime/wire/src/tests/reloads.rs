@@ -6,8 +6,8 @@ const NEXT: StandIn = StandIn {
 };
 
 fn news(output: &Output) -> Announcement {
-    match frames(&output.to_client).pop() {
-        Some((0, Frame::Announcement(news))) => news,
+    match &frames(&output.to_client)[..] {
+        [.., (0, Frame::Announcement(news)), (0, Frame::Lists(_))] => news.clone(),
         other => panic!("{other:?}"),
     }
 }
