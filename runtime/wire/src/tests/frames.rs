@@ -18,7 +18,7 @@ fn proof(bytes: Vec<u8>) -> Proof {
 }
 
 /// A frame of each kind, from 1 on, and its body.
-pub fn specimens() -> [(Frame, Vec<u8>); 13] {
+pub fn specimens() -> [(Frame, Vec<u8>); 12] {
     let long = |number: u64| number.to_be_bytes();
     let (proof, its_bytes) = (|| proof(vec![9]), &[1, 0, 0, 0, 0, 0, 0, 0, 3, 9][..]);
     let offer = Offer {
