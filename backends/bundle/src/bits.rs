@@ -21,12 +21,13 @@ pub struct Cells(pub(crate) zkmbc_bits::Cells);
 impl Cells {
     /// Those before a connection's first record, from the ones that its opening kept.
     pub fn first(opened: &Self, manifest: &Manifest) -> Self {
-        let mut inputs = manifest.circuits.iter().flat_map(|it| &it.interface.inputs);
-        let search = inputs.find(|it| it.name == input::MEMORY);
+        let inputs = || manifest.circuits.iter().flat_map(|it| &it.interface.inputs);
+        let names = [input::MEMORY, input::HEAD_STATE, input::BODY_STATE].into_iter();
+        let states = names.filter_map(|name| inputs().find(|it| it.name == name));
         // The manifest is not yet compared with each of its programs.
         let zeros = |count| Cell::zeros(MAX_WITNESS.min(count));
-        let search = search.map(|it| (it.name.clone(), zeros(it.count as usize)));
-        Self(opened.0.clone().into_iter().chain(search).collect())
+        let states = states.map(|it| (it.name.clone(), zeros(it.count as usize)));
+        Self(opened.0.clone().into_iter().chain(states).collect())
     }
 
     pub(crate) fn after(&self, kept: zkmbc_bits::Cells) -> Self {

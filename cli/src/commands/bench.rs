@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, WrapErr};
-use zkmbc_bench::{Benchmark, Browsing, chart, perform_job, subject, tables, with_tables};
+use zkmbc_bench::{
+    Benchmark, Browsing, Requests, chart, perform_job, subject, tables, with_tables,
+};
 use zkmbc_bundle::ProofSystem;
 
 use super::check::{policy_files, print_diagnostic};
@@ -33,14 +35,20 @@ pub struct Args {
     /// Also measure a query's delay through client and middlebox, over this many queries [default: 100]
     #[arg(long, value_name = "QUERIES", num_args = 0..=1, default_missing_value = "100", require_equals = true)]
     delay: Option<NonZeroUsize>,
-    /// Also measure a browser's DNS through client and middlebox, under a list of this size.
-    /// It is all that is measured of quicksilver [default: 2000000]
+    /// Also measure a browser's DNS through client and middlebox, under a list of this size
+    /// [default: 2000000]
     #[arg(long, value_name = "NAMES", num_args = 0..=1, default_missing_value = "2000000", require_equals = true)]
     browsing: Option<usize>,
     /// How many devices then connect under quicksilver, for the middlebox's memory
     #[arg(long, value_name = "N", default_value = "1000")]
     devices: usize,
-    /// Measure only what --lists, --delay and --browsing ask for
+    /// Also measure HTTP requests and uploads through client and middlebox, on quicksilver and spartan
+    #[arg(long)]
+    requests: bool,
+    /// With --requests, also an upload under this file of gitleaks rules
+    #[arg(long, value_name = "FILE", requires = "requests")]
+    secrets: Option<PathBuf>,
+    /// Measure only what --lists, --delay, --browsing and --requests ask for
     #[arg(long, conflicts_with_all = ["paths", "svg"])]
     no_policies: bool,
     /// Write a chart of the times
@@ -65,12 +73,18 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let is_on_bits = matches!(args.backend.backend, Some(ProofSystem::QuickSilver));
     miette::ensure!(
         !is_on_bits || args.paths.is_empty() && args.delay.is_none() && args.svg.is_none(),
-        "quicksilver is measured only by --browsing; `zkmbc stats` gives a policy's cost on it"
+        "quicksilver is measured only by --browsing and --requests; `zkmbc stats` gives a policy's cost on it"
     );
-    let names = args.browsing.or(is_on_bits.then_some(BROWSING_NAMES));
+    let names = args
+        .browsing
+        .or((is_on_bits && !args.requests).then_some(BROWSING_NAMES));
     miette::ensure!(
-        !args.no_policies || args.lists.is_some() || args.delay.is_some() || names.is_some(),
-        "--no-policies leaves nothing to measure; add --lists, --delay or --browsing"
+        !args.no_policies
+            || args.lists.is_some()
+            || args.delay.is_some()
+            || names.is_some()
+            || args.requests,
+        "--no-policies leaves nothing to measure; add --lists, --delay, --browsing or --requests"
     );
     // A mistake should show now, and not after minutes of measuring.
     if let Some(page) = &args.update {
@@ -107,6 +121,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         browsing: names.map(|names| Browsing {
             names,
             devices: args.devices,
+        }),
+        requests: args.requests.then(|| Requests {
+            secrets: args.secrets.clone(),
         }),
         runs: args.runs,
         delay_queries: args.delay,

@@ -57,7 +57,7 @@ impl<'a> Checks<'a> {
     ///
     /// A prover can always decline to show a membership, so negations are pushed
     /// down to the sets, where `not in` becomes membership of the complement.
-    fn shown(&mut self, condition: &Condition, wanted: bool) -> Term {
+    pub fn shown(&mut self, condition: &Condition, wanted: bool) -> Term {
         let b = self.b;
         let exact = match condition {
             Condition::Not(inner) => return self.shown(inner, !wanted),

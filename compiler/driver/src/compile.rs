@@ -78,7 +78,7 @@ fn usage_of(computation: &Computation, rules: &BTreeSet<Rule>) -> Usage {
 
 /// Groth16, or for a policy with no `channel`, QuickSilver if that can prove it.
 pub fn default_backend(policy: &Policy) -> ProofSystem {
-    match policy.has_channel || program_ids(policy).is_err() {
+    match policy.has_channel || crate::plan(policy, []).feature_without_bits().is_some() {
         true => ProofSystem::R1cs(zkmbc_bundle::backends()[0]),
         false => ProofSystem::QuickSilver,
     }
@@ -169,9 +169,13 @@ pub fn compile(
 
 /// The policy that a bundle says it holds, in the bundle's edition.
 pub fn policy_of(manifest: &Manifest) -> Result<Policy, Diagnostics> {
-    Document::parse(&manifest.name, &manifest.text)?
+    let policy = Document::parse(&manifest.name, &manifest.text)?
         .policy(Some(&manifest.name))?
-        .in_edition(manifest.edition)
+        .in_edition(manifest.edition)?;
+    Ok(match manifest.plan().streams() {
+        true => policy,
+        false => policy.by_whole_records(),
+    })
 }
 
 /// Checks that a bundle's circuits are what its own policy text compiles to, and makes

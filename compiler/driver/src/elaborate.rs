@@ -29,16 +29,19 @@ pub fn computation(policy: &Policy, id: CircuitId) -> Result<Computation, Error>
     build(Builder::new(), policy, id, &Vec::from_iter(depths(policy)))
 }
 
-/// The shortcut opening or a record circuit, on bits.
+/// The shortcut opening, a record circuit or a piece of a stream, on bits.
 pub fn computation_on_bits(policy: &Policy, id: CircuitId) -> Result<Computation, Error> {
     if let Some(feature) = plan(policy, []).feature_without_bits() {
         return Err(Error::NotOnBits(feature));
     }
-    if !matches!(id.role, Role::Opening | Role::Record) {
-        return Err(Error::NoCircuit(id));
-    }
     let heights = Vec::from_iter(depths(policy).map(height_for));
-    build(Builder::for_target(Target::Bits), policy, id, &heights)
+    match id.role {
+        Role::Opening | Role::Record => {
+            build(Builder::for_target(Target::Bits), policy, id, &heights)
+        }
+        role if role.is_of_stream() => crate::stream::build(policy, id, &heights),
+        _ => Err(Error::NoCircuit(id)),
+    }
 }
 
 fn depths(policy: &Policy) -> impl Iterator<Item = usize> {

@@ -56,7 +56,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn rule(&self, records: &[Vec<u8>]) -> Result<Ruling, Error> {
-        let LoadedPolicy { policy, sets } = self.loaded;
+        let (policy, sets) = (self.engine.policy(), &self.loaded.sets);
         let judgement = self.engine.verdict(records)?;
         let reference = evaluate(policy, sets, records);
         let agrees = reference.allowed() == judgement.allowed();

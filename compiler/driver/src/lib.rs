@@ -17,6 +17,7 @@ mod load;
 mod on_bits;
 mod plan;
 mod screen;
+mod stream;
 mod trees;
 
 pub use any_file::AnyFile;
@@ -26,11 +27,12 @@ pub use compile::{
     require_circuits_of, usage,
 };
 pub use elaborate::{computation, computation_on_bits, elaborate};
-pub use engine::{Engine, EngineKind, Judgement, LocalConnection};
+pub use engine::{Engine, EngineKind, Judgement, LocalConnection, StreamInIr};
 pub use error::Error;
 pub use judge::{Judge, Ruling, verdict_name};
 pub use load::{LoadedPolicy, Loader, policy_files_in};
 pub use on_bits::{program_ids, programs};
 pub use plan::{plan, required_ids};
-pub use screen::{forest_allows, screen};
+pub use screen::{Screen, forest_allows, screen};
+pub use stream::{piece_sizes, seal_piece};
 pub use trees::{TreeUse, salted_trees, tree_uses, trees};

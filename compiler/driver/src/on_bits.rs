@@ -21,6 +21,9 @@ pub fn program_ids(policy: &Policy) -> Result<Vec<CircuitId>, Error> {
     if let Some(feature) = plan(policy, []).feature_without_bits() {
         return Err(Error::NotOnBits(feature));
     }
+    if policy.streams() {
+        return crate::stream::circuit_ids(policy);
+    }
     let longest = policy.channel.max_record;
     let smaller = SIZE_CLASSES.into_iter().filter(|it| 4 * it <= 3 * longest);
     let mut ids = Vec::new();

@@ -1,21 +1,63 @@
 //! The reference evaluator on what a prover bundle holds.
 
 use zkmbc_bundle::ProverBundle;
+use zkmbc_lang::stream::Rules;
 use zkmbc_lang::{Membership, Policy, evaluate};
 use zkmbc_sets::{CanonicalName, Forest, NameSet, Tree};
 
 use crate::{TreeUse, policy_of, tree_uses};
 
-/// Says in microseconds whether the bundle's policy allows a first request. `None` if this release
-/// cannot read the policy's text, or if the verdict needs a private list or a response.
+/// Says in microseconds what a bundle's policy allows.
+pub struct Screen {
+    policy: Policy,
+    uses: Vec<TreeUse>,
+    bundle: ProverBundle,
+}
+
+/// `None` if this release cannot read the policy's text, or if the verdict needs a private list or
+/// a response.
 pub fn screen(bundle: &ProverBundle) -> Option<impl Fn(&[u8]) -> bool + Send + Sync + use<>> {
-    let policy = policy_of(bundle.manifest())
-        .ok()
-        .filter(|it| it.channel.private_field.is_none() && it.channel.max_response.is_none())?;
-    let bundle = bundle.clone();
-    Some(move |record: &[u8]| {
-        (bundle.trees()).is_ok_and(|it| sets_allow(&policy, &it.sets(), record))
-    })
+    Screen::of(bundle).map(|screen| move |record: &[u8]| screen.allows(record))
+}
+
+impl Screen {
+    /// See [`screen`].
+    pub fn of(bundle: &ProverBundle) -> Option<Self> {
+        let policy = policy_of(bundle.manifest())
+            .ok()
+            .filter(|it| it.channel.private_field.is_none() && it.channel.max_response.is_none())?;
+        Some(Self {
+            uses: tree_uses(&policy),
+            policy,
+            bundle: bundle.clone(),
+        })
+    }
+
+    /// Of a first request.
+    pub fn allows(&self, record: &[u8]) -> bool {
+        (self.bundle.trees()).is_ok_and(|it| sets_allow(&self.policy, &it.sets(), record))
+    }
+
+    /// For a policy that streams.
+    pub fn rules(&self) -> Rules<'_> {
+        Rules {
+            policy: &self.policy,
+            sets: self,
+        }
+    }
+}
+
+impl Membership for Screen {
+    fn has(&self, set: usize, name: &CanonicalName) -> bool {
+        let uses = self.uses.clone();
+        (self.bundle.trees()).is_ok_and(|it| {
+            Trees {
+                uses,
+                sets: &it.sets(),
+            }
+            .has(set, name)
+        })
+    }
 }
 
 /// The verdict on a first request, with the trees in place of the sets that they were built from.

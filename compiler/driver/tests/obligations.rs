@@ -100,6 +100,24 @@ fn usage(policy: &Policy, roles: impl Fn(Role) -> bool) -> Usage {
     usage
 }
 
+/// One policy that searches the body, and one that does not.
+fn streams() -> Vec<Usage> {
+    let of = |check: &str| {
+        let text = format!("policy p {{\nscope any\ncheck {check}\n}}\n");
+        let (policy, mut usage) = (
+            Document::parse("p", &text).unwrap().policies.remove(0),
+            Usage::default(),
+        );
+        for id in zkmbc_driver::program_ids(&policy).unwrap() {
+            if id.role.is_of_stream() && !(257..=4096).contains(&id.max_record.unwrap()) {
+                usage.add_on_bits(&computation_on_bits(&policy, id).unwrap());
+            }
+        }
+        usage
+    };
+    vec![of("http.body not contains \"a\""), of("http.path == \"/\"")]
+}
+
 #[test]
 fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
     let mut openings = Vec::new();
@@ -116,7 +134,7 @@ fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
     let usages: Vec<_> = (openings.par_iter().map(|it| usage(it, |_| true)))
         .chain(others.par_iter().map(|it| usage(it, is_no_opening)))
         .collect();
-    let gaps = gaps(&usages);
+    let gaps = gaps(&[usages, streams()].concat());
     assert!(gaps.is_empty(), "{gaps:#?}");
 }
 

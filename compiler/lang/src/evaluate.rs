@@ -1,11 +1,13 @@
 //! The reference evaluator: what a policy means. Every other engine is tested against it.
 
+use zkmbc_parsers::stream::Head;
 use zkmbc_parsers::{Malformed, Plaintext, Value, http2, parse};
 use zkmbc_sets::CanonicalName;
 use zkmbc_statement::{Coverage, Error, RESPONSE_RECORDS, REVEALED_LEN};
 
 use crate::policy::{Condition, Policy};
 use crate::sets::Sets;
+use crate::stream::{Denial, Rules, Sizes, Writer};
 
 /// The most plaintext that TLS puts in a record (RFC 8446, section 5.1).
 pub(crate) const TLS_RECORD_BYTES: usize = 1 << 14;
@@ -48,6 +50,11 @@ pub(crate) enum Finding {
     Fails {
         values: Vec<Value>,
     },
+    /// A request of a stream, as far as the record goes.
+    Streamed {
+        head: Option<Head>,
+        denial: Option<Denial>,
+    },
 }
 
 impl Verdict {
@@ -58,7 +65,10 @@ impl Verdict {
 
 impl Finding {
     pub fn allows(&self) -> bool {
-        matches!(self, Self::NeedsNoProof | Self::Passes { .. })
+        matches!(
+            self,
+            Self::NeedsNoProof | Self::Passes { .. } | Self::Streamed { denial: None, .. }
+        )
     }
 }
 
@@ -66,6 +76,9 @@ impl Finding {
 ///
 /// Under `max_response` they are one request, and then the records of its response.
 pub fn evaluate(policy: &Policy, sets: &impl Membership, records: &[impl AsRef<[u8]>]) -> Verdict {
+    if policy.streams() {
+        return judge_stream(Rules { policy, sets }, records);
+    }
     let (channel, is_http2) = (&policy.channel, policy.sees_http2(records));
     let longest = match channel.coverage {
         Coverage::EveryRecord => channel.max_record,
@@ -122,6 +135,29 @@ pub fn evaluate(policy: &Policy, sets: &impl Membership, records: &[impl AsRef<[
         }
     }
     findings.extend((!backlog.is_empty()).then_some((records.len(), Finding::Unfinished)));
+    Verdict { findings }
+}
+
+/// A client sends the same records wherever an application cuts its bytes.
+fn judge_stream(rules: Rules, records: &[impl AsRef<[u8]>]) -> Verdict {
+    let (mut writer, mut findings, mut head) = (Writer::new(Sizes::default()), Vec::new(), None);
+    for (number, record) in (1..).zip(records) {
+        let mut written = writer.write(&[rules], record.as_ref());
+        head = written.heads.pop().or(head);
+        let denial =
+            (written.denial).or_else(|| writer.unfinished().filter(|_| number == records.len()));
+        let is_denial = denial.is_some();
+        findings.push((
+            number,
+            Finding::Streamed {
+                head: head.clone(),
+                denial,
+            },
+        ));
+        if is_denial {
+            break;
+        }
+    }
     Verdict { findings }
 }
 

@@ -1,13 +1,15 @@
 //! A verdict in words: which line of the policy decided, and which entry of which list.
 
 use serde::Serialize;
+use zkmbc_parsers::stream::Head;
 use zkmbc_parsers::{Type, Value};
 use zkmbc_sets::{CanonicalName, Entry};
 use zkmbc_statement::Coverage;
 
 use crate::evaluate::{Finding, TLS_RECORD_BYTES, Verdict, holds};
-use crate::policy::{Condition, Policy};
+use crate::policy::{Check, Condition, Policy};
 use crate::sets::{Expression, Sets, Sign};
+use crate::stream::{Denial, Place};
 
 /// What one line of a policy made of one record. It quotes plaintext, so it must not be logged.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -68,6 +70,29 @@ fn lines(finding: &Finding, policy: &Policy, sets: &Sets) -> Vec<(usize, String)
             policy.channel_line,
             "the last request is not finished, so its records are never forwarded".to_owned(),
         )],
+        Finding::Streamed { head, denial: None } => {
+            let of_check = |it: &Check| {
+                (
+                    it.line,
+                    stream_facts(policy, sets, it, head.as_ref(), "it holds"),
+                )
+            };
+            policy.checks.iter().map(of_check).collect()
+        }
+        Finding::Streamed {
+            head,
+            denial: Some(Denial { line, reason, .. }),
+        } => {
+            vec![
+                match policy.checks.iter().find(|it| Some(it.line) == *line) {
+                    Some(check) => (
+                        check.line,
+                        stream_facts(policy, sets, check, head.as_ref(), reason),
+                    ),
+                    None => (policy.line, reason.clone()),
+                },
+            ]
+        }
         Finding::Unattested(cause) => vec![(policy.channel_line, cause.clone())],
         Finding::Malformed { reason, extract } => {
             let extract = &policy.extracts[*extract];
@@ -98,6 +123,51 @@ fn lines(finding: &Finding, policy: &Policy, sets: &Sets) -> Vec<(usize, String)
                 .collect()
         }
     }
+}
+
+/// The outcome, and the values that the check reads in the head.
+fn stream_facts(
+    policy: &Policy,
+    sets: &Sets,
+    check: &Check,
+    head: Option<&Head>,
+    outcome: &str,
+) -> String {
+    let value = |extract| {
+        let head = head?;
+        Some(match policy.place(extract)? {
+            Place::Host => Value::Name(CanonicalName::from_labels(head.host.split('.')).ok()?),
+            Place::Method => Value::Text(head.method.clone().into()),
+            Place::Version => Value::Text(head.version.into()),
+            Place::Text(subject) => Value::Text(head.text(&subject).bytes),
+            Place::Upgrade | Place::Body => return None,
+        })
+    };
+    let values =
+        Vec::from_iter((0..policy.extracts.len()).map(|it| value(it).unwrap_or(Value::Number(0))));
+    let (record, mut facts) = (
+        Record {
+            policy,
+            sets,
+            values: &values,
+        },
+        vec![outcome.to_owned()],
+    );
+    for comparison in check
+        .condition
+        .comparisons()
+        .iter()
+        .filter(|it| value(it.extract).is_some())
+    {
+        let fact = match comparison.condition {
+            Condition::InSet { .. } => record.facts(comparison.condition).concat(),
+            _ => record.value(comparison.extract),
+        };
+        if !facts.contains(&fact) {
+            facts.push(fact);
+        }
+    }
+    facts.join("; ")
 }
 
 struct Record<'a> {

@@ -14,6 +14,7 @@ mod outline;
 mod policy;
 mod sets;
 mod source;
+pub mod stream;
 mod syntax;
 
 mod generated {

@@ -26,6 +26,8 @@ pub struct Policy {
     pub reveals: Vec<usize>,
     pub tests: Vec<Test>,
     pub(crate) edition: Edition,
+    /// It has no `channel`, and reads HTTP.
+    pub(crate) may_stream: bool,
     /// Where `server reverse_proxy` stands.
     pub(crate) reverse_proxy: Option<Span>,
     pub(crate) span: Span,

@@ -7,10 +7,10 @@ use miette::IntoDiagnostic;
 use zkmbc_backend::Backend;
 use zkmbc_bundle::ProofSystem;
 
-use crate::Browsing;
 use crate::job::{Job, Target};
 use crate::report::{CircuitReport, Compilation, Machine, PolicyReport, Report};
 use crate::subject::Subject;
+use crate::{Browsing, Requests};
 
 pub struct Benchmark<'a> {
     pub subjects: &'a [Subject],
@@ -23,6 +23,7 @@ pub struct Benchmark<'a> {
     /// The numbers of names in synthetic blocklists.
     pub list_sizes: &'a [usize],
     pub browsing: Option<Browsing>,
+    pub requests: Option<Requests>,
 }
 
 impl Benchmark<'_> {
@@ -37,6 +38,7 @@ impl Benchmark<'_> {
             delays: Vec::new(),
             lists: Vec::new(),
             browsing: Vec::new(),
+            requests: Vec::new(),
         };
         let on_r1cs = Vec::from_iter(self.backends.iter().flat_map(|it| it.r1cs()));
         for subject in self.subjects {
@@ -59,6 +61,9 @@ impl Benchmark<'_> {
         }
         if let Some(browsing) = self.browsing {
             report.browsing = browsing.measure(self.backends, report.runs, scratch, announce)?;
+        }
+        if let Some(requests) = &self.requests {
+            report.requests = requests.measure(report.runs, scratch, announce)?;
         }
         Ok(report)
     }

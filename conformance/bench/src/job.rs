@@ -56,6 +56,7 @@ pub enum Job {
     List {
         names: usize,
     },
+    Requests(crate::requests::Traffic),
 }
 
 /// Does what follows `bench --job` on a command line, and gives what to print.
@@ -109,6 +110,7 @@ impl Job {
             Self::Delay { backend, queries } => {
                 to_json(&super::delay::measure(&backend, queries, start_progress())?)
             }
+            Self::Requests(traffic) => to_json(&traffic.measure()?),
             Self::List { names } => {
                 let measurement = zkmbc_lists::benchmark(names, &|_, _| ()).into_diagnostic()?;
                 let mut report = serde_json::to_value(measurement).into_diagnostic()?;

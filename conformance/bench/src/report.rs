@@ -11,6 +11,7 @@ pub struct Report {
     pub delays: Vec<DelayReport>,
     pub lists: Vec<ListReport>,
     pub browsing: Vec<BrowsingReport>,
+    pub requests: Vec<crate::requests::RequestReport>,
 }
 
 #[derive(Serialize)]

@@ -3,6 +3,7 @@
 use indicatif::HumanCount;
 
 use super::report::{BrowsingReport, CircuitReport, DelayReport, ListReport, PolicyReport, Report};
+use crate::requests::RequestReport;
 
 pub fn render(report: &Report) -> String {
     let Report {
@@ -101,6 +102,23 @@ pub fn render(report: &Report) -> String {
             lists.iter().map(list_row),
         ),
         browsing(report),
+        table(
+            [
+                "Request",
+                "Backend",
+                "Body",
+                "Time",
+                "A second",
+                "On the link",
+                "Peak",
+                "Speed to the peer's",
+            ],
+            2,
+            report
+                .requests
+                .iter()
+                .map(|it| request_row(it, &report.requests)),
+        ),
     ];
     parts
         .into_iter()
@@ -198,6 +216,30 @@ fn browsing(
         machine.kernel,
         aligned([head].into_iter().chain(figures).map(row).collect(), 1)
     )
+}
+
+/// The peer is the same case with another backend, or with none.
+fn request_row(own: &RequestReport, all: &[RequestReport]) -> [String; 8] {
+    let rate = |it: &RequestReport| it.body_bytes.max(1) as f64 / it.seconds;
+    let peer = all.iter().rfind(|it| it.case == own.case);
+    let of_body = |text: String| {
+        if own.body_bytes == 0 {
+            String::new()
+        } else {
+            text
+        }
+    };
+    [
+        own.case.clone(),
+        own.backend.clone().unwrap_or("plain TLS".into()),
+        of_body(size(own.body_bytes as u64)),
+        time(own.seconds),
+        of_body(size(rate(own) as u64)),
+        own.link_bytes.map(size).unwrap_or_default(),
+        memory(own.peak_bytes),
+        (peer.filter(|it| it.backend != own.backend))
+            .map_or(String::new(), |it| format!("{:.2}", rate(own) / rate(it))),
+    ]
 }
 
 fn circuit_row(

@@ -15,6 +15,8 @@ pub enum Error {
     MissingArgument(&'static str),
     #[error("{0:?} is not a header name: write 1 to 64 letters, digits and hyphens")]
     HeaderName(String),
+    #[error("{0:?} is not a parameter's name: write 1 to 64 letters, digits and `-_.`")]
+    ParameterName(String),
     #[error(
         "{0:?} is not a JSON path: write up to 8 steps of plain keys and indexes, as in \"items[0].price\""
     )]

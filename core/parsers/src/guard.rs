@@ -48,6 +48,23 @@ pub const HOST_LABEL: Malformed = Malformed("the host is missing or has an empty
 pub const HOST_LENGTH: Malformed = Malformed("the host or one of its labels is too long");
 pub const PORT: Malformed = Malformed("the port in Host is not a number");
 
+pub const QUERY_DOUBT: Malformed =
+    Malformed("servers differ on a parameter of the query that is read");
+pub const QUERY_ESCAPE: Malformed = Malformed("a parameter that is read holds an escape or a plus");
+
+pub const HEADER_VALUE: Malformed =
+    Malformed("a header's value holds a control character, or space at its ends");
+pub const OWN_HEADER: Malformed =
+    Malformed("the head has a second Host, or a header that changes its framing");
+pub const NEEDLESS_BODY: Malformed = Malformed("a GET, HEAD or TRACE has a body");
+pub const OLD_VERSION: Malformed = Malformed("a request of HTTP/1.0 has chunks or an upgrade");
+pub const BODY_FRAMING: Malformed = Malformed("the body has neither one length nor plain chunks");
+pub const CHUNK: Malformed =
+    Malformed("a chunk does not start with its size, or does not end with CRLF");
+pub const OTHER_UPGRADE: Malformed =
+    Malformed("the request asks for an upgrade other than to WebSocket");
+pub const FRAME_MASK: Malformed = Malformed("a WebSocket does not start with a masked frame");
+
 pub const DOH_METHOD: Malformed = Malformed("the DoH method is neither GET nor POST");
 pub const DOH_TARGET: Malformed =
     Malformed("the DoH target holds an escape, a reserved character or a second parameter");

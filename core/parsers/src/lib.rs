@@ -19,6 +19,7 @@ mod raw;
 mod registry;
 pub mod response;
 mod specimen;
+pub mod stream;
 mod value;
 
 pub use error::{Error, Malformed};

@@ -14,6 +14,10 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn is_found(&self) -> bool {
+        self.found
+    }
+
     fn takes(&self, edges: &[Edge], next: Neighbour) -> bool {
         edges.iter().any(|it| {
             it.from.is_none_or(|from| self.active[from]) && it.contexts.has(self.previous, next)
@@ -52,7 +56,11 @@ impl Pattern {
 
     /// Whether it matches anywhere in `text`.
     pub fn is_match(&self, text: &[u8]) -> bool {
-        let progress = self.read(self.start(), text);
+        self.matches_at_end(&self.read(self.start(), text))
+    }
+
+    /// Whether the text that is read would match if it ended here.
+    pub fn matches_at_end(&self, progress: &Progress) -> bool {
         progress.found || progress.takes(self.ends(), Neighbour::Nothing)
     }
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use zeroize::Zeroizing;
 use zkmbc_statement::private::{Blinded, Evaluation};
+use zkmbc_statement::stream::{Piece, Position};
 use zkmbc_statement::{
     Backlog, BaselinePublic, BoundKey, Error, Exchange, Framing, Memory, Opening, OpeningMethod,
-    Pad, Plan, Protocol, RecordPublic, SideWitness, TrafficKey,
+    Pad, Plan, Protocol, RecordPublic, SideWitness, TrafficKey, Violation,
 };
 
 use crate::Witness;
@@ -36,6 +37,7 @@ pub struct ProvingMachine {
     key: TrafficKey,
     backlog: Option<Backlog>,
     search: Option<Memory>,
+    position: Position,
 }
 
 /// Where the caller would like a whole request's plaintext to come from. The key serves if that cannot.
@@ -75,6 +77,7 @@ impl ProvingMachine {
         Ok(Self {
             backlog: Backlog::new(plan.channel()),
             search: Memory::new(plan.channel())?,
+            position: Position::default(),
             plan,
             key,
         })
@@ -113,6 +116,18 @@ impl ProvingMachine {
         let longest = self.plan.channel().longest_request();
         let end = |bytes: &[u8]| zkmbc_parsers::request_end(protocol, longest, bytes);
         self.advance(record, prefer, end)
+    }
+
+    /// What the next record owes under a plan that streams. The end of a head needs its `server_name`.
+    pub fn piece(&mut self, mut record: RecordPublic, piece: Piece) -> Result<Witness, Error> {
+        let placed =
+            (self.position).advance(piece, record.ciphertext.len(), self.plan.searches_body());
+        record.piece = Some(placed.map_err(Violation::from)?);
+        Ok(Witness::Record(
+            record,
+            self.key.clone(),
+            SideWitness::default(),
+        ))
     }
 
     fn advance(

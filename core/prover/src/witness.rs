@@ -95,7 +95,7 @@ impl Witness {
             Self::Opening(public, secret) => public.witness_on_bits(secret),
             Self::Record(record, key, side) => {
                 let mut record = record.clone();
-                if record.server_name.is_none() {
+                if record.server_name.is_none() && record.piece.is_none() {
                     record.server_name = Some(ServerName::claimed_by(&record.content(key)));
                 }
                 Ok(side.with_cells(key, Statement::Record(record).inputs_on_bits(plan, salts)?))

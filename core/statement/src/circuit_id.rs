@@ -31,6 +31,16 @@ pub enum Role {
     DuplexOpening,
     /// Shows that the response to the first request obeys the policy, and holds what is revealed.
     Response,
+    /// Of a stream: reads part of a request's head.
+    Head,
+    /// Of a stream: shows that a head ends with the public text, and obeys the policy.
+    HeadEnd,
+    /// Of a stream: shows that a record has the public text.
+    Known,
+    /// Of a stream: searches part of a body.
+    Body,
+    /// Of a stream: shows only that a record is application data.
+    Unread,
 }
 
 impl Role {
@@ -47,7 +57,20 @@ impl Role {
             Role::Request => "request",
             Role::DuplexOpening => "duplex_opening",
             Role::Response => "response",
+            Role::Head => "head",
+            Role::HeadEnd => "head_end",
+            Role::Known => "known",
+            Role::Body => "body",
+            Role::Unread => "unread",
         }
+    }
+
+    /// Whether it proves a [piece](crate::stream::Piece) of a stream.
+    pub fn is_of_stream(self) -> bool {
+        matches!(
+            self,
+            Role::Head | Role::HeadEnd | Role::Known | Role::Body | Role::Unread
+        )
     }
 
     /// Whether it binds a key, and so is the same under every policy.
@@ -129,6 +152,11 @@ impl CircuitId {
 
     pub fn response(cipher: Cipher, max_response: usize) -> Self {
         Self::new(Role::Response, cipher, Some(max_response))
+    }
+
+    /// The circuit for pieces of a stream with up to `length` bytes.
+    pub fn piece(role: Role, cipher: Cipher, length: usize) -> Self {
+        Self::new(role, cipher, Some(length))
     }
 
     /// The twin of a record or online circuit that reads HTTP/2, or the one that does not.

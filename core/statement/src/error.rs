@@ -63,6 +63,8 @@ pub enum Error {
     Evaluation,
     #[error("the baseline opening needs a full handshake on P-256")]
     NoExchange,
+    #[error("the end of a head needs the name of its server")]
+    NoServerName,
     #[error("the last request is not finished")]
     Unfinished,
     #[error(transparent)]

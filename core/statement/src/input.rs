@@ -101,6 +101,17 @@ pub const MEMORY_BLINDINGS: &str = "memory_blindings";
 /// Likewise, private: the bits of the memory before.
 pub const MEMORY: &str = "memory";
 
+/// Stream, a cell: where the head's parser and its comparisons stand.
+pub const HEAD_STATE: &str = "head_state";
+/// Stream, a cell: what the checks on the body have found in the head, and where their searches stand.
+pub const BODY_STATE: &str = "body_state";
+/// Stream, public: whether a head ends with a length, with chunks, and with an upgrade.
+pub const BODY_KIND: &str = "body_kind";
+/// Stream, public: the bits of a record's content that the verifier knows.
+pub const KNOWN_MASK: &str = "known_mask";
+/// Stream, public: what those bits are.
+pub const KNOWN_TEXT: &str = "known_text";
+
 /// Record and online with a private list, public: the x of each blinded point, and then of each answer.
 pub const EVALUATION: &str = "evaluation";
 /// Likewise, private: the digits of each blinding factor.

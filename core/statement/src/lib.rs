@@ -32,6 +32,7 @@ mod scope;
 mod server_name;
 mod side;
 mod statement;
+pub mod stream;
 mod traffic_key;
 mod verifying;
 

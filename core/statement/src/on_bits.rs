@@ -8,7 +8,7 @@ use crate::opening::{finished_at, finished_value};
 use crate::traffic_key::MAX_CONTENT_LEN;
 use crate::{
     Cipher, Disclosure, Error, Feature, InnerStates, OpeningPublic, OpeningSecret, Plan,
-    RecordPublic, SideWitness, Statement, TrafficKey,
+    RecordPublic, Role, SideWitness, Statement, TrafficKey,
 };
 
 impl Plan {
@@ -37,7 +37,15 @@ impl Statement {
                 if let Some(max_record) = plan.longest_record().filter(|&most| length > most) {
                     return Err(Error::RecordTooLong { length, max_record });
                 }
-                record.inputs_on_bits(plan.size_class(record.cipher, length), salts)
+                let Some(piece) = record.piece else {
+                    return record.inputs_on_bits(plan.size_class(record.cipher, length), salts);
+                };
+                let room = match piece.role() {
+                    Role::Unread => 0,
+                    _ => self.circuit(plan).max_record.unwrap_or_default(),
+                };
+                let own = piece.inputs(record.server_name.as_ref(), length, room)?;
+                Ok(record.inputs_on_bits(room, salts)?.merged(&own))
             }
             Self::BaselineOpening(_)
             | Self::EarlyOpening(_)

@@ -5,6 +5,7 @@ use zeroize::Zeroizing;
 use zkmbc_r1cs::{Inputs, Scalar};
 
 use crate::input::{self, zero_padded};
+use crate::stream::PlacedPiece;
 use crate::traffic_key::{MAX_CONTENT_LEN, split_tag};
 use crate::{Channel, Cipher, Coverage, Error, ServerName, SideInputs, TrafficKey};
 
@@ -29,6 +30,9 @@ pub struct RecordPublic {
     /// policy binds `http.host`. A prover that has none makes its request's Host public instead.
     #[serde(skip)]
     pub server_name: Option<ServerName>,
+    /// Set under a plan that streams. It selects the circuit.
+    #[serde(skip)]
+    pub piece: Option<PlacedPiece>,
 }
 
 impl RecordPublic {
@@ -49,6 +53,7 @@ impl RecordPublic {
                 offers_http2: false,
                 shown: SideInputs::default(),
                 server_name: None,
+                piece: None,
             }),
             _ => Err(Error::RecordLength {
                 length: payload.len(),

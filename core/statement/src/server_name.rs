@@ -44,6 +44,12 @@ impl ServerName {
         host().unwrap_or_else(|| Self(Box::new([0; Self::LEN])))
     }
 
+    /// In lower case.
+    pub(crate) fn text(&self) -> String {
+        let name = self.0.iter().rev().skip_while(|&&it| it == 0).skip(1);
+        name.map(|&it| char::from(it)).collect()
+    }
+
     pub(crate) fn key(&self) -> &[u8] {
         &*self.0
     }
@@ -56,8 +62,6 @@ impl ServerName {
 
 impl fmt::Debug for ServerName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.0.iter().rev().skip_while(|&&it| it == 0).skip(1);
-        let name = String::from_iter(name.map(|&it| char::from(it)));
-        write!(f, "ServerName({name})")
+        write!(f, "ServerName({})", self.text())
     }
 }

@@ -61,6 +61,11 @@ impl Statement {
                 channel.max_flight.unwrap_or_default(),
             ),
             Self::EarlyOpening(public) => CircuitId::early_opening(public.cipher),
+            Self::Record(
+                record @ RecordPublic {
+                    piece: Some(piece), ..
+                },
+            ) => plan.piece_circuit(piece.role(), record.cipher, record.ciphertext.len()),
             Self::Record(record) => {
                 let class = plan.size_class(record.cipher, record.ciphertext.len());
                 framed(CircuitId::record(record.cipher, class), record)
@@ -107,6 +112,16 @@ impl Statement {
             evaluation.check(&instance.list_key.ok_or(Error::Evaluation)?)?;
         }
         side.added_to(inputs)
+    }
+
+    /// Whether its proof on bits changes a cell that the next one reads.
+    pub fn keeps_cells(&self, plan: &Plan) -> bool {
+        match self {
+            Self::Record(RecordPublic {
+                piece: Some(piece), ..
+            }) => piece.keeps_cells(),
+            _ => plan.has(Feature::ContentRules),
+        }
     }
 
     /// `None` if its circuit holds none of the policy's checks.

@@ -6,6 +6,7 @@ use zkmbc_r1cs::Scalar;
 
 use crate::cell::CellCommitment;
 use crate::private::Evaluation;
+use crate::stream::{Misplaced, Piece, Position};
 use crate::{
     Cipher, Conflict, Feature, Framing, PadPublic, Plan, RecordPublic, RequestPublic,
     ResponsePublic, ServerName, SideInputs, Statement, conflict,
@@ -20,6 +21,7 @@ pub struct VerifyingMachine {
     search: CellCommitment,
     /// Those of the first record, which a response's proof reads again.
     first_side: SideInputs,
+    position: Position,
 }
 
 /// How a client says that it proves a record.
@@ -29,6 +31,7 @@ pub enum RecordProof {
     Online,
     /// With the commitment to the backlog afterwards.
     Append(Scalar),
+    Piece(Piece),
 }
 
 /// The client's part of [`SideInputs`]. Where the search stood before is not its to say.
@@ -52,6 +55,10 @@ pub enum Violation {
     EmptyBacklog,
     #[error("something is shown that no proof is about")]
     StraySideInputs,
+    #[error("records are proved as pieces of a stream if the policy streams, and only then")]
+    WrongForm,
+    #[error(transparent)]
+    Misplaced(#[from] Misplaced),
     #[error("the channel has no pads")]
     NoPads,
     #[error("record {0} has no pad")]
@@ -71,12 +78,14 @@ impl VerifyingMachine {
             backlog: CellCommitment::default(),
             search: CellCommitment::default(),
             first_side: SideInputs::default(),
+            position: Position::default(),
         }
     }
 
-    /// Whether every byte so far belongs to a request that has its statement.
+    /// Whether every byte so far belongs to a request that has its statement. Of a stream, only a
+    /// head must be whole.
     pub fn is_between_requests(&self) -> bool {
-        self.backlog.is_empty()
+        self.backlog.is_empty() && !matches!(self.position, Position::InHead { .. })
     }
 
     /// The plan, and not the client, gives a pad its length.
@@ -106,6 +115,13 @@ impl VerifyingMachine {
         pads: &[PadPublic],
     ) -> Result<Statement, Violation> {
         let pad = match proof {
+            RecordProof::Piece(piece) if self.plan.streams() => {
+                let (length, searches) = (record.ciphertext.len(), self.plan.searches_body());
+                record.piece = Some(self.position.advance(piece, length, searches)?);
+                None
+            }
+            RecordProof::Piece(_) => return Err(Violation::WrongForm),
+            _ if self.plan.streams() => return Err(Violation::WrongForm),
             RecordProof::Append(after) => return self.append(record, after, &side),
             _ if !self.is_between_requests() => return Err(Violation::Unfinished(record.sequence)),
             RecordProof::Online => Some(self.pad_of(&record, pads)?),

@@ -22,6 +22,7 @@ pub mod membership;
 pub mod opening;
 pub mod p256;
 pub mod pad;
+pub mod piece;
 pub mod poseidon;
 pub mod private_list;
 pub mod record;

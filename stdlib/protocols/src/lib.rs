@@ -14,6 +14,7 @@ mod odoh;
 pub mod parts;
 mod response;
 mod scan;
+pub mod stream;
 
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Term};

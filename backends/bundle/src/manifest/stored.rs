@@ -108,19 +108,23 @@ impl Stored {
                 circuits.push(info);
             }
         }
-        check_ids(&ids, channel)?;
+        let is_on_bits = self.backend == ProofSystem::QuickSilver.name();
+        match is_on_bits && ids.iter().any(|it| it.role.is_of_stream()) {
+            true => check_stream_ids(&ids, channel)?,
+            false => check_ids(&ids, channel)?,
+        }
         let reads = self.reads.unwrap_or_else(|| self.reads_by_evidence());
         let ids = circuits.iter().map(|it| it.id);
         let plan = Plan::new(channel, reads.protocol, ids, self.trees.len());
         if let Some(conflict) = plan.conflict() {
             return Err(conflict.to_string());
         }
-        let is_on_bits = self.backend == ProofSystem::QuickSilver.name();
         if self.trees.iter().any(|it| it.salt.is_some() != is_on_bits) {
             return Err("its trees are not of its backend's kind".to_owned());
         }
         let is_whole = |it: &CircuitInfo| matches!(it.id.role, Role::Opening | Role::Record);
-        if is_on_bits && (plan.feature_without_bits().is_some() || !circuits.iter().all(is_whole)) {
+        let has_roles = plan.streams() || circuits.iter().all(is_whole);
+        if is_on_bits && (plan.feature_without_bits().is_some() || !has_roles) {
             return Err("its backend cannot prove its plan".to_owned());
         }
         // The policy digest covers what a plan is made of, and not its stored form.
@@ -232,4 +236,28 @@ fn check_ids(ids: &HashSet<CircuitId>, channel: &Channel) -> Result<(), String> 
         Some(missing) => Err(format!("it lacks circuit {missing}")),
         None => Ok(()),
     }
+}
+
+fn check_stream_ids(ids: &HashSet<CircuitId>, channel: &Channel) -> Result<(), String> {
+    let searches = ids.iter().any(|it| it.role == Role::Body);
+    let body = if searches { Role::Body } else { Role::Unread };
+    let roles = [Role::Opening, Role::Head, Role::HeadEnd, Role::Known, body];
+    let has_place = |id: &&CircuitId| {
+        let is_sized = id
+            .max_record
+            .is_some_and(|it| (1..=MAX_RECORD).contains(&it));
+        roles.contains(&id.role) && is_sized == id.role.is_of_stream() && !id.http2
+    };
+    if let Some(id) = ids.iter().find(|it| !has_place(it)) {
+        return Err(format!("its stream has no place for circuit {id}"));
+    }
+    if channel.coverage != Coverage::EveryRecord || !channel.watched.is_empty() {
+        return Err("its channel cannot stream".to_owned());
+    }
+    for (&cipher, role) in (channel.ciphers.iter()).flat_map(|it| roles.map(|role| (it, role))) {
+        if !ids.iter().any(|it| (it.cipher, it.role) == (cipher, role)) {
+            return Err(format!("it lacks a circuit {role}-{cipher}"));
+        }
+    }
+    Ok(())
 }

@@ -27,7 +27,10 @@ impl ProverBundle {
     ) -> Result<(Vec<u8>, Cells), Error> {
         let (proof, cells, is_true) = self.dangerously_prove_on_bits(witness, lease, cells)?;
         if !is_true {
-            self.check_on_bits(witness)?;
+            // A stream's cells have no twin in the clear, so no check can say what fails.
+            if !self.manifest().plan().streams() {
+                self.check_on_bits(witness)?;
+            }
             return Err(zkmbc_bits::Error::from(zkmbc_vole::Error::Unsatisfied).into());
         }
         Ok((proof, cells))

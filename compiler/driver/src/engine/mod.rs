@@ -2,6 +2,7 @@
 
 mod level;
 mod on_bits;
+mod stream;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -9,6 +10,7 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use zkmbc_bundle::{Bundles, ProofSystem};
+use zkmbc_lang::stream::Rules;
 use zkmbc_lang::{Policy, Sets};
 use zkmbc_prover::{DryRun, PairedProof};
 use zkmbc_r1cs::{Inputs, Label, Scalar};
@@ -17,6 +19,7 @@ use zkmbc_statement::{Cipher, CircuitId, Instance, Plan, RecordPublic, TrafficKe
 
 use self::level::Level;
 pub use self::on_bits::LocalConnection;
+pub use self::stream::StreamInIr;
 use crate::{Error, compile_for, plan, required_ids, trees};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -116,6 +119,7 @@ pub struct Engine {
     kind: EngineKind,
     /// Set if the proofs are on bits.
     bundles: Option<Bundles>,
+    stream: Option<StreamInIr>,
     /// Each is built at its first use.
     levels: Mutex<HashMap<CircuitId, Arc<Level>>>,
 }
@@ -126,13 +130,21 @@ impl Engine {
         let bundles = (kind == EngineKind::Proving(system.name()))
             .then(|| compile_for(policy, sets, system, None, &|_, _, _| ()))
             .transpose()?;
+        let stream = (kind == EngineKind::Ir && policy.streams())
+            .then(|| StreamInIr::new(policy, sets, &policy.channel.ciphers))
+            .transpose()?;
+        let is_on_bits = bundles.is_some() || stream.is_some();
         let forest = match kind {
-            _ if bundles.is_some() => Forest::default(),
+            _ if is_on_bits => Forest::default(),
             EngineKind::Reference => Forest::default(),
             _ => trees(policy, sets, &|_, _, _| ())?,
         };
         Ok(Self {
-            policy: policy.clone(),
+            policy: match is_on_bits || kind == EngineKind::Reference {
+                true => policy.clone(),
+                false => policy.by_whole_records(),
+            },
+            stream,
             sets: sets.clone(),
             plan: plan(policy, required_ids(policy)),
             instance: Instance {
@@ -145,6 +157,11 @@ impl Engine {
             bundles,
             levels: Mutex::default(),
         })
+    }
+
+    /// As this engine reads it: those for R1CS do not stream.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     /// The verdict on the records of one connection.
@@ -185,7 +202,22 @@ impl Engine {
     }
 
     fn judge(&self, cipher: Cipher, records: &[impl AsRef<[u8]>]) -> Result<Judgement, Error> {
+        let rules = Rules {
+            policy: &self.policy,
+            sets: &self.sets,
+        };
+        if let Some(ir) = &self.stream {
+            return stream::judge(rules, (ir.plan(), cipher), records, |it| {
+                ir.judge(cipher, it)
+            });
+        }
         if let Some(bundles) = &self.bundles {
+            let plan = bundles.prover.manifest().plan();
+            if plan.streams() {
+                return stream::judge(rules, (plan, cipher), records, |it| {
+                    stream::prove(bundles, cipher, it)
+                });
+            }
             return on_bits::judge(bundles, cipher, records, self.policy.sees_http2(records));
         }
         let key = TrafficKey::from_traffic_secret(cipher, &rand::random::<[u8; 32]>());

@@ -1,6 +1,7 @@
 //! Both ends of a connection under a policy on bits, in one process and with real proofs.
 
 use zkmbc_bundle::{Association, Bundles, Cells, Denial, Error};
+use zkmbc_lang::stream::Record;
 use zkmbc_prover::{Preference, ProvingMachine, Witness};
 use zkmbc_statement::{Cipher, Opening, RecordPublic, ServerName, Statement};
 use zkmbc_vole::{Prover, ProverLease};
@@ -65,6 +66,28 @@ impl<'a> LocalConnection<'a> {
             .and_then(|it| it.verify())
             .map(|it| self.cells[1] = it)
             .is_ok()
+    }
+
+    /// The denial of a stream's next record, if the verifier refuses it.
+    pub(super) fn judge_piece(
+        &mut self,
+        sequence: u64,
+        record: &Record,
+    ) -> Result<Option<Judgement>, crate::Error> {
+        let denial = |cause: &dyn ToString| {
+            Some(Judgement::unprovable(
+                sequence as usize + 1,
+                cause.to_string(),
+            ))
+        };
+        let public = RecordPublic::sealing(&self.opening.key, sequence, &record.content);
+        let witness = match public.and_then(|it| crate::seal_piece(&mut self.machine, it, record)) {
+            Ok(witness) => witness,
+            Err(cause) => return Ok(denial(&cause)),
+        };
+        let proof = self.prove(&witness)?;
+        let is_accepted = self.accepts(&witness.statement(), &proof);
+        Ok(denial(&"the verifier rejects a proof").filter(|_| !is_accepted))
     }
 
     /// The verdict on the next record, as if it went to the server that it names. The witness is

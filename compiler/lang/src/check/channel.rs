@@ -7,6 +7,7 @@ use zkmbc_statement::{Channel, Cipher, Coverage, Feature, Plan, Protocol};
 use super::Checker;
 use crate::diagnostic::{Span, nearest, suggest};
 use crate::limits;
+use crate::policy::Policy;
 use crate::syntax::Token;
 use crate::syntax::ast::Setting;
 
@@ -109,6 +110,26 @@ impl Checker<'_> {
             );
         }
         Some(channel)
+    }
+
+    pub(super) fn warn_of_whole_records(&mut self, policy: &Policy) {
+        let is_plain_http = policy
+            .extracts
+            .iter()
+            .all(|it| it.field.protocol.name == "http");
+        if let Some((line, what)) = policy
+            .obstacle()
+            .filter(|_| policy.may_stream && is_plain_http)
+        {
+            self.warn(
+                self.source.span_of_line(line),
+                format!(
+                    "with {what}, a request may have only {} bytes",
+                    limits::MAX_RECORD
+                ),
+                "remove it to take requests of any length, or write a `channel`",
+            );
+        }
     }
 
     /// Where `server reverse_proxy` stands, if it does.

@@ -240,7 +240,8 @@ impl<'a> Checker<'a> {
             self.require_addresses(&scope, span.clone())?;
         }
         self.warn_of_other_protocols(&scope, reads, &channel, scope_span);
-        Some(Policy {
+        let policy = Policy {
+            may_stream: !has_channel && reads.protocol == Some(Protocol::Http),
             name: written.name.text.to_owned(),
             line: self.source.line_of(written.span.start),
             edition: Edition::NEWEST,
@@ -257,7 +258,9 @@ impl<'a> Checker<'a> {
             span: written.span.clone(),
             channel_line,
             source: self.source.clone(),
-        })
+        };
+        self.warn_of_whole_records(&policy);
+        Some(policy)
     }
 
     fn exactly_one(&mut self, policy: &ast::Policy, word: &str, example: &str) {

@@ -12,7 +12,18 @@ impl Checker<'_> {
     pub(super) fn demand_one_spelling(&mut self, checks: &[Check]) -> Reads {
         let mut comparisons = Vec::new();
         for check in checks {
-            collect(&check.condition, true, check.line, &mut comparisons);
+            comparisons.extend(
+                check
+                    .condition
+                    .comparisons()
+                    .into_iter()
+                    .map(|it| Comparison {
+                        condition: it.condition,
+                        extract: it.extract,
+                        is_wanted: it.is_wanted,
+                        line: check.line,
+                    }),
+            );
         }
         let mut reads = Reads::default();
         for (index, extract) in self.extracts.iter_mut().enumerate() {
@@ -99,31 +110,6 @@ struct Comparison<'a> {
     /// Whether it helps a request to pass by being true.
     is_wanted: bool,
     line: usize,
-}
-
-fn collect<'a>(
-    condition: &'a Condition,
-    is_wanted: bool,
-    line: usize,
-    all: &mut Vec<Comparison<'a>>,
-) {
-    match *condition {
-        Condition::And(ref parts) | Condition::Or(ref parts) => parts
-            .iter()
-            .for_each(|it| collect(it, is_wanted, line, all)),
-        Condition::Not(ref inner) => collect(inner, !is_wanted, line, all),
-        Condition::InSet { extract, .. }
-        | Condition::Equals { extract, .. }
-        | Condition::StartsWith { extract, .. }
-        | Condition::EndsWith { extract, .. }
-        | Condition::Less { extract, .. }
-        | Condition::Matches { extract, .. } => all.push(Comparison {
-            condition,
-            extract,
-            is_wanted,
-            line,
-        }),
-    }
 }
 
 impl Comparison<'_> {

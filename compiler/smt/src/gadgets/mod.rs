@@ -17,6 +17,7 @@ mod membership;
 mod memory;
 mod opening;
 mod pad;
+mod piece;
 mod private_list;
 mod record;
 mod response;
@@ -54,6 +55,7 @@ pub(crate) fn gadgets(flights: &BTreeSet<Flight>, lookups: &BTreeSet<Lookup>) ->
         salted_membership::gadgets(lookups),
         compare::gadgets(),
         memory::gadgets(),
+        piece::gadgets(),
         private_list::gadgets(),
         response::gadgets(),
         server_name::gadgets(),

@@ -14,8 +14,10 @@ mod http;
 mod http2;
 mod json;
 mod odoh;
+mod query;
 mod response;
 mod search;
+mod stream;
 mod text;
 
 use zkmbc_gadgets::RecordTerms;
@@ -39,6 +41,8 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         response::gadgets,
         json::gadgets,
         editions::gadgets,
+        query::gadgets,
+        stream::gadgets,
         || Vec::from_iter(search::gadgets().into_iter().flat_map(Gadget::in_each_form)),
     ]
     .iter()

@@ -2,7 +2,7 @@
 
 mod overload;
 mod programs;
-mod relay;
+pub(crate) mod relay;
 
 use std::net::SocketAddr;
 use std::path::Path;

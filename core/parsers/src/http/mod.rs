@@ -18,6 +18,7 @@ pub enum Part {
     Header,
     Target,
     Body,
+    Query,
 }
 
 /// The longest registered method, UPDATEREDIRECTREF, has 17 bytes.
@@ -135,6 +136,22 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             },
             kind: FieldKind::Http(Part::Body),
         },
+        Field {
+            name: "query",
+            doc: "The decoded value of the named parameter of the query; empty if it is absent.",
+            ty: Type::Text,
+            range: Range::Any,
+            selective: true,
+            argument: Some(parameter_name),
+            parse: |record, field| {
+                let value = crate::stream::plain_parameter(
+                    RequestLine::parse(record)?.target,
+                    field.text(),
+                )?;
+                Ok(Value::Text(value))
+            },
+            kind: FieldKind::Http(Part::Query),
+        },
     ],
 };
 
@@ -159,5 +176,12 @@ pub(crate) fn header_name(name: &str) -> Result<String, Error> {
         Ok(name.to_ascii_lowercase())
     } else {
         Err(Error::HeaderName(name.into()))
+    }
+}
+
+fn parameter_name(name: &str) -> Result<String, Error> {
+    match (1..=MAX_HEADER_NAME).contains(&name.len()) && name.bytes().all(is_host_byte) {
+        true => Ok(name.into()),
+        false => Err(Error::ParameterName(name.into())),
     }
 }

@@ -28,6 +28,9 @@ pub fn request(
     }
     // Under `first_record` only a long request line may matter, so that is padded if it can be.
     let (mut query, padding) = (query.to_owned(), "x".repeat(wanted.padding));
+    for (name, value) in wanted.with_arguments("http", "query") {
+        query += &format!("{}{name}={value}", if query.is_empty() { '?' } else { '&' });
+    }
     if wanted.padding > 0 && query.is_empty() && content.is_none() {
         query = format!("?{padding}");
     } else if wanted.padding > 0 {

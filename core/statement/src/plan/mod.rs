@@ -21,6 +21,9 @@ pub struct Plan {
     cells: Vec<CellKind>,
     lookups: Lookups,
     output: Output,
+    /// The circuits of a stream's pieces, which then take the place of all sources.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pieces: Vec<CircuitId>,
     /// What the circuits' inputs are laid out for.
     #[serde(skip)]
     channel: Channel,
@@ -146,6 +149,7 @@ impl Plan {
                 },
                 None => Output::Verdict,
             },
+            pieces: Vec::from_iter(circuits.into_iter().filter(|it| it.role.is_of_stream())),
             channel: channel.clone(),
         }
     }
@@ -179,6 +183,33 @@ impl Plan {
             Source::Key { cipher, .. } | Source::Pad { cipher, .. } => cipher == wanted,
             Source::EarlierRecords { .. } => true,
         })
+    }
+
+    /// Whether requests go as [pieces](crate::stream::Piece), and so have any length.
+    pub fn streams(&self) -> bool {
+        !self.pieces.is_empty()
+    }
+
+    /// Whether it streams, and a check reads the body.
+    pub fn searches_body(&self) -> bool {
+        self.pieces.iter().any(|it| it.role == Role::Body)
+    }
+
+    /// The bytes that the circuits of a stream's role take, the fewest first.
+    pub fn piece_sizes(&self, role: Role, cipher: Cipher) -> Vec<usize> {
+        let own = (self.pieces.iter()).filter(|it| (it.role, it.cipher) == (role, cipher));
+        let mut sizes = Vec::from_iter(own.filter_map(|it| it.max_record));
+        sizes.sort_unstable();
+        sizes
+    }
+
+    /// The smallest that holds so much content. If none does, no bundle of this plan has the result.
+    pub fn piece_circuit(&self, role: Role, cipher: Cipher, content: usize) -> CircuitId {
+        let fitting = self
+            .piece_sizes(role, cipher)
+            .into_iter()
+            .find(|&it| it >= content);
+        CircuitId::piece(role, cipher, fitting.unwrap_or(content))
     }
 
     pub fn output(&self) -> &Output {
@@ -236,7 +267,8 @@ impl Plan {
 
     /// The most content that a record may have, unless only its start is proved.
     pub fn longest_record(&self) -> Option<usize> {
-        (self.coverage == Coverage::EveryRecord).then_some(self.channel.max_record)
+        (self.coverage == Coverage::EveryRecord && !self.streams())
+            .then_some(self.channel.max_record)
     }
 
     /// Where a client may cut a long request into records, if a cell carries it across them.

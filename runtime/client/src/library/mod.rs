@@ -109,7 +109,7 @@ impl Library {
             let bundles = wanted.by_ref().take(it.policies.len());
             let bundles: Vec<_> = bundles.map(|it| self.usable(&it)).collect::<Option<_>>()?;
             Some(Hop {
-                screens: bundles.iter().map(screen).collect(),
+                screens: bundles.iter().map(Screen::of).collect(),
                 bundles,
                 pad_quota: it.pad_quota,
                 audit: it.audit,
@@ -366,11 +366,6 @@ impl Library {
         let stored = ProverBundle::open(path).inspect_err(|cause| warn!("{cause}"));
         stored.ok().filter(|it| Lineage::of(it) == *lineage)
     }
-}
-
-/// What passes this quick test is not run through the circuits until it is proved.
-fn screen(bundle: &ProverBundle) -> Option<Screen> {
-    Some(Box::new(zkmbc_driver::screen(bundle)?))
 }
 
 fn bundle_error(policy: &str, cause: impl ToString) -> Error {

@@ -4,11 +4,11 @@ mod correlations;
 mod openings;
 mod pads;
 mod sealer;
+mod stream;
 mod terms;
 
 use rayon::prelude::*;
 use zkmbc_prover::Witness;
-use zkmbc_statement::Feature;
 
 pub(crate) use self::correlations::{Associations, Correlations, Lease, Need, Reserve};
 pub(crate) use self::openings::{openings, prove_early_flight, prove_openings};
@@ -63,7 +63,7 @@ impl Sealed {
     /// Whether a proof of it reads a cell that the record before has changed.
     fn follows_cells(&self) -> bool {
         (self.witnesses.iter())
-            .any(|(it, _)| it.is_on_bits() && it.plan().has(Feature::ContentRules))
+            .any(|(it, witness)| it.is_on_bits() && witness.statement().keeps_cells(it.plan()))
     }
 
     /// The frames that go before the record, and those that follow it.

@@ -1,5 +1,7 @@
 //! Encrypts a connection's requests, and runs each policy's proving machine on the records.
 
+use zkmbc_driver::{piece_sizes, seal_piece};
+use zkmbc_lang::stream::Writer;
 use zkmbc_prover::{Owed, Preference, ProvingMachine, Witness};
 use zkmbc_statement::{RecordPublic, TrafficKey};
 use zkmbc_wire::Frame;
@@ -14,6 +16,8 @@ pub(crate) struct Sealer {
     offers_http2: bool,
     /// One for each of [`Terms::policies`].
     machines: Vec<ProvingMachine>,
+    /// Set if a policy streams.
+    writer: Option<Writer>,
     pub pads: Pads,
 }
 
@@ -26,7 +30,9 @@ impl Sealer {
     ) -> Result<Self, Error> {
         let start = |it: PolicySlot| ProvingMachine::new(it.plan().clone(), key.clone());
         let machines: Result<_, _> = terms.policies().map(start).collect();
+        let sizes = piece_sizes(terms.plans().map(|it| &**it), key.cipher());
         Ok(Self {
+            writer: terms.has_stream().then(|| Writer::new(sizes)),
             pads: Pads::new(terms, key.cipher(), pads_wanted),
             machines: machines.map_err(Error::proving)?,
             key,
@@ -53,6 +59,9 @@ impl Sealer {
         link: &mut Link,
         request: &[u8],
     ) -> Result<Vec<Sealed>, Error> {
+        if let Some(writer) = self.writer.clone() {
+            return self.seal_stream(writer, terms, request);
+        }
         let (key, mut sealed, mut records) = (&self.key, Vec::new(), Vec::new());
         for (sequence, content) in (self.sequence..).zip(terms.cut(request, self.offers_http2)) {
             let record = key.seal(sequence, content).map_err(Error::proving)?;
@@ -85,6 +94,39 @@ impl Sealer {
         self.sequence += sealed.len() as u64;
         self.pads.advance(sealed.len());
         Ok(sealed)
+    }
+
+    /// `bytes` may be any part of a request. A denial leaves the stream where it was.
+    fn seal_stream(
+        &mut self,
+        mut writer: Writer,
+        terms: &Terms,
+        bytes: &[u8],
+    ) -> Result<Vec<Sealed>, Error> {
+        let records = super::stream::write(&mut writer, terms, bytes)?;
+        self.writer = Some(writer);
+        let (cipher, mut all) = (self.key.cipher(), Vec::new());
+        for record in records {
+            let mut sealed = Sealed::new(
+                (self.key.seal(self.sequence, &record.content)).map_err(Error::proving)?,
+            );
+            // On bits the key is in a cell, and has no commitment.
+            let public = RecordPublic::new(
+                cipher,
+                &sealed.record[5..],
+                self.sequence,
+                Default::default(),
+            );
+            let public = public.map_err(Error::proving)?;
+            for (policy, machine) in terms.policies().zip(&mut self.machines) {
+                let witness =
+                    seal_piece(machine, public.clone(), &record).map_err(Error::proving)?;
+                sealed.witnesses.push((policy, witness));
+            }
+            self.sequence += 1;
+            all.push(sealed);
+        }
+        Ok(all)
     }
 }
 

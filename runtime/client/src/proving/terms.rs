@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use zkmbc_bundle::{Cells, Denial, ProverBundle};
+pub(crate) use zkmbc_driver::Screen;
+use zkmbc_lang::stream::{Sizes, Writer};
 use zkmbc_parsers::http2::GREETING;
 use zkmbc_prover::Witness;
 use zkmbc_statement::{Channel, Cipher, Edition, Feature, Framing, Plan};
@@ -12,9 +14,6 @@ use zkmbc_wire::{Audit, Frame, Proof};
 use super::{Lease, MAX_CONTENT};
 use crate::error::printable;
 use crate::{Error, lock};
-
-/// Whether a policy allows a request.
-pub(crate) type Screen = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 /// One middlebox.
 pub(crate) struct Hop {
@@ -74,7 +73,18 @@ impl Terms {
     /// A hop with `max_request` holds back all frames until a request is whole, so a later hop
     /// can make no correlations in the middle of one.
     pub fn withholds_refills(&self) -> bool {
-        self.has_bits() && self.plans().any(|it| it.has(Feature::MaxRequest))
+        let streams_to_later_hop = self.0.len() > 1 && self.has_stream();
+        streams_to_later_hop
+            || (self.has_bits() && self.plans().any(|it| it.has(Feature::MaxRequest)))
+    }
+
+    /// Whether a request may be sealed in parts, and so have any length.
+    pub fn streams(&self) -> bool {
+        self.plans().all(|it| it.streams())
+    }
+
+    pub(super) fn has_stream(&self) -> bool {
+        self.plans().any(|it| it.streams())
     }
 
     pub fn max_record(&self) -> usize {
@@ -93,7 +103,7 @@ impl Terms {
         request.chunks(cuts.min().unwrap_or(MAX_CONTENT)).collect()
     }
 
-    fn plans(&self) -> impl Iterator<Item = &Arc<Plan>> {
+    pub(super) fn plans(&self) -> impl Iterator<Item = &Arc<Plan>> {
         let bundles = self.0.iter().flat_map(|hop| &hop.bundles);
         bundles.map(|it| it.manifest().plan())
     }
@@ -142,13 +152,17 @@ impl Terms {
     ///
     /// `http2` is set on HTTP/2, and tells whether the record is the connection's first.
     pub fn check(&self, request: &[u8], http2: Option<bool>) -> Result<(), Error> {
+        if self.has_stream() {
+            return super::stream::write(&mut Writer::new(Sizes::default()), self, request)
+                .map(drop);
+        }
         let records = self.cut(request, http2.is_some());
         // A screen knows only first requests.
         let greeting = if http2 == Some(false) { GREETING } else { &[] };
         let first = [greeting, request].concat();
         for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
             let sees_alike = records.len() == 1 || policy.plan().has(Feature::MaxRequest);
-            if !(sees_alike && self.screen(&policy).is_some_and(|allows| allows(&first))) {
+            if !(sees_alike && self.screen(&policy).is_some_and(|it| it.allows(&first))) {
                 let checked = policy.bundle.check_request(&records, http2);
                 checked.map_err(|it| policy.error(it))?;
             }
@@ -160,10 +174,10 @@ impl Terms {
     /// allows the `ordinary` request. A policy that needs side inputs has no say.
     pub fn single_out(&self, forms: &[&[u8]], ordinary: &[u8]) -> Result<(), Error> {
         for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
-            let Some(allows) = self.screen(&policy).filter(|allows| allows(ordinary)) else {
+            let Some(screen) = self.screen(&policy).filter(|it| it.allows(ordinary)) else {
                 continue;
             };
-            for form in forms.iter().take_while(|it| !allows(it)) {
+            for form in forms.iter().take_while(|it| !screen.allows(it)) {
                 if let Err(error) = policy.bundle.check_request(&self.cut(form, false), None)
                     && matches!(&error, zkmbc_bundle::Error::Denied(Denial::Constraint(it)) if it.failed_check().is_some())
                 {
@@ -174,7 +188,7 @@ impl Terms {
         Ok(())
     }
 
-    fn screen(&self, policy: &PolicySlot) -> Option<&Screen> {
+    pub(super) fn screen(&self, policy: &PolicySlot) -> Option<&Screen> {
         self.0[usize::from(policy.hop)].screens[usize::from(policy.slot)].as_ref()
     }
 }
@@ -222,12 +236,13 @@ impl PolicySlot {
         };
         let proved = (self.bundle).prove_on_bits(witness, lease.correlations, &cells);
         let (bytes, cells) = proved.map_err(|it| self.error(it))?;
-        match is_opening {
-            true => lock(&lease.cells).opened = cells,
-            false => _ = lock(&lease.cells).latest.insert(self.slot, cells),
+        let statement = witness.statement();
+        if is_opening {
+            lock(&lease.cells).opened = cells;
+        } else if statement.keeps_cells(self.plan()) {
+            lock(&lease.cells).latest.insert(self.slot, cells);
         }
-        let frame =
-            Frame::carrying_on_bits(&witness.statement(), Proof::new(self.slot, manifest, bytes));
+        let frame = Frame::carrying_on_bits(&statement, Proof::new(self.slot, manifest, bytes));
         Ok(frame
             .ok_or_else(|| Error::proving(zkmbc_statement::Error::NotOnBits))?
             .encode(self.hop))

@@ -68,7 +68,11 @@ async fn verify(job: Verification, client: ClientAddress, shared: Arc<Shared>) -
     let (policy, role) = (job.policy().to_owned(), job.role().name());
     let (config, started) = (shared.config(), Instant::now());
     let quota = config.limits.proofs_per_minute;
-    let refused = shared.ledger.charge(client, 1, quota).await.err();
+    // An upload has thousands of small proofs a second. Their correlations bound the work, and count.
+    let refused = match job.role().is_of_stream() {
+        true => None,
+        false => shared.ledger.charge(client, 1, quota).await.err(),
+    };
     let mut result = None;
     // In audit mode the record may have gone out, and its proof decides on a ban.
     if refused.is_none() || config.audit.is_some() {

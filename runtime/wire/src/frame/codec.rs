@@ -2,7 +2,9 @@
 
 use zkmbc_statement::private::Evaluation;
 
-use super::{Announcement, Binding, Chunk, Fetch, Frame, ListName, Proof, VERSION, write_optional};
+use super::{
+    Announcement, Binding, Chunk, Fetch, Frame, ListName, Proof, VERSION, piece, write_optional,
+};
 use crate::cursor::Cursor;
 use crate::record::MAX_PLAINTEXT;
 use crate::{ContentType, Reason};
@@ -29,6 +31,7 @@ const ASSOCIATE: u8 = 20;
 const ASSOCIATED: u8 = 21;
 const CORRELATION: u8 = 22;
 const BITS_OPENING: u8 = 23;
+const PIECE: u8 = 24;
 /// Optional, so that a client of an earlier release comes as far as to learn that it needs a newer one.
 const INSTANCE: u8 = 160;
 const LISTS: u8 = 161;
@@ -90,6 +93,7 @@ impl Frame {
             Self::Append { backlog, proof } => (APPEND, proof.after(&[backlog])),
             Self::Request { backlog, proof } => (REQUEST, proof.after(&[backlog])),
             Self::Record(proof) => (RECORD, proof.after(&[])),
+            Self::Piece(it, proof) => (PIECE, proof.after(&[&piece::write(*it)])),
             Self::Pad {
                 sequence,
                 commitment,
@@ -191,6 +195,7 @@ impl Frame {
                 proof: Proof::read(body)?,
             },
             RECORD => Self::Record(Proof::read(body)?),
+            PIECE => Self::Piece(piece::read(body)?, Proof::read(body)?),
             PAD => Self::Pad {
                 sequence: body.u64()?,
                 commitment: body.array()?,

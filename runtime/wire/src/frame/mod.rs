@@ -4,11 +4,13 @@ mod announcement;
 mod codec;
 mod fetch;
 mod opening;
+mod piece;
 mod reader;
 
 use zkmbc_bundle::Manifest;
 use zkmbc_r1cs::scalar;
 use zkmbc_statement::private::Evaluation;
+use zkmbc_statement::stream::Piece;
 use zkmbc_statement::{PadPublic, ResponsePublic, SideInputs, Statement, Step};
 
 pub use self::announcement::{Announcement, Audit, ListName, Offer, OlderList};
@@ -119,6 +121,8 @@ pub enum Frame {
     },
     /// From the client: the whole proof of the first record that has none for this policy.
     Record(Proof),
+    /// From the client: takes the place of [`Frame::Record`] if the policy streams.
+    Piece(Piece, Proof),
     /// From the client: commits to the keystream of a record that is not yet sent.
     Pad {
         /// That record's sequence number.
@@ -228,7 +232,10 @@ impl Frame {
     pub fn carrying_on_bits(statement: &Statement, proof: Proof) -> Option<Self> {
         match statement {
             Statement::Opening(public) => Self::bits_opening(public, proof),
-            Statement::Record(_) => Some(Self::Record(proof)),
+            Statement::Record(record) => Some(match record.piece {
+                Some(placed) => Self::Piece(placed.piece(), proof),
+                None => Self::Record(proof),
+            }),
             Statement::BaselineOpening(_)
             | Statement::EarlyOpening(_)
             | Statement::Pad(_)

@@ -156,7 +156,10 @@ impl Policy {
         let reason = match violation {
             Violation::NoBacklog | Violation::AppendOverHttp2(_) => Reason::Unsupported,
             Violation::Unfinished(_) => Reason::Unproved,
-            Violation::EmptyBacklog | Violation::StraySideInputs => Reason::Malformed,
+            Violation::EmptyBacklog
+            | Violation::StraySideInputs
+            | Violation::WrongForm
+            | Violation::Misplaced(_) => Reason::Malformed,
             Violation::NoPads | Violation::MissingPad(_) | Violation::ShortPad { .. } => {
                 Reason::Pad
             }

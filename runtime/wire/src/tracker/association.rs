@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use zkmbc_bundle::{Association, BitsClaim, Cells, VerifierBundle};
-use zkmbc_statement::{Feature, Statement};
+use zkmbc_statement::Statement;
 
 use super::task::Correlation;
 use crate::rules::{Associations, Name, Policy, Share};
@@ -98,7 +98,7 @@ impl Associated {
     ) -> Result<(Option<BitsClaim>, Option<Keeper>), Refusal> {
         let (cells, keeper) = match statement {
             Statement::Opening(_) => (Cells::default(), Some(Keeper::Opening)),
-            _ => self.cells_of(slot, policy, bundle)?,
+            _ => self.cells_of(slot, statement.keeps_cells(&policy.plan), bundle)?,
         };
         let mut association = lock(self.association());
         let claim = association.claim(bundle, statement, proof, cells);
@@ -111,7 +111,7 @@ impl Associated {
     fn cells_of(
         &mut self,
         slot: u8,
-        policy: &Policy,
+        keeps_cells: bool,
         bundle: &VerifierBundle,
     ) -> Result<(Cells, Option<Keeper>), Refusal> {
         let held = &mut self.cells[usize::from(slot)];
@@ -123,7 +123,7 @@ impl Associated {
                     .because("a proof came before the one that it follows had verified"));
             }
         };
-        let keeper = (policy.plan.has(Feature::ContentRules)).then_some(Keeper::Slot(slot));
+        let keeper = keeps_cells.then_some(Keeper::Slot(slot));
         if keeper.is_some() {
             *held = SlotCells::Changing;
         }

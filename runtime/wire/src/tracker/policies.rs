@@ -78,7 +78,7 @@ impl ActivePolicies {
 
     /// What each request's Host must be, if a policy binds it.
     pub fn host(&self) -> Result<Option<ServerName>, Refusal> {
-        if !self.binds_name() {
+        if !self.binds_name() && !self.slots.iter().any(|it| it.plan.streams()) {
             return Ok(None);
         }
         let host = match (self.server_name(), self.server.ip().to_canonical()) {
@@ -87,8 +87,7 @@ impl ActivePolicies {
             (None, IpAddr::V6(_)) => None,
         };
         host.map(Some).ok_or_else(|| {
-            Reason::Scope
-                .because("a policy checks http.host, so the ClientHello must name the server")
+            Reason::Scope.because("a policy binds Host, so the ClientHello must name the server")
         })
     }
 
@@ -126,7 +125,10 @@ impl ActivePolicies {
     /// A plan may turn audit mode off. So does a limit that the client can run into, since that
     /// would excuse its missing proofs.
     pub fn audit(&self) -> Option<Audit> {
-        let allows = |it: &Arc<Policy>| it.plan.conflict_with(Feature::Audit).is_none();
+        // No byte of a head may go before its verdict.
+        let allows = |it: &Arc<Policy>| {
+            it.plan.conflict_with(Feature::Audit).is_none() && !it.plan.streams()
+        };
         self.settings()
             .audit
             .filter(|_| self.slots.iter().all(allows))

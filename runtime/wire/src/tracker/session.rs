@@ -192,6 +192,7 @@ impl Session {
         };
         let (proof, kind) = match frame {
             Frame::Record(proof) => (proof, RecordProof::Whole),
+            Frame::Piece(piece, proof) => (proof, RecordProof::Piece(piece)),
             Frame::Online(proof) => (proof, RecordProof::Online),
             Frame::Append { backlog, proof } => (proof, RecordProof::Append(canonical(backlog)?)),
             Frame::Request { backlog, proof } => {

@@ -5,6 +5,7 @@ pub mod demand;
 mod headers;
 mod host;
 mod path;
+mod query;
 
 pub use headers::Lines;
 pub use host::host_name;
@@ -19,10 +20,10 @@ use crate::{Record, ValueTerms};
 /// The space before the version, and the version.
 const VERSION_LENGTH: Position = " HTTP/1.1".len() as Position;
 
-/// `header` names the header that [`Part::Header`] reads.
+/// `header` names what [`Part::Header`] or [`Part::Query`] reads.
 pub fn build(record: Record, part: Part, header: &str) -> ValueTerms {
     let extent = match part {
-        Part::Version | Part::Method | Part::Path | Part::Target => Extent::Line,
+        Part::Version | Part::Method | Part::Path | Part::Target | Part::Query => Extent::Line,
         Part::Host | Part::Header => Extent::Head,
         Part::Body => Extent::Whole,
     };
@@ -33,6 +34,7 @@ pub fn build(record: Record, part: Part, header: &str) -> ValueTerms {
         Part::Host => request.host(),
         Part::Path => request.path(),
         Part::Header => request.header(header),
+        Part::Query => request.parameter(header),
         Part::Target => b.stage("target", || request.target()),
         Part::Body => b.stage("body", || {
             (request.scan).between(request.body_start(), record.terms.length)
