@@ -20,14 +20,14 @@ use crate::operations::site::{Site, eventually};
 
 const NAME: [u8; 16] = [7; 16];
 
-struct Stage {
+pub struct Stage {
     site: Site,
-    server: Recorder,
+    pub server: Recorder,
     bundle: ProverBundle,
 }
 
 impl Stage {
-    fn new(files: &bundles::Bundles, settings: &str) -> Self {
+    pub fn new(files: &bundles::Bundles, settings: &str) -> Self {
         Self {
             site: Site::start(&files.verifier(), settings),
             server: Recorder::start(),
@@ -39,8 +39,11 @@ impl Stage {
         let route = direct_route()
             .connect_to(self.server.address)
             .via(self.site.address);
+        let streams = self.bundle.manifest().plan().streams();
         let (upstream, cipher) = (
-            format!("tls://{HOST}").parse().unwrap(),
+            format!("{}://{HOST}", if streams { "https" } else { "tls" })
+                .parse()
+                .unwrap(),
             self.bundle.manifest().cheapest_cipher(),
         );
         let link = Link::connect(&route, &upstream, &[cipher]).await.unwrap();
@@ -53,7 +56,7 @@ impl Stage {
         client
     }
 
-    async fn opened(&self) -> ClientOnBits {
+    pub async fn opened(&self) -> ClientOnBits {
         let mut client = self.associated().await;
         client.open().await.unwrap();
         client
@@ -78,7 +81,12 @@ impl Stage {
     }
 
     /// Checks that the middlebox ends the connection with these words, and what the server has read.
-    async fn assert_refuses(&self, mut client: ClientOnBits, words: &str, read: &[u8]) -> Prover {
+    pub async fn assert_refuses(
+        &self,
+        mut client: ClientOnBits,
+        words: &str,
+        read: &[u8],
+    ) -> Prover {
         let refusal = loop {
             match client.link.receive().await {
                 Ok(_) => {}
@@ -110,12 +118,12 @@ async fn ask(client: &mut ClientOnBits, sequence: u64, proved: &[u8], content: &
     frame
 }
 
-async fn send(client: &mut ClientOnBits, proof: &Frame, sequence: u64, content: &[u8]) {
+pub async fn send(client: &mut ClientOnBits, proof: &Frame, sequence: u64, content: &[u8]) {
     let bytes = [proof.encode(0), client.record(sequence, content).unwrap().0];
     client.link.send(&bytes.concat()).await.unwrap();
 }
 
-fn run(test: impl Future<Output = ()>) {
+pub fn run(test: impl Future<Output = ()>) {
     let _turn = turn();
     Runtime::new().unwrap().block_on(test);
 }

@@ -1,6 +1,7 @@
 //! What only the backend `quicksilver` has: associations, and their life and death.
 
 pub mod cheating;
+mod streams;
 
 use std::collections::HashSet;
 use std::fs;

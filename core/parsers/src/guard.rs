@@ -56,14 +56,13 @@ pub const HEADER_VALUE: Malformed =
     Malformed("a header's value holds a control character, or space at its ends");
 pub const OWN_HEADER: Malformed =
     Malformed("the head has a second Host, or a header that changes its framing");
-pub const NEEDLESS_BODY: Malformed = Malformed("a GET, HEAD or TRACE has a body");
+pub const NEEDLESS_BODY: Malformed = Malformed("a GET, HEAD, OPTIONS or TRACE has a body");
 pub const OLD_VERSION: Malformed = Malformed("a request of HTTP/1.0 has chunks or an upgrade");
 pub const BODY_FRAMING: Malformed = Malformed("the body has neither one length nor plain chunks");
 pub const CHUNK: Malformed =
     Malformed("a chunk does not start with its size, or does not end with CRLF");
 pub const OTHER_UPGRADE: Malformed =
     Malformed("the request asks for an upgrade other than to WebSocket");
-pub const FRAME_MASK: Malformed = Malformed("a WebSocket does not start with a masked frame");
 
 pub const DOH_METHOD: Malformed = Malformed("the DoH method is neither GET nor POST");
 pub const DOH_TARGET: Malformed =

@@ -107,9 +107,7 @@ pub const HEAD_STATE: &str = "head_state";
 pub const BODY_STATE: &str = "body_state";
 /// Stream, public: whether a head ends with a length, with chunks, and with an upgrade.
 pub const BODY_KIND: &str = "body_kind";
-/// Stream, public: the bits of a record's content that the verifier knows.
-pub const KNOWN_MASK: &str = "known_mask";
-/// Stream, public: what those bits are.
+/// Stream, public: the content of a record that holds no secret, then zeros.
 pub const KNOWN_TEXT: &str = "known_text";
 
 /// Record and online with a private list, public: the x of each blinded point, and then of each answer.

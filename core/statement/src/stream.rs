@@ -9,12 +9,15 @@ use crate::{Error, Role, ServerName, input};
 
 /// The most bytes of a request line and its headers.
 pub const MAX_HEAD: usize = 64 * 1024;
-/// With the content type, one block of AES. The longest line of a chunk has 12 bytes.
+/// With the content type, one block of AES. The longest line of a chunk has 10 bytes.
 pub const KNOWN_LEN: usize = 15;
 /// Room for the end of a head with a short host, and with any.
 pub const HEAD_END_LENS: [usize; 2] = [95, 319];
-/// A frame from a WebSocket client has its mask bit here, where no HTTP method has such a byte.
-const MASK_BIT: [u8; 2] = [0, 0x80];
+/// An empty Pong, which needs no answer (RFC 6455, section 5.5.3). It starts the frames of a
+/// WebSocket, so that a server which has declined the upgrade finds no request in them.
+pub const FIRST_FRAME: &[u8] = b"\x8a\x80\0\0\0\0";
+/// Some servers count a chunk in 32 bits with a sign.
+const MAX_CHUNK: u32 = 1 << 24;
 
 /// What follows a head.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +61,8 @@ pub enum Misplaced {
     Empty,
     #[error("a request's head has more than {MAX_HEAD} bytes")]
     LongHead,
+    #[error("a chunk has {MAX_CHUNK} bytes or more")]
+    LongChunk,
     #[error("a record goes past the end of its body or chunk")]
     Overrun,
     #[error("a WebSocket is refused, since a rule on the body could not read its frames")]
@@ -117,6 +122,7 @@ impl Position {
             (Self::BeforeChunk { is_first }, Piece::Chunk(0)) => {
                 (Self::Between, Role::Known, is_first)
             }
+            (_, Piece::Chunk(MAX_CHUNK..)) => return Err(Misplaced::LongChunk),
             (Self::BeforeChunk { is_first }, Piece::Chunk(size)) => {
                 (in_body(size.into(), true), Role::Known, is_first)
             }
@@ -209,9 +215,9 @@ impl PlacedPiece {
             ];
             inputs = inputs.with(input::BODY_KIND, flags.map(u64::from));
         }
-        let (mask, text) = match self.piece.known_text(&host, self.is_first) {
-            Some(text) => (vec![0xff; text.len()], text.into_bytes()),
-            None if self.role == Role::Known => (MASK_BIT.into(), MASK_BIT.into()),
+        let text = match self.piece.known_text(&host, self.is_first) {
+            Some(text) => text.into_bytes(),
+            None if self.role == Role::Known => FIRST_FRAME.into(),
             None => return Ok(inputs),
         };
         if text.len() != length {
@@ -221,8 +227,6 @@ impl PlacedPiece {
                 expected: text.len(),
             });
         }
-        Ok(inputs
-            .with(input::KNOWN_MASK, input::zero_padded(&mask, room))
-            .with(input::KNOWN_TEXT, input::zero_padded(&text, room)))
+        Ok(inputs.with(input::KNOWN_TEXT, input::zero_padded(&text, room)))
     }
 }

@@ -3,22 +3,19 @@
 use zkmbc_ir::{Builder, Sort, Term};
 use zkmbc_statement::{Cipher, input};
 
-use crate::claim::BYTE;
+use crate::claim::{BYTE, assert_shown};
 use crate::keystream::KeyTerms;
 use crate::record::APPLICATION_DATA;
 
-/// Asserts that `content` has the bits that the verifier gives.
+/// Asserts that `content` is the text that the verifier gives.
 pub fn assert_known(b: &Builder, content: &[Term]) {
     b.stage("known text", || {
-        let [mask, text] =
-            [input::KNOWN_MASK, input::KNOWN_TEXT].map(|it| b.public(it, BYTE, content.len()));
-        for ((&byte, mask), text) in content.iter().zip(mask).zip(text) {
-            b.assert_eq(
-                "the record has the text that frames its request",
-                b.bv_and(byte, mask),
-                text,
-            );
-        }
+        assert_shown(
+            b,
+            "the record has the text that frames its request",
+            input::KNOWN_TEXT,
+            content,
+        )
     });
 }
 

@@ -227,7 +227,7 @@ impl<'a> Checker<'a> {
             }
         }
         let reveals = self.reveals(written, channel_line);
-        let mut reads = self.demand_one_spelling(&checks);
+        let mut reads = self.demand_one_spelling(&checks, has_channel);
         reads.host &= reverse_proxy.is_none();
         self.warn_of_unused(written.name);
         let channel = self.channel.take()?;

@@ -9,7 +9,7 @@ use crate::policy::{Check, Condition};
 
 impl Checker<'_> {
     /// Adds the demands to the extracts.
-    pub(super) fn demand_one_spelling(&mut self, checks: &[Check]) -> Reads {
+    pub(super) fn demand_one_spelling(&mut self, checks: &[Check], has_channel: bool) -> Reads {
         let mut comparisons = Vec::new();
         for check in checks {
             comparisons.extend(
@@ -45,7 +45,10 @@ impl Checker<'_> {
             }
         }
         for comparison in &comparisons {
-            self.warn_of_denied_target(comparison);
+            // A stream takes the spelling that a constant has.
+            if has_channel {
+                self.warn_of_denied_target(comparison);
+            }
             self.warn_of_wider_field(comparison);
         }
         reads

@@ -103,6 +103,19 @@ impl Policy {
         if let Some(set) = self.sets.iter().find(|it| it.is_private()) {
             return Some((set.line, "a private set".into()));
         }
+        let seeks_escape = |it: &Comparison| {
+            let is_path = self.place(it.extract) == Some(Place::Text(Subject::Path));
+            is_path
+                && matches!(it.condition, Condition::Matches { pattern, .. } if pattern.source().contains('%'))
+        };
+        if let Some(check) =
+            (self.checks.iter()).find(|it| it.condition.comparisons().iter().any(seeks_escape))
+        {
+            return Some((
+                check.line,
+                "a search for `%` in a path, which is read decoded".into(),
+            ));
+        }
         // A body's records go as they come, so more of it may only turn a check false.
         let needs_whole_body = |it: &Comparison| {
             self.is_of_body(it)

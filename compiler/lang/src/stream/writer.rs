@@ -1,14 +1,13 @@
 //! Turns the requests of a connection into the records that a stream proves, and judges them.
 
-use zkmbc_parsers::guard;
 use zkmbc_parsers::stream::{Event, Head, Reader};
 use zkmbc_patterns::Progress;
-use zkmbc_statement::stream::{BodyKind, Piece};
+use zkmbc_statement::stream::{BodyKind, FIRST_FRAME, Piece};
 
 use super::{Denial, Rules};
 use crate::evaluate::TLS_RECORD_BYTES;
 
-/// So that a chunk's size has 32 bits.
+/// So that no chunk is longer than a middlebox takes.
 const MOST_AT_ONCE: usize = 1 << 20;
 
 /// The bytes that the smallest circuit takes, and the largest.
@@ -163,14 +162,8 @@ impl Request {
     fn flush(&mut self, rules: &[Rules], sizes: Sizes, is_end: bool, written: &mut Written) {
         let (unwritten, mut parts) = (std::mem::take(&mut self.unwritten), Vec::new());
         let mut rest = &unwritten[..];
-        if self.head.body == BodyKind::WebSocket && !self.has_written {
-            let Some((start, others)) = rest.split_first_chunk::<2>() else {
-                self.unwritten = unwritten;
-                return;
-            };
-            written.deny((start[1] < 0x80).then(|| Denial::because(guard::FRAME_MASK)));
-            parts.push(&start[..]);
-            rest = others;
+        if self.head.body == BodyKind::WebSocket && !self.has_written && !rest.is_empty() {
+            parts.push(FIRST_FRAME);
         }
         while !rest.is_empty() && written.denial.is_none() {
             let length = self.take(rules, rest, sizes.body, is_end, written);

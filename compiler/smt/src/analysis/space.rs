@@ -1,6 +1,8 @@
 //! The fields of one or two policies with their classes, and the checks as conditions on them.
 
+use zkmbc_lang::stream::Comparison;
 use zkmbc_lang::{Condition, Policy, Sets};
+use zkmbc_parsers::stream::Test;
 use zkmbc_parsers::{FieldRef, Value};
 use zkmbc_sets::NameSet;
 
@@ -28,7 +30,16 @@ impl<'a> Space<'a> {
         let is_opaque =
             |it: &Condition, _| matches!(it, Condition::Less { .. } | Condition::Matches { .. });
         if subjects.iter().any(|(policy, _)| {
+            // A stream decodes a path, so several such constants are one.
+            let is_escaped = |it: Comparison| match it.condition.test(None) {
+                Some(Test::Equals(text) | Test::StartsWith(text) | Test::EndsWith(text)) => {
+                    policy.extracts[it.extract].field.has_path()
+                        && text.iter().any(|it| b"% ;#\\".contains(it))
+                }
+                _ => false,
+            };
             policy.channel.max_response.is_some()
+                || (policy.streams() && policy.comparisons().any(is_escaped))
                 || policy
                     .checks
                     .iter()

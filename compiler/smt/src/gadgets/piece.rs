@@ -7,7 +7,7 @@ use zkmbc_statement::stream::KNOWN_LEN;
 use zkmbc_statement::{Cipher, input};
 
 use super::instance::Instance;
-use super::{cipher_stage, octets};
+use super::{cipher_stage, octets, same};
 use crate::contract::{Contract, Gadget};
 use crate::formula::Strategy;
 
@@ -30,18 +30,12 @@ fn known(b: &Builder) -> Contract {
     let (circuit, ()) = Instance::new(b, |b| {
         piece::assert_known(b, &octets(b, "content", KNOWN_LEN))
     });
-    let [content, mask, text] =
-        ["content", input::KNOWN_MASK, input::KNOWN_TEXT].map(|it| circuit.all(it));
-    let agrees = circuit.has_interface(&[input::KNOWN_MASK, input::KNOWN_TEXT], &[]);
+    let [content, text] = ["content", input::KNOWN_TEXT].map(|it| circuit.all(it));
+    let agrees = circuit.has_interface(&[input::KNOWN_TEXT], &[]);
     circuit.run();
-    let is_as_said = |(at, place): (usize, u32)| {
-        let [own, is_known, said] = [&content, &mask, &text].map(|it| b.bit(it[at], place));
-        b.ite(is_known, b.eq(own, said), b.not(said))
-    };
-    let bits = (0..KNOWN_LEN).flat_map(|at| (0..8).map(move |place| (at, place)));
     Contract {
         given: Vec::new(),
-        accepts: b.all(&Vec::from_iter(bits.map(is_as_said))),
+        accepts: same(b, &content, &text),
         agrees,
     }
 }

@@ -21,12 +21,13 @@ fn space() -> Grammar {
 
 /// What some server takes for the name `q`.
 fn alike_name() -> Grammar {
-    space().repeated() + (any_case("q") | exactly("%71") | exactly("%51"))
+    (space() | exactly("[") | any_case("%5b")).repeated()
+        + (any_case("q") | exactly("%71") | exactly("%51"))
 }
 
 /// What some server takes for the end of a name.
 fn mark() -> Grammar {
-    one_of("=[") | space() | any_case("%5b") | any_case("%3d")
+    one_of("=[]") | space() | any_case("%5d") | any_case("%5b") | any_case("%3d")
 }
 
 fn parameter(b: &Builder) -> Contract {

@@ -73,7 +73,7 @@ fn next_phase(phase: usize, byte: u8) -> Option<usize> {
         (METHOD, _) if is_token(byte) => METHOD,
         (SLASH, b'/') => IN_TARGET,
         (IN_TARGET, b' ') => VERSION,
-        (IN_TARGET, _) if is_visible(byte) => IN_TARGET,
+        (IN_TARGET, _) if byte.is_ascii_graphic() => IN_TARGET,
         (VERSION.., _) if b"HTTP/1."[phase - VERSION] != byte => return None,
         (VERSION.., b'.') => MINOR,
         (VERSION.., _) => phase + 1,
@@ -175,7 +175,12 @@ fn head(b: &Builder) -> Contract {
 
     let (token, visible) = (|| alphanumeric_or(PUNCTUATION), || class(is_visible));
     let method = || class(|it| it.is_ascii_alphabetic()) + token().at_most(19);
-    let before_minor = || method() + exactly(" /") + visible().repeated() + exactly(" HTTP/1.");
+    let before_minor = || {
+        method()
+            + exactly(" /")
+            + class(|it| it.is_ascii_graphic()).repeated()
+            + exactly(" HTTP/1.")
+    };
     let value =
         (visible() + ((visible() | one_of(" \t")).repeated() + visible()).optional()).optional();
     let headers = (token().one_or_more() + exactly(": ") + value + exactly("\r\n")).repeated();
@@ -186,7 +191,10 @@ fn head(b: &Builder) -> Contract {
         text.starts_with(before_minor() + one_of("01") + exactly("\r\n") + headers + exactly("\0")),
         b.not(has_line(forbidden_line())),
         b.not(is_method("connect")),
-        b.not(b.and(has_body, b.any(&["get", "head", "trace"].map(is_method)))),
+        b.not(b.and(
+            has_body,
+            b.any(&["get", "head", "options", "trace"].map(is_method)),
+        )),
         b.not(b.and(
             text.starts_with(before_minor() + exactly("0")),
             b.or(is_chunked, is_upgrade),

@@ -7,7 +7,7 @@ use crate::stream::resembles;
 use crate::{Malformed, guard};
 
 /// Some servers skip such a body, and then read it as the next request.
-pub const METHODS_WITHOUT_BODY: [&str; 3] = ["get", "head", "trace"];
+pub const METHODS_WITHOUT_BODY: [&str; 4] = ["get", "head", "options", "trace"];
 /// They name the server, or say where a request ends. Only the public end of a head may have them.
 pub const OWN_HEADERS: [&str; 5] = [
     "host",
@@ -27,6 +27,7 @@ pub fn is_token(byte: u8) -> bool {
 #[non_exhaustive]
 pub struct Head {
     pub method: String,
+    /// Bytes over 127 are escaped, since some servers take one of them for a space.
     pub target: Vec<u8>,
     pub version: &'static str,
     /// In their order, without [`OWN_HEADERS`] and a length other than 0.
@@ -101,7 +102,9 @@ impl Head {
         }
         Ok(Self {
             method: method.into(),
-            target: target.into(),
+            target: percent_encoding::percent_encode(target, percent_encoding::CONTROLS)
+                .to_string()
+                .into(),
             version: if is_old { "HTTP/1.0" } else { "HTTP/1.1" },
             headers,
             host,

@@ -10,4 +10,6 @@ mod text;
 pub use head::{Head, METHODS_WITHOUT_BODY, OWN_HEADERS, is_token};
 pub use reader::{Event, Reader, Unreadable};
 pub(crate) use text::plain_parameter;
-pub use text::{AFTER_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS, Subject, Test, Text, resembles};
+pub use text::{
+    AFTER_NAME, BEFORE_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS, Subject, Test, Text, resembles,
+};

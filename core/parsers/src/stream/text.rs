@@ -10,7 +10,9 @@ pub const SEGMENT_ENDS: &[u8] = b"/\\;?# ";
 /// Servers differ on what follows them, written plainly or as escapes.
 pub const DOUBTFUL_IN_PATH: &[u8] = b"\\;?#";
 /// After a parameter's name, some applications ignore the rest or make a list of it.
-pub const AFTER_NAME: &[u8] = b"[ =";
+pub const AFTER_NAME: &[u8] = b"[] =";
+/// Some ignore these before it.
+pub const BEFORE_NAME: &[u8] = b"[ ";
 
 /// A text of any length in a head.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -209,7 +211,10 @@ fn parameter<'a>(query: &'a [u8], wanted: &str) -> (Text, &'a [u8]) {
         .map(|it| split_at_first(it, b'='))
     {
         let name = decoded(name);
-        let spaces = name.iter().take_while(|&&it| it == b' ').count();
+        let ignored = name
+            .iter()
+            .take_while(|it| BEFORE_NAME.contains(it))
+            .count();
         let is_alike = |skipped: usize| {
             name[skipped..]
                 .split_at_checked(wanted.len())
@@ -218,7 +223,7 @@ fn parameter<'a>(query: &'a [u8], wanted: &str) -> (Text, &'a [u8]) {
                         && rest.first().is_none_or(|it| AFTER_NAME.contains(it))
                 })
         };
-        if (0..=spaces).any(is_alike) {
+        if (0..=ignored).any(is_alike) {
             is_wild |= name != wanted.as_bytes() || found.replace(value).is_some();
         }
     }

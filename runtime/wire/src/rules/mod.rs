@@ -187,6 +187,15 @@ impl Generation {
                 on_bits.name, other.name
             )));
         }
+        let [streaming, whole] =
+            [true, false].map(|kind| slots.iter().find(|it| it.plan.streams() == kind));
+        if let (Some(streaming), Some(whole)) = (streaming, whole) {
+            return Err(Reason::Scope.because(format!(
+                "policies {} and {} cover this connection, and only the first streams: \
+                 give both a `channel`, or neither",
+                streaming.name, whole.name
+            )));
+        }
         match slots.len() {
             0 if self.settings.uncovered == Uncovered::Deny => {
                 Err(Reason::Scope.because(match name {

@@ -71,6 +71,7 @@ pub fn step(state: &mut State, rules: Rules) -> Phase {
     rules.require(guard::METHOD, method, b.xor(is_token, is_space));
     rules.require(guard::TARGET, slash, symbol.is(b'/'));
     rules.require(guard::TARGET, target, b.xor(is_solid, is_space));
+    rules.require(guard::TARGET, target, b.not(b.bit(symbol.byte, 7)));
     for (&phase, &byte) in version.iter().zip(VERSION).chain([(&cr, &b'\r')]) {
         rules.require(guard::VERSION, phase, b.eq(symbol.byte, b.byte(byte)));
     }

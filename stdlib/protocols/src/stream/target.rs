@@ -1,7 +1,7 @@
 //! The target's escapes, its path and its parameters.
 
 use zkmbc_ir::Term;
-use zkmbc_parsers::stream::{AFTER_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS};
+use zkmbc_parsers::stream::{AFTER_NAME, BEFORE_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS};
 
 use super::comparison::TextTerms;
 use super::state::{Likeness, Pace, State};
@@ -150,14 +150,17 @@ impl<'a> Decoded<'a> {
         };
 
         let is_first_mark = b.all(&[self.is_inside, b.not(self.in_query), written.is(b'?')]);
-        let ([at_start, after_spaces, is_reached], place) = state.take();
+        let ([at_start, near_start, is_reached], place) = state.take();
         let has_name = state.has_read(at_start, name, Likeness::Exact, pace);
-        let has_alike = state.has_read(after_spaces, name, Likeness::Loose, pace);
+        let has_alike = state.has_read(near_start, name, Likeness::Loose, pace);
         let is_start = b.and(has_name, is_equals);
         let starts = |stays: Term| b.any(&[is_first_mark, is_next, stays]);
         let next = [
             starts(b.and(at_start, waits)),
-            starts(b.and(after_spaces, b.or(waits, b.and(reads, symbol.is(b' '))))),
+            starts(b.and(
+                near_start,
+                b.or(waits, b.and(reads, symbol.is_any(BEFORE_NAME))),
+            )),
             b.or(is_start, b.and(is_reached, b.not(is_last))),
         ];
         state.put(place, &next);

@@ -421,6 +421,18 @@ fn odoh_guards() -> BTreeSet<String> {
     attack("odoh.target", 200, EveryRecord, attacks)
 }
 
+fn query_guards() -> BTreeSet<String> {
+    let lines = |queries: &[&str]| each(queries, |it| http(&format!("GET /?{it} HTTP/1.1")));
+    let attacks = vec![
+        (
+            "servers differ",
+            lines(&["a=1&a=2", "A=1", "b=1;a=2", "a[]=1", "b=%"]),
+        ),
+        ("or a plus", lines(&["a=%41", "b=1&a=x+y"])),
+    ];
+    attack("http.query:a", 48, EveryRecord, attacks)
+}
+
 fn spelling_guards() -> BTreeSet<String> {
     let lines = |targets: &[&str]| each(targets, |it| http(&format!("GET {it} HTTP/1.1")));
     let hosts = |hosts: &[&str]| each(hosts, |it| http(&format!("GET / HTTP/1.1|Host:{it}")));
@@ -500,6 +512,7 @@ fn every_guard_is_the_only_one_to_stop_some_record() {
         doh_guards,
         odoh_guards,
         response_guards,
+        query_guards,
         spelling_guards,
     ]
     .iter()

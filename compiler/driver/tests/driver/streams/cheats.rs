@@ -123,6 +123,11 @@ fn a_head_smuggles_nothing_wherever_it_is_cut() {
             BodyKind::None,
             guard::TARGET,
         ),
+        (
+            "GET /admin\u{a0} HTTP/1.1\r\n",
+            BodyKind::None,
+            guard::TARGET,
+        ),
         ("GET /\r\n", BodyKind::None, guard::TARGET),
         ("PRI / HTTP/2.0\r\n", BodyKind::None, guard::VERSION),
         (
@@ -199,8 +204,12 @@ fn lengths_chunks_and_trailers_smuggle_nothing() {
         &post(BodyKind::None, [end(BodyKind::None)]),
         Misplaced::Order,
     );
-    verifier.refuses(&post(BodyKind::WebSocket, [body("GE")]), FRAMING);
+    verifier.refuses(&post(BodyKind::WebSocket, [body(" \u{a0}GET")]), FRAMING);
     verifier.refuses(&post(BodyKind::Length(1), [body("")]), Misplaced::Empty);
+    verifier.refuses(
+        &post(BodyKind::Chunked, [known(Piece::Chunk(1 << 31), true)]),
+        Misplaced::LongChunk,
+    );
     // The verdict on one head does not carry over to the next.
     verifier.refuses(
         &post(

@@ -141,6 +141,7 @@ fn a_parameter_or_a_header_that_servers_could_read_otherwise_is_undecided() {
             "/?safe_mode=on+it&a;safe_mode=off",
             "/?safe_mode=on+it&safe_mode[]=x",
             "/?a=#&safe_mode=on+it",
+            "/?safe_mode=on+it&[safe_mode]=x",
         ]),
     );
     assert_verdicts(
@@ -220,6 +221,7 @@ fn what_needs_a_whole_request_does_not_stream_and_says_so() {
     for check in [
         "http.body contains \"x\"",
         "http.body == \"\"",
+        "http.path not contains \"%20\"",
         "http.header(\"content-length\") != \"1\"",
     ] {
         let document = Document::parse(
