@@ -98,6 +98,18 @@ impl Terms {
         bundles.map(|it| it.manifest().plan())
     }
 
+    /// Whether a request may be sealed in parts.
+    pub fn streams(&self) -> bool {
+        self.policies().next().is_none()
+    }
+
+    /// Whether some policy has a rule on the body.
+    pub fn searches_body(&self) -> bool {
+        self.policies().any(|it| {
+            it.plan().has(Feature::ContentRules) || it.bundle.manifest().text.contains("http.body")
+        })
+    }
+
     pub fn has_side_inputs(&self) -> bool {
         self.plans().any(|it| it.has_side_inputs())
     }
