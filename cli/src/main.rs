@@ -41,6 +41,7 @@ fn main() -> ExitCode {
     {
         Ok(Outcome::Success) => ExitCode::SUCCESS,
         Ok(Outcome::Failure) => ExitCode::from(1),
+        Ok(Outcome::Status(status)) => ExitCode::from(status),
         Err(report) => {
             note!("{report:?}");
             ExitCode::from(2)

@@ -17,11 +17,12 @@ macro_rules! note {
 }
 pub(crate) use note;
 
-/// A command that ran to its end: exit status 0 or 1.
+/// A command that ran to its end: exit status 0 or 1, or that of the program that it ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Success,
     Failure,
+    Status(u8),
 }
 
 impl Outcome {

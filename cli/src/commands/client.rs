@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, WrapErr, ensure};
 use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
 use zkmbc_sdk::prove::{
-    Client, DohMethod, KeySource, LocalResolver, LocalZones, Options, Prover, Route,
+    Client, DohMethod, KeySource, LocalCa, LocalResolver, LocalZones, Options, Prover, Route,
     UncheckedBundle, Upstream,
 };
 
@@ -21,6 +22,19 @@ const MAX_ODOH_CONFIG: u64 = 2 + u16::MAX as u64;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Where to serve applications; port 0 picks a free one
+    #[arg(long, value_name = "ADDR")]
+    listen: SocketAddr,
+    /// Take https:// too, under a certificate authority that is kept in this folder. Applications trust DIR/ca.pem
+    #[arg(long, value_name = "DIR", conflicts_with = "http")]
+    local_ca: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+// What `client` and `run` share. A doc comment would replace their descriptions.
+#[derive(clap::Args)]
+pub struct Settings {
     /// Prover bundles to start with. Others are fetched when a middlebox announces them
     #[arg(value_name = "BUNDLE")]
     bundles: Vec<PathBuf>,
@@ -30,16 +44,13 @@ pub struct Args {
     /// What to do while that middlebox takes no connection
     #[arg(long, value_enum, default_value = "fail", requires = "via")]
     when_unreachable: WhenUnreachable,
-    /// Where to serve applications; port 0 picks a free one
-    #[arg(long, value_name = "ADDR")]
-    listen: SocketAddr,
     /// A DNS resolver, tls://HOST[:PORT] or https://HOST[:PORT][/PATH]; later ones are spares.
     /// With none, be an HTTP proxy
     #[arg(long, value_name = "URL")]
     upstream: Vec<Upstream>,
     /// Take HTTP requests instead of DNS, and send them all to the upstream
     #[arg(long)]
-    http: bool,
+    pub http: bool,
     /// How to send a query to an https:// resolver
     #[arg(
         long,
@@ -72,11 +83,11 @@ pub struct Args {
     /// Send this domain there too
     #[arg(long, value_name = "DOMAIN", requires = "local_resolver")]
     local_zone: Vec<String>,
-    /// Connect to this address, whatever the server's name; once, or once for each upstream
+    /// Connect to this address, whatever the server's name; once, or once for each upstream and then for HTTPS
     #[arg(long, value_name = "ADDR")]
     connect_to: Vec<SocketAddr>,
     #[command(flatten)]
-    trust: TrustArgs,
+    pub trust: TrustArgs,
     /// Pads to prove ahead on each connection; 0 proves every record whole
     #[arg(long, value_name = "N", default_value_t = Options::default().pads)]
     pads: usize,
@@ -124,11 +135,69 @@ fn local_resolver(text: &str) -> Result<LocalResolver, &'static str> {
 }
 
 pub fn run(args: Args) -> miette::Result<Outcome> {
+    let ca = args.local_ca.map(LocalCa::open).transpose();
+    let (runtime, ready) = prepare(&args.settings, args.listen, ca.into_diagnostic()?)?;
+    let outcome = runtime.block_on(async {
+        let stop = (stop_signal().into_diagnostic()).wrap_err("cannot watch for signals")?;
+        if let Some(admin) = ready.admin_address() {
+            print(format!("admin on {admin}"))?;
+        }
+        print(format!("listening on {}", ready.address()))?;
+        ready.serve_until(stop).await;
+        Ok(Outcome::Success)
+    });
+    runtime.shutdown_background();
+    outcome
+}
+
+/// A client that is bound, and has checked its bundles.
+pub struct Ready {
+    client: Client,
+    admin: Option<TcpListener>,
+    prover: Prover,
+    options: Options,
+}
+
+impl Ready {
+    pub fn address(&self) -> SocketAddr {
+        self.client.address()
+    }
+
+    pub fn admin_address(&self) -> Option<SocketAddr> {
+        self.admin.as_ref()?.local_addr().ok()
+    }
+
+    /// Gives what `end` gives, once no proof is owed.
+    pub async fn serve_until<T>(self, end: impl Future<Output = T>) -> T {
+        let monitor = self.client.monitor();
+        if let Some(admin) = self.admin {
+            let monitor = monitor.clone();
+            let status = move || serde_json::to_value(monitor.status()).unwrap_or_default();
+            tokio::spawn(zkmbc_middlebox::serve_status(admin, status));
+        }
+        let serving = async {
+            self.prover.serve(self.client, self.options).await;
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            outcome = serving => outcome,
+            outcome = end => outcome,
+        };
+        monitor.owed_proofs_sent().await;
+        outcome
+    }
+}
+
+pub fn prepare(
+    args: &Settings,
+    listen: SocketAddr,
+    ca: Option<LocalCa>,
+) -> miette::Result<(Runtime, Ready)> {
     never_block()?;
     let bundles: Result<Vec<_>, _> = args.bundles.iter().map(UncheckedBundle::open).collect();
     let (bundles, prover) = (bundles.into_diagnostic()?, prover(&args.trust)?);
     let runtime = runtime()?;
-    let (client, admin) = runtime.block_on(bind(&args))?;
+    let (client, admin) = runtime.block_on(bind(args, listen, ca))?;
     for (bundle, path) in bundles.into_iter().zip(&args.bundles) {
         (prover.add(bundle).into_diagnostic()).wrap_err_with(|| path.display().to_string())?;
     }
@@ -139,15 +208,25 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         Method::Get => DohMethod::Get,
         Method::Post => DohMethod::Post,
     };
-    let outcome = runtime.block_on(serve(client, admin, prover, options));
-    runtime.shutdown_background();
-    outcome
+    let ready = Ready {
+        client,
+        admin,
+        prover,
+        options,
+    };
+    Ok((runtime, ready))
 }
 
-async fn bind(args: &Args) -> miette::Result<(Client, Option<TcpListener>)> {
+async fn bind(
+    args: &Settings,
+    listen: SocketAddr,
+    ca: Option<LocalCa>,
+) -> miette::Result<(Client, Option<TcpListener>)> {
     let (upstreams, addresses) = (upstreams(args)?, &args.connect_to);
+    // A resolver's address is not that of every web server.
+    let for_https = addresses.get(upstreams.len()).filter(|_| ca.is_some());
     ensure!(
-        addresses.len() <= 1 || addresses.len() == upstreams.len(),
+        addresses.len() <= 1 || addresses.len() == upstreams.len() + for_https.iter().len(),
         "give --connect-to once, or once for each --upstream"
     );
     ensure!(
@@ -165,10 +244,10 @@ async fn bind(args: &Args) -> miette::Result<(Client, Option<TcpListener>)> {
         None => base.clone(),
     };
     let client = if args.http || upstreams.is_empty() {
-        Client::bind_http(args.listen, upstreams.first().cloned(), route(0)).await
+        Client::bind_http(listen, upstreams.first().cloned(), route(0)).await
     } else {
         Client::bind_dns(
-            args.listen,
+            listen,
             upstreams.iter().cloned().zip((0..).map(route)).collect(),
         )
         .await
@@ -183,6 +262,13 @@ async fn bind(args: &Args) -> miette::Result<(Client, Option<TcpListener>)> {
     let client = local_zones(args)?
         .into_iter()
         .fold(client, Client::with_local_zones);
+    let client = match ca {
+        Some(ca) => client.with_local_ca(
+            ca,
+            for_https.into_iter().copied().fold(base, Route::connect_to),
+        ),
+        None => client,
+    };
     let Some(address) = args.admin.0 else {
         return Ok((client, None));
     };
@@ -193,7 +279,7 @@ async fn bind(args: &Args) -> miette::Result<(Client, Option<TcpListener>)> {
     ))
 }
 
-fn local_zones(args: &Args) -> miette::Result<Option<LocalZones>> {
+fn local_zones(args: &Settings) -> miette::Result<Option<LocalZones>> {
     let add = |zones: LocalZones, domain: &String| {
         (zones.with_zone(domain).into_diagnostic())
             .wrap_err_with(|| format!("cannot use --local-zone {domain:?}"))
@@ -204,7 +290,7 @@ fn local_zones(args: &Args) -> miette::Result<Option<LocalZones>> {
         .transpose()
 }
 
-fn upstreams(args: &Args) -> miette::Result<Vec<Upstream>> {
+fn upstreams(args: &Settings) -> miette::Result<Vec<Upstream>> {
     let (Some(target), Some(file)) = (&args.odoh_target, &args.odoh_config) else {
         return Ok(args.upstream.clone());
     };
@@ -232,34 +318,6 @@ fn upstreams(args: &Args) -> miette::Result<Vec<Upstream>> {
     proxies
         .into_diagnostic()
         .wrap_err_with(|| format!("cannot use --odoh-target with {}", file.display()))
-}
-
-async fn serve(
-    client: Client,
-    admin: Option<TcpListener>,
-    prover: Prover,
-    options: Options,
-) -> miette::Result<Outcome> {
-    let stop = stop_signal()
-        .into_diagnostic()
-        .wrap_err("cannot watch for signals")?;
-    if let Some(admin) = admin {
-        print(format!(
-            "admin on {}",
-            admin.local_addr().into_diagnostic()?
-        ))?;
-        let monitor = client.monitor();
-        let status = move || serde_json::to_value(monitor.status()).unwrap_or_default();
-        tokio::spawn(zkmbc_middlebox::serve_status(admin, status));
-    }
-    print(format!("listening on {}", client.address()))?;
-    let monitor = client.monitor();
-    tokio::select! {
-        () = prover.serve(client, options) => {}
-        () = stop => {}
-    }
-    monitor.owed_proofs_sent().await;
-    Ok(Outcome::Success)
 }
 
 #[cfg(unix)]

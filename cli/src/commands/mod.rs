@@ -19,6 +19,7 @@ mod lock;
 mod lsp;
 mod middlebox;
 mod new;
+mod run;
 mod service;
 mod sign;
 mod smt;
@@ -65,6 +66,8 @@ pub enum Command {
     Middlebox(middlebox::Args),
     /// Serve unchanged applications locally, and prove their traffic
     Client(Box<client::Args>),
+    /// Run a program whose HTTPS goes through a client of its own
+    Run(Box<run::Args>),
     /// Fetch a page through an attestor, and prove facts about the response
     Attest(attest::Args),
     /// Check an attestation offline
@@ -104,6 +107,7 @@ impl Command {
             Self::Sign(args) => sign::run(args),
             Self::Middlebox(args) => middlebox::run(args),
             Self::Client(args) => client::run(*args),
+            Self::Run(args) => run::run(*args),
             Self::Attest(args) => attest::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Status(args) => status::run(args),

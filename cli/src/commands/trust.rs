@@ -14,7 +14,7 @@ use crate::output::Progress;
 pub struct TrustArgs {
     /// Trust these PEM certificates instead of the system's
     #[arg(long, value_name = "FILE")]
-    ca: Option<PathBuf>,
+    pub ca: Option<PathBuf>,
     /// Accept only bundles signed by these keys, as text or .pub files [default: pin the first seen]
     #[arg(long, value_name = "KEY")]
     trust: Vec<String>,

@@ -82,6 +82,14 @@ pub enum Error {
     StaleKey(u16),
     #[error("the network's own resolver gave no answer: {0}")]
     LocalResolver(String),
+    #[error("the request is not usable: {0}")]
+    Request(&'static str),
+    #[error("the request's body has {0} bytes, and one that must be proved whole may have 16 MiB")]
+    BodyTooLong(usize),
+    #[error("the policies changed while the request was waiting; send it again")]
+    PoliciesChanged,
+    #[error("cannot use the local certificate authority: {0}")]
+    LocalCa(String),
 }
 
 /// Text from the network, made safe for logs and headers.

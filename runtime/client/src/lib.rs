@@ -1,6 +1,6 @@
 //! The proving client: a local endpoint for applications that know nothing of proofs.
 //!
-//! In: plain DNS or plain HTTP, and a [`Library`] of prover bundles.
+//! In: plain DNS, HTTP, or HTTPS under a [`LocalCa`], and a [`Library`] of prover bundles.
 //! Out: TLS 1.3, with a proof for each record that a middlebox on the way asks for.
 //! What a policy denies is answered locally, and never sent.
 
@@ -13,6 +13,7 @@ mod forward;
 mod hello;
 mod library;
 mod link;
+mod local_ca;
 mod proving;
 mod proxy;
 mod status;
@@ -26,6 +27,8 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use self::proxy::Proxy;
+
 pub use attest::{Exchange, Page, attest};
 pub use codec::DohMethod;
 pub use crypto::{capture_handshake_secret, crypto_provider};
@@ -34,6 +37,7 @@ pub use error::Error;
 pub use hello::{Hello, Offer, Tickets};
 pub use library::{Library, Trust};
 pub use link::{Handshake, Link};
+pub use local_ca::LocalCa;
 pub use status::{Monitor, Status};
 pub use tunnel::Route;
 pub use upstream::Upstream;
@@ -91,8 +95,9 @@ impl Shared {
 }
 
 enum Service {
-    Dns(UdpSocket, dns::Servers),
-    Http(Option<Upstream>, Route),
+    /// With an HTTP proxy on the same TCP port, or none.
+    Dns(UdpSocket, dns::Servers, Option<proxy::Settings>),
+    Http(proxy::Settings),
 }
 
 /// A bound local endpoint.
@@ -123,7 +128,7 @@ impl Client {
                         local: None,
                         key_sources: Vec::new(),
                     };
-                    return Ok(Self::new(bound, Service::Dns(socket, servers)));
+                    return Ok(Self::new(bound, Service::Dns(socket, servers, None)));
                 }
                 Err(_) if tries_left > 0 => tries_left -= 1,
                 Err(error) => return Err(Error::Listen(bound.1, error.to_string())),
@@ -140,10 +145,12 @@ impl Client {
         if upstream.as_ref().is_some_and(|it| it.path.is_none()) {
             return Err(Error::Url("HTTP requests need an https:// upstream"));
         }
-        Ok(Self::new(
-            listen(address).await?,
-            Service::Http(upstream, route),
-        ))
+        let settings = proxy::Settings {
+            route,
+            fixed: upstream,
+            ca: None,
+        };
+        Ok(Self::new(listen(address).await?, Service::Http(settings)))
     }
 
     fn new((listener, address): (TcpListener, SocketAddr), service: Service) -> Self {
@@ -157,7 +164,7 @@ impl Client {
 
     /// Sends these zones to the network's own resolver. Only a DNS client has any.
     pub fn with_local_zones(mut self, zones: LocalZones) -> Self {
-        if let Service::Dns(_, servers) = &mut self.service {
+        if let Service::Dns(_, servers, _) = &mut self.service {
             servers.local = Some(zones);
         }
         self
@@ -165,8 +172,25 @@ impl Client {
 
     /// Adds a place to look for an Oblivious DoH target's new key. They are tried in order.
     pub fn with_key_source(mut self, source: KeySource) -> Self {
-        if let Service::Dns(_, servers) = &mut self.service {
+        if let Service::Dns(_, servers, _) = &mut self.service {
             servers.key_sources.push(source);
+        }
+        self
+    }
+
+    /// Takes `https://` too: it answers CONNECT, and reaches servers by `route`. Applications must
+    /// trust `ca`. A DNS client then also serves as a proxy, on its TCP port. A client with one
+    /// fixed HTTP upstream stays as it is.
+    pub fn with_local_ca(mut self, ca: LocalCa, route: Route) -> Self {
+        let settings = proxy::Settings {
+            route,
+            fixed: None,
+            ca: Some(ca.into()),
+        };
+        match &mut self.service {
+            Service::Dns(_, _, proxy) => *proxy = Some(settings),
+            Service::Http(proxy) if proxy.fixed.is_none() => *proxy = settings,
+            Service::Http(_) => {}
         }
         self
     }
@@ -188,15 +212,12 @@ impl Client {
         let shared = Shared::new(library, options, self.monitor);
         let listener = Listener(self.listener, Arc::new(Semaphore::new(MAX_LOCAL)));
         match self.service {
-            Service::Dns(socket, servers) => {
-                dns::serve(
-                    socket,
-                    listener,
-                    dns::Resolver::new(shared, self.address, servers),
-                )
-                .await;
+            Service::Dns(socket, servers, settings) => {
+                let proxy = settings.map(|it| Proxy::start(shared.clone(), it));
+                let resolver = dns::Resolver::new(shared, self.address, servers);
+                dns::serve(socket, listener, resolver, proxy).await;
             }
-            Service::Http(upstream, route) => proxy::serve(listener, shared, route, upstream).await,
+            Service::Http(settings) => Proxy::start(shared, settings).serve(listener).await,
         }
     }
 }

@@ -8,10 +8,10 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::IpAddr;
 use std::time::Duration;
 
+use bytes::{Buf, BytesMut};
 use rustls::{AlertDescription, ClientConnection, HandshakeKind};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use zeroize::Zeroizing;
 use zkmbc_statement::{Cipher, Exchange, Opening};
 use zkmbc_wire::{
@@ -25,6 +25,9 @@ use crate::{Error, Hello, Offer, Route, Tickets, Upstream};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(25);
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+const SEND_IS_LATE: Error = Error::Timeout("the request");
+/// With more bytes than this waiting for the network, no more should be made.
+const MAX_BACKLOG: usize = 512 * 1024;
 const MAX_HOPS: usize = 4;
 const MAX_POSTPONED: usize = 1024;
 const MAX_FLIGHT_RECORDS: usize = 512;
@@ -59,6 +62,8 @@ pub(crate) enum Event {
     KeyUpdate,
     /// A frame of the association with this middlebox.
     Association(u8, Frame),
+    /// [`Link::is_backlogged`] has ceased to hold.
+    Room,
 }
 
 enum Arrival {
@@ -88,6 +93,10 @@ pub struct Link {
     /// Every middlebox announces itself before the server's first record.
     server_has_spoken: bool,
     alert: Option<AlertDescription>,
+    has_close_notify: bool,
+    unsent: BytesMut,
+    /// When the network last took some of `unsent`, or it began to wait.
+    last_written: Instant,
 }
 
 impl Link {
@@ -124,6 +133,9 @@ impl Link {
             postponed: VecDeque::new(),
             server_has_spoken: false,
             alert: None,
+            has_close_notify: false,
+            unsent: BytesMut::new(),
+            last_written: Instant::now(),
         };
         let (clear, _) = link.sort(&hello.records)?;
         link.send(&[&clear, early_flight].concat()).await?;
@@ -171,14 +183,54 @@ impl Link {
         self.alert
     }
 
+    /// Whether the server itself ended the connection. Anyone on the way can end it otherwise.
+    pub(crate) fn has_close_notify(&self) -> bool {
+        self.has_close_notify
+    }
+
     /// Writes bytes as they are.
     pub async fn send(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        match timeout(SEND_TIMEOUT, self.stream.write_all(bytes)).await {
-            Ok(Ok(())) => Ok(()),
-            // The middlebox may have said why it closed.
-            Ok(Err(_)) => Err(self.receive().await.err().unwrap_or(Error::Closed)),
-            Err(_) => Err(Error::Timeout("the request")),
+        let mut is_open = self.queue(bytes);
+        while is_open && !self.unsent.is_empty() {
+            let room = timeout_at(self.last_written + SEND_TIMEOUT, self.stream.writable());
+            is_open = room.await.map_err(|_| SEND_IS_LATE)?.is_ok() && self.write_some();
         }
+        match is_open {
+            true => Ok(()),
+            // The middlebox may have said why it closed.
+            false => Err(self.receive().await.err().unwrap_or(Error::Closed)),
+        }
+    }
+
+    /// Like [`Self::send`], but what the network does not take at once goes while the caller
+    /// receives. `false` means that the peer takes no more; what it has said can still be read.
+    pub(crate) fn queue(&mut self, bytes: &[u8]) -> bool {
+        if self.unsent.is_empty() {
+            self.last_written = Instant::now();
+        }
+        self.unsent.extend_from_slice(bytes);
+        self.write_some()
+    }
+
+    pub(crate) fn is_backlogged(&self) -> bool {
+        self.unsent.len() > MAX_BACKLOG
+    }
+
+    fn write_some(&mut self) -> bool {
+        while !self.unsent.is_empty() {
+            match self.stream.try_write(&self.unsent) {
+                Ok(count @ 1..) => self.unsent.advance(count),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return true,
+                _ => {
+                    self.unsent.clear();
+                    return false;
+                }
+            }
+            self.last_written = Instant::now();
+        }
+        // An idle connection holds no buffer.
+        self.unsent = BytesMut::new();
+        true
     }
 
     /// The next plaintext from the server. Cancelling it loses nothing.
@@ -255,6 +307,14 @@ impl Link {
         Ok(())
     }
 
+    /// Instead of the handshake: whether a middlebox speaks before the server does.
+    pub(crate) async fn meets_middlebox(&mut self) -> bool {
+        match self.next_arrival().await {
+            Ok(arrival) => !matches!(arrival, Arrival::Record(_)),
+            Err(error) => matches!(error, Error::Refused(_) | Error::Tunnel(_)),
+        }
+    }
+
     pub(crate) async fn next_chunk(&mut self) -> Result<Chunk, Error> {
         loop {
             if let Arrival::Chunk(chunk) = self.next_arrival().await? {
@@ -271,10 +331,23 @@ impl Link {
             if !plaintext.is_empty() {
                 return Ok(Event::Plaintext(plaintext));
             }
+            self.has_close_notify = outcome.is_ok();
             if !outcome.is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
                 return Err(Error::Closed);
             }
-            match self.next_arrival().await? {
+            let arrival = match self.postponed.pop_front() {
+                None => self.buffered_arrival()?,
+                postponed => postponed,
+            };
+            let Some(arrival) = arrival else {
+                let was_backlogged = self.is_backlogged();
+                self.move_bytes().await?;
+                if was_backlogged && !self.is_backlogged() {
+                    return Ok(Event::Room);
+                }
+                continue;
+            };
+            match arrival {
                 Arrival::Record(record) => {
                     self.process(record)?;
                     // rustls holds its answer to a KeyUpdate back until the next write.
@@ -401,25 +474,47 @@ impl Link {
 
     async fn read_arrival(&mut self) -> Result<Arrival, Error> {
         loop {
-            match self.records.next_record().map_err(Error::tls)? {
-                Some(record) if record.kind() == ContentType::Frame => {
-                    if let Some(arrival) = self.frame(&record)? {
-                        return Ok(arrival);
-                    }
-                }
-                Some(record) => {
-                    self.server_has_spoken = true;
-                    return Ok(Arrival::Record(record));
-                }
-                None => {
-                    let mut bytes = Vec::with_capacity(64 * 1024);
-                    match self.stream.read_buf(&mut bytes).await {
-                        Ok(1..) => self.records.push(&bytes),
-                        _ => return Err(Error::Closed),
-                    }
-                }
+            match self.buffered_arrival()? {
+                Some(arrival) => return Ok(arrival),
+                None => self.move_bytes().await?,
             }
         }
+    }
+
+    fn buffered_arrival(&mut self) -> Result<Option<Arrival>, Error> {
+        while let Some(record) = self.records.next_record().map_err(Error::tls)? {
+            if record.kind() != ContentType::Frame {
+                self.server_has_spoken = true;
+                return Ok(Some(Arrival::Record(record)));
+            }
+            if let Some(arrival) = self.frame(&record)? {
+                return Ok(Some(arrival));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Reads once, or writes once.
+    async fn move_bytes(&mut self) -> Result<(), Error> {
+        // Readiness alone never yields, and a fast peer would keep the thread.
+        tokio::task::coop::consume_budget().await;
+        let is_sending = !self.unsent.is_empty();
+        tokio::select! {
+            biased;
+            _ = self.stream.writable(), if is_sending => {
+                self.write_some();
+            }
+            _ = self.stream.readable() => {
+                let mut bytes = Vec::with_capacity(64 * 1024);
+                match self.stream.try_read_buf(&mut bytes) {
+                    Ok(1..) => self.records.push(&bytes),
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                    _ => return Err(Error::Closed),
+                }
+            }
+            () = sleep_until(self.last_written + SEND_TIMEOUT), if is_sending => return Err(SEND_IS_LATE),
+        }
+        Ok(())
     }
 
     fn frame(&mut self, record: &Record) -> Result<Option<Arrival>, Error> {

@@ -21,6 +21,7 @@
 //! # Ok::<(), zkmbc_sdk::Error>(())
 //! ```
 
+mod environment;
 mod roots;
 
 use std::path::{Path, PathBuf};
@@ -28,10 +29,11 @@ use std::path::{Path, PathBuf};
 use zkmbc_bundle::{Attestation, ProverBundle};
 use zkmbc_client::Library;
 pub use zkmbc_client::{
-    Client, DohMethod, KeySource, LocalResolver, LocalZones, Monitor, Options, Page, Route, Trust,
-    Upstream,
+    Client, DohMethod, KeySource, LocalCa, LocalResolver, LocalZones, Monitor, Options, Page,
+    Route, Trust, Upstream,
 };
 
+pub use self::environment::{proxy_environment, trust_file};
 pub use self::roots::{route_with_roots_from, route_with_system_roots};
 use crate::{Error, Manifest, Result};
 

@@ -110,9 +110,8 @@ mod tests {
             codec.push(&[byte]);
             answers.extend(codec.decode().unwrap());
         }
-        let echo = |(id, bytes): &(RequestId, hyper::body::Bytes)| {
-            Decoded::last(*id, Ok(bytes[2..].to_vec()))
-        };
+        let echo =
+            |(id, bytes): &(RequestId, bytes::Bytes)| Decoded::last(*id, Ok(bytes[2..].to_vec()));
         assert_eq!(answers, [echo(&second), echo(&first)]);
 
         codec.push(&first.1);

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use hyper::body::Bytes;
-use hyper::{Method, Version};
+use bytes::Bytes;
+use http::{Method, Version};
 use zkmbc_statement::Edition;
 
+use super::body::Upload;
 use super::response::{Framing, ResponsePart, ResponseReader};
 use super::{Codec, Decoded, Encoded, Protocol, Repeat, RequestId};
 use crate::Error;
@@ -20,6 +21,8 @@ pub(crate) struct HttpRequest {
     pub version: Version,
     pub headers: Vec<(String, Vec<u8>)>,
     pub body: Bytes,
+    /// In place of `body`, one that is sent as it comes.
+    pub upload: Option<Upload>,
 }
 
 pub(crate) struct Http;
@@ -29,15 +32,20 @@ impl Protocol for Http {
     type Part = ResponsePart;
 
     const NOUN: &'static str = "the request";
-    const MAX_SILENCE: Duration = Duration::from_secs(60);
+    const MAX_SILENCE: Duration = Duration::from_secs(600);
     const IS_PERISHABLE: bool = false;
     const MAX_WAITING: usize = 256;
 
     fn repeat(request: &HttpRequest) -> Repeat {
         match request.method {
+            _ if request.upload.is_some() => Repeat::Never,
             Method::GET | Method::HEAD | Method::OPTIONS => Repeat::OnLoss,
             _ => Repeat::Never,
         }
+    }
+
+    fn upload(request: &HttpRequest) -> Option<&Upload> {
+        request.upload.as_ref()
     }
 
     fn offers_http2(&self) -> bool {
@@ -117,6 +125,7 @@ impl Codec<Http> for Http1 {
 
     fn commit(&mut self, request: &HttpRequest, _: &Encoded) -> RequestId {
         self.await_response(match request.method {
+            _ if request.upload.as_ref().is_some_and(Upload::is_websocket) => Framing::Upgrade,
             Method::HEAD => Framing::HeadOnly,
             _ => Framing::WithBody,
         })

@@ -3,6 +3,7 @@
 //! A [`Protocol`] is what one server speaks. When a handshake has settled the HTTP version, the
 //! protocol makes that connection's [`Codec`].
 
+pub(crate) mod body;
 mod dns;
 mod doh;
 mod dot;
@@ -14,9 +15,10 @@ pub(crate) mod response;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::body::Bytes;
+use bytes::Bytes;
 use zkmbc_statement::Edition;
 
+use self::body::Upload;
 pub(crate) use self::dns::Dns;
 pub use self::doh::DohMethod;
 pub(crate) use self::http1::{Http, HttpRequest};
@@ -39,6 +41,11 @@ pub(crate) trait Protocol: Send + Sync + Sized + 'static {
     const MAX_WAITING: usize;
 
     fn repeat(request: &Self::Request) -> Repeat;
+
+    /// What follows the request's encoded bytes, as the application gives it.
+    fn upload(_: &Self::Request) -> Option<&Upload> {
+        None
+    }
 
     fn offers_http2(&self) -> bool;
 
@@ -114,6 +121,12 @@ impl Encoded {
 
     pub fn bytes(&self) -> &Bytes {
         &self.bytes
+    }
+
+    /// The head of an HTTP/1.1 request, and the rest.
+    pub fn head_and_body(&self) -> (&[u8], &[u8]) {
+        let end = self.bytes.windows(4).position(|it| it == b"\r\n\r\n");
+        (self.bytes).split_at(end.map_or(self.bytes.len(), |it| it + 4))
     }
 
     /// On HTTP/2, whether this is the connection's first record.

@@ -13,6 +13,8 @@ pub(crate) enum Framing {
     WithBody,
     /// The response to HEAD.
     HeadOnly,
+    /// After status 101, all that comes is its body.
+    Upgrade,
 }
 
 #[derive(Debug, PartialEq)]
@@ -33,7 +35,7 @@ pub(crate) enum ResponsePart {
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
-    Head { has_body: bool },
+    Head(Framing),
     Counted { left: usize },
     UntilClose,
     ChunkSize,
@@ -51,9 +53,20 @@ pub(crate) struct ResponseReader {
 
 impl ResponseReader {
     pub fn new(framing: Framing) -> Self {
-        let state = State::Head {
-            has_body: framing == Framing::WithBody,
-        };
+        Self::at(State::Head(framing))
+    }
+
+    /// For a body alone, which a request frames in the same way. `None` means chunks.
+    pub fn of_body(length: Option<usize>) -> Self {
+        Self::at(length.map_or(State::ChunkSize, |left| State::Counted { left }))
+    }
+
+    /// What was pushed and lies beyond the end.
+    pub fn into_rest(self) -> Vec<u8> {
+        self.buffer
+    }
+
+    fn at(state: State) -> Self {
         Self {
             state,
             buffer: Vec::new(),
@@ -82,8 +95,8 @@ impl ResponseReader {
                 State::Counted { left: 0 } => State::Done,
                 State::Chunk { left: 0 } => State::ChunkEnd,
                 _ if self.buffer.is_empty() => return Ok(None),
-                State::Head { has_body } => match self.head(has_body)? {
-                    Some(head) if head.status < 200 => State::Head { has_body },
+                State::Head(framing) => match self.head(framing)? {
+                    Some(head) if head.status < 200 && head.status != 101 => State::Head(framing),
                     head => return Ok(head.map(ResponsePart::Head)),
                 },
                 State::UntilClose => return Ok(Some(ResponsePart::Body(self.take(usize::MAX)))),
@@ -103,7 +116,12 @@ impl ResponseReader {
     }
 
     fn take(&mut self, limit: usize) -> Vec<u8> {
-        self.buffer.drain(..limit.min(self.buffer.len())).collect()
+        if limit >= self.buffer.len() {
+            return std::mem::take(&mut self.buffer);
+        }
+        let taken = self.buffer[..limit].to_vec();
+        self.buffer.drain(..limit);
+        taken
     }
 
     fn line(&mut self) -> Result<Option<Vec<u8>>, Error> {
@@ -115,7 +133,7 @@ impl ResponseReader {
     }
 
     /// RFC 9112, section 6.3.
-    fn head(&mut self, has_body: bool) -> Result<Option<ResponseHead>, Error> {
+    fn head(&mut self, framing: Framing) -> Result<Option<ResponseHead>, Error> {
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
         let mut response = httparse::Response::new(&mut headers);
         let length = match response.parse(&self.buffer).map_err(Error::response)? {
@@ -128,8 +146,9 @@ impl ResponseReader {
         let status = response.code.unwrap_or_default();
         let codings = tokens(response.headers, "transfer-encoding");
         self.state = match (&codings[..], content_length(response.headers)) {
+            _ if status == 101 && framing == Framing::Upgrade => State::UntilClose,
             _ if status == 101 => return Err(Error::response("it switches protocols")),
-            _ if !has_body || matches!(status, 204 | 304) => State::Done,
+            _ if framing == Framing::HeadOnly || matches!(status, 204 | 304) => State::Done,
             ([only], Ok(None)) if only == "chunked" => State::ChunkSize,
             ([], Ok(Some(left))) => State::Counted { left },
             ([], Ok(None)) => State::UntilClose,

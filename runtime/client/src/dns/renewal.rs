@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::{Method, Version};
+use http::{Method, Version};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 use tracing::info;
@@ -166,6 +166,7 @@ impl Renewal {
                     .map(|(name, value)| (name.into(), value.into())),
             ),
             body: Default::default(),
+            upload: None,
         };
         let (forwarder, deadline) = (
             Forwarder::start(shared.clone(), route, server.clone(), Http),

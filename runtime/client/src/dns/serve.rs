@@ -11,6 +11,7 @@ use tokio::time::timeout;
 
 use super::Resolver;
 use crate::Listener;
+use crate::proxy::Proxy;
 
 const MAX_UDP_QUERY: usize = 4096;
 /// Over UDP. It is more than a queue holds, so that the cache still answers under overload.
@@ -21,7 +22,13 @@ const RECEIVE_BUFFER: usize = 4 << 20;
 const MAX_PIPELINED: usize = 16;
 const TCP_IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub(crate) async fn serve(socket: UdpSocket, listener: Listener, resolver: Resolver) {
+/// `proxy` gets the TCP connections that speak HTTP.
+pub(crate) async fn serve(
+    socket: UdpSocket,
+    listener: Listener,
+    resolver: Resolver,
+    proxy: Option<Arc<Proxy>>,
+) {
     let _ = socket2::SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER);
     let (socket, resolver) = (Arc::new(socket), Arc::new(resolver));
     let datagrams = Arc::new(Semaphore::new(MAX_PENDING));
@@ -48,13 +55,24 @@ pub(crate) async fn serve(socket: UdpSocket, listener: Listener, resolver: Resol
                 });
             }
             (stream, permit) = listener.accept() => {
+                let proxy = proxy.clone();
                 tokio::spawn(async move {
-                    serve_stream(stream, resolver).await;
+                    match proxy {
+                        Some(proxy) if speaks_http(&stream).await => proxy.serve_application(stream).await,
+                        _ => serve_stream(stream, resolver).await,
+                    }
                     drop(permit);
                 });
             }
         }
     }
+}
+
+/// A method starts with a capital letter. As a length, that would announce a query of over 16 kB.
+async fn speaks_http(stream: &TcpStream) -> bool {
+    let mut first = [0];
+    let _ = timeout(TCP_IDLE_TIMEOUT, stream.peek(&mut first)).await;
+    first[0].is_ascii_uppercase()
 }
 
 /// Replies leave as they become ready (RFC 7766, section 6.2.1.1).

@@ -11,12 +11,14 @@ use super::deferred::DeferredProofs;
 use super::dialer::Dialed;
 use super::finished::HeldFinished;
 use super::in_flight::{Done, InFlight};
+use super::pool::Counted;
 use super::queue::RequestQueue;
-use super::request::{Allowed, QueuedRequest};
+use super::request::{Allowed, QueuedRequest, first_and_rest};
 use super::server::Server;
 use super::task::Task;
 use super::timeouts::{ServerClose, ServerTimeouts};
 use super::unleased::Unleased;
+use crate::codec::body::{ABANDONED, MAX_PART, UploadPart};
 use crate::codec::{Codec, Encoded, Protocol, Repeat};
 use crate::link::Event;
 use crate::proving::{
@@ -35,6 +37,15 @@ const RESERVE_RECORDS: usize = 2;
 const MAX_WAIT: Duration = Duration::from_secs(25);
 /// Proofs cost power, so after its last request a connection is kept alive only so often.
 const KEEP_ALIVES: u32 = 32;
+/// How long a connection beside the server's first is kept unused.
+const EXTRA_IDLE_TIME: Duration = Duration::from_secs(30);
+
+/// A connection's place among those to its server.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    First,
+    Extra,
+}
 
 /// What a connection leaves to its owner.
 pub(super) struct Ended<P: Protocol> {
@@ -60,14 +71,22 @@ impl<P: Protocol> Ended<P> {
     }
 }
 
+/// A request whose body is still coming. Its response may be whole before that is.
+struct Uploading<P: Protocol> {
+    request: Arc<P::Request>,
+    _counted: Option<Arc<Counted>>,
+}
+
 pub(super) struct Connection<P: Protocol> {
     server: Arc<Server>,
     terms: Arc<Terms>,
     cipher: Cipher,
     is_http2: bool,
     timeouts: ServerTimeouts,
+    role: Role,
 
     in_flight: InFlight<P>,
+    uploading: Option<Uploading<P>>,
     sealer: Sealer,
     finished: HeldFinished,
     link: Link,
@@ -98,6 +117,8 @@ pub(super) struct Connection<P: Protocol> {
     has_answered: bool,
     /// It takes no more requests, and ends when those in flight are answered.
     is_closing: bool,
+    /// It ends in the middle of a request, of which no more is sent.
+    is_broken_off: bool,
     /// The request that this connection took, and could not seal.
     unsealed: Option<QueuedRequest<P>>,
 }
@@ -111,6 +132,7 @@ impl<P: Protocol> Connection<P> {
         timeouts: ServerTimeouts,
         dialed: Dialed,
         early: Option<QueuedRequest<P>>,
+        role: Role,
     ) -> Ended<P> {
         let Dialed {
             link,
@@ -150,7 +172,9 @@ impl<P: Protocol> Connection<P> {
             cipher: handshake.opening.public.cipher,
             is_http2: handshake.is_http2,
             timeouts,
+            role,
             in_flight,
+            uploading: None,
             sealer,
             finished: HeldFinished::new(handshake.finished.clone(), now + hold),
             link,
@@ -171,6 +195,7 @@ impl<P: Protocol> Connection<P> {
             keep_alives_left: 0,
             has_answered: false,
             is_closing: false,
+            is_broken_off: false,
             unsealed: None,
         };
         let result = connection.serve(queue, names).await;
@@ -188,13 +213,13 @@ impl<P: Protocol> Connection<P> {
                 Ok(())
             });
         }
-        self.send_association_frames(names).await?;
+        self.send_association_frames(names);
         loop {
             self.is_closing |= self.in_flight.is_spent();
-            if self.is_closing && self.in_flight.is_empty() {
+            if self.is_closing && self.in_flight.is_empty() && !self.is_sending() {
                 return Ok(());
             }
-            self.start_proofs(!queue.is_empty()).await?;
+            self.start_proofs(!queue.is_empty())?;
             let has_room = self.room() > 0;
             let is_idle = has_room && self.in_flight.is_empty() && queue.is_empty();
             if is_idle {
@@ -208,8 +233,15 @@ impl<P: Protocol> Connection<P> {
             });
             let is_blocking = !has_room && !queue.is_empty();
             let stall_due = self.stall_due(is_blocking);
-            let correlations_due =
-                (self.awaits_correlations()).then(|| self.proving_since + MAX_WAIT);
+            // A request for correlations waits behind an upload for as long as the server is slow.
+            let correlations_due = self.awaits_correlations().then(|| match self.uploading {
+                Some(_) => self.last_activity + P::MAX_SILENCE,
+                None => self.proving_since + MAX_WAIT,
+            });
+            let retirement_due =
+                (is_idle && self.role == Role::Extra).then(|| self.last_heard + EXTRA_IDLE_TIME);
+            let uploading = self.uploading.as_ref().map(|it| it.request.clone());
+            let wants_upload = self.wants_upload();
             let reserve_due = (is_idle && self.correlations.is_short_of(RESERVE_RECORDS))
                 .then(|| self.last_activity + REST);
             let keep_alive_due = self.keep_alive_due().filter(|_| is_idle);
@@ -219,25 +251,30 @@ impl<P: Protocol> Connection<P> {
                     Event::Plaintext(plaintext) => self.receive(&plaintext, queue).await?,
                     Event::Announcement => self.follow_announcements(),
                     Event::Association(hop, frame) => self.correlations.receive(hop, frame)?,
+                    Event::Room => self.proving_since = Instant::now(),
                     Event::KeyUpdate => {
                         debug!("the server asks for new keys, so this connection takes no more requests");
                         self.is_closing = true;
                     }
                 },
-                frames = self.correlations.next_frames() => self.send_association_frames(frames?).await?,
+                () = self.in_flight.oldest_cancelled(), if !P::IS_PERISHABLE => return self.break_off(&ABANDONED),
+                frames = self.correlations.next_frames() => self.send_association_frames(frames?),
                 frames = self.opening.finished() => {
                     self.correlations.note_sent();
                     let time = self.proving_since.elapsed();
                     debug!("proved the opening in {time:.0?}");
                     (self.opening_time, self.proof_time) = (time, time / 2);
-                    self.send_frames(frames?).await?;
+                    self.send_frames(frames?);
                 }
                 records = self.burst.finished() => {
                     self.correlations.note_sent();
                     self.proof_time = self.proving_since.elapsed();
                     debug!("proved requests in {:.0?}", self.proof_time);
-                    self.send_requests(records?).await?;
+                    self.send_requests(records?);
                 }
+                part = next_part::<P>(uploading, wants_upload) => if let Err(error) = self.upload(part).await {
+                    return self.break_off(&error);
+                },
                 proof = self.deferred.next_proof() => self.send_deferred(proof?).await?,
                 request = queue.next(), if has_room => self.start_burst(request, queue).await?,
                 true = queue.has_work(), if P::IS_PERISHABLE && !has_room && !is_blocking => {}
@@ -246,7 +283,7 @@ impl<P: Protocol> Connection<P> {
                 // A pad must follow the records that were numbered before it is stored.
                 pad = self.pad.finished(), if self.burst.is_idle() => {
                     if let Some(frame) = self.sealer.pads.store(pad?, self.sealer.sequence()) {
-                        self.send_frames(frame).await?;
+                        self.send_frames(frame);
                     }
                 }
                 update = self.update.finished() => match update {
@@ -255,13 +292,14 @@ impl<P: Protocol> Connection<P> {
                 },
                 () = reached(drip_due) => {
                     let bytes = self.finished.drip(Instant::now());
-                    self.send_to_server(&bytes).await?;
+                    self.send_to_server(&bytes);
                 }
                 () = reached(reserve_due) => {
                     let frames = self.correlations.requests(&[], Reserve::Records(RESERVE_RECORDS));
-                    self.send_association_frames(frames).await?;
+                    self.send_association_frames(frames);
                 }
                 () = reached(correlations_due) => return Err(Error::Timeout("a question to the middlebox")),
+                () = reached(retirement_due) => return Ok(()),
                 () = reached(stall_due) => return Ok(()),
                 () = reached(response_due) => self.give_up_oldest()?,
                 () = reached(keep_alive_due) => if let Some(content) = self.keep_alive.take() {
@@ -275,13 +313,20 @@ impl<P: Protocol> Connection<P> {
     async fn end(mut self, error: Option<Error>) -> Ended<P> {
         let mut server_close = None;
         if error == Some(Error::Closed) {
-            if let Some(request) = self.in_flight.deliver_close().await {
+            // Only close_notify shows that a body with no length is whole (RFC 9112, section 9.8).
+            // A DNS message shows that itself.
+            if (P::IS_PERISHABLE || self.link.has_close_notify())
+                && let Some(request) = self.in_flight.deliver_close().await
+            {
                 self.note_answered(request);
             }
             server_close = self.server_close();
         }
         // The middlebox still takes proofs after the server has gone.
         let _ = self.send_all_deferred().await;
+        if error.is_none() && !P::IS_PERISHABLE && !self.is_broken_off {
+            let _ = self.link.send(&[]).await;
+        }
         let has_stalled = error.is_none() && !self.in_flight.is_empty();
         let mut unanswered = match has_stalled {
             true => self.in_flight.set_aside(self.link),
@@ -296,6 +341,17 @@ impl<P: Protocol> Connection<P> {
             server_close,
             has_stalled,
         }
+    }
+
+    /// Ends the connection for a cause that lies with its request, and concerns no other.
+    fn break_off(&mut self, error: &Error) -> Result<(), Error> {
+        if self.in_flight.is_empty() && *error != ABANDONED {
+            let server = &self.server.upstream;
+            warn!("{server}: an upload was stopped after its response: {error}");
+        }
+        self.in_flight.fail_all(error);
+        self.is_broken_off = true;
+        Ok(())
     }
 
     /// When to set a silent connection aside. `is_blocking` tells that requests wait for room on it.
@@ -337,16 +393,32 @@ impl<P: Protocol> Connection<P> {
         self.is_opening() || self.unleased.has_records() || !self.burst.is_idle()
     }
 
+    /// Whether some of a request is yet to be queued for the network.
+    fn is_sending(&self) -> bool {
+        self.uploading.is_some() || self.unleased.has_records() || !self.burst.is_idle()
+    }
+
+    /// The next part is sealed while the one before is proved, and no further ahead. Until its
+    /// head is sent a request may move to another connection, so its body is left unread.
+    fn wants_upload(&self) -> bool {
+        (self.in_flight.is_empty() || self.in_flight.awaits_response())
+            && self.unleased.size() < MAX_PART / 4
+            && !self.link.is_backlogged()
+            && (self.deferred.len() == 0 || self.credit() > 0)
+    }
+
     fn awaits_correlations(&self) -> bool {
-        self.is_proving() && self.opening.is_idle() && self.burst.is_idle()
+        let is_held_up = self.link.is_backlogged();
+        self.is_proving() && self.opening.is_idle() && self.burst.is_idle() && !is_held_up
     }
 
     /// Starts on what has its correlations, and asks for those that are short.
-    async fn start_proofs(&mut self, has_requests: bool) -> Result<(), Error> {
+    fn start_proofs(&mut self, has_requests: bool) -> Result<(), Error> {
         if let Some(openings) = self.unleased.take_openings(&mut self.correlations)? {
             self.start_opening(openings);
         }
         if self.burst.is_idle()
+            && !self.link.is_backlogged()
             && let burst = self.unleased.take_records(&mut self.correlations)?
             && !burst.is_empty()
         {
@@ -355,13 +427,14 @@ impl<P: Protocol> Connection<P> {
             self.burst
                 .start(blocking(move || prove_burst(burst, &monitor)));
         }
-        let reserve = match has_requests && self.is_proving() {
+        let reserve = match (has_requests || self.uploading.is_some()) && self.is_proving() {
             true if self.is_opening() => Reserve::Records(1),
             true => Reserve::Round,
             false => Reserve::Records(0),
         };
         let frames = self.correlations.requests(&self.unleased.needs()?, reserve);
-        self.send_association_frames(frames).await
+        self.send_association_frames(frames);
+        Ok(())
     }
 
     fn start_opening(&mut self, openings: Sealed) {
@@ -415,6 +488,7 @@ impl<P: Protocol> Connection<P> {
     fn room(&self) -> usize {
         match self.credit() {
             _ if self.is_proving() || self.is_closing || !self.in_flight.has_room() => 0,
+            _ if self.uploading.is_some() => 0,
             // A proof counts for the oldest record that lacks one.
             0 if self.deferred.len() > 0 => 0,
             0 if self.terms.withholds_refills() => 1,
@@ -435,21 +509,40 @@ impl<P: Protocol> Connection<P> {
         {
             records.extend(self.seal(request).await?);
         }
-        if records.is_empty() {
-            return Ok(());
-        }
-        if self.credit() > 0 || !records.iter().any(Sealed::needs_proof) {
-            let bytes = records.iter().flat_map(|it| &it.record).copied().collect();
-            records.into_iter().for_each(|it| self.deferred.add(it));
-            self.show_status();
-            return self.send_requests(bytes).await;
-        }
-        self.proving_since = Instant::now();
-        self.unleased.add(records);
+        self.dispatch(records);
         Ok(())
     }
 
-    /// A request that is denied is told so, has no records, and leaves the connection as it was.
+    async fn upload(&mut self, part: Result<UploadPart, Error>) -> Result<(), Error> {
+        let UploadPart { bytes, is_last } = part?;
+        self.uploading.take_if(|_| is_last);
+        if !bytes.is_empty() {
+            let records = (self.sealer.seal(&self.terms, &mut self.link, &bytes)).await?;
+            self.dispatch(records);
+        }
+        Ok(())
+    }
+
+    /// Sends records that need not wait for proofs, and lines up the others.
+    fn dispatch(&mut self, records: Vec<Sealed>) {
+        if records.is_empty() {
+            return;
+        }
+        if self.is_proving() {
+            self.unleased.add(records);
+        } else if self.credit() > 0 || !records.iter().any(Sealed::needs_proof) {
+            let bytes = Vec::from_iter(records.iter().map(|it| &it.record[..])).concat();
+            records.into_iter().for_each(|it| self.deferred.add(it));
+            self.show_status();
+            self.send_requests(bytes);
+        } else {
+            self.proving_since = Instant::now();
+            self.unleased.add(records);
+        }
+    }
+
+    /// A request that is denied is told so, and has no records. It leaves the connection as it
+    /// was, unless the cause is a body that is sealed in parts.
     async fn seal(&mut self, mut request: QueuedRequest<P>) -> Result<Vec<Sealed>, Error> {
         let encoded = match self.allowed(&mut request).await {
             Ok(Some(allowed)) => request.allowed.insert(allowed).encoded().clone(),
@@ -462,9 +555,22 @@ impl<P: Protocol> Connection<P> {
                 return Ok(Vec::new());
             }
         };
+        let upload = P::upload(&request.content);
+        if upload.is_some_and(|it| !it.is_websocket()) && !self.terms.streams() {
+            request.fail(Error::PoliciesChanged);
+            return Ok(Vec::new());
+        }
         match self.records_of(&encoded).await {
             Ok(records) => {
+                self.uploading = upload.map(|_| Uploading {
+                    request: request.content.clone(),
+                    _counted: request.counted.clone(),
+                });
                 self.in_flight.add(request, &encoded);
+                // A sealer that waits for the body must not be waited for in turn.
+                if records.is_empty() {
+                    self.send_requests(Vec::new());
+                }
                 Ok(records)
             }
             Err(denial @ Error::Denied { .. }) => {
@@ -500,12 +606,17 @@ impl<P: Protocol> Connection<P> {
         // The sealer may have to ask the middlebox, which it cannot do in the middle of Finished.
         if self.terms.has_side_inputs() {
             let rest = self.finished.release();
-            self.send_to_server(&rest).await?;
+            self.send_to_server(&rest);
         }
-        (self
-            .sealer
-            .seal(&self.terms, &mut self.link, encoded.bytes()))
-        .await
+        let (first, rest) = first_and_rest(encoded, &self.terms);
+        let mut records = self.sealer.seal(&self.terms, &mut self.link, first).await?;
+        for part in rest.chunks(MAX_PART) {
+            let sealed = self.sealer.seal(&self.terms, &mut self.link, part).await;
+            // The records before it are numbered, and will never be sent.
+            self.is_closing |= sealed.is_err();
+            records.extend(sealed?);
+        }
+        Ok(records)
     }
 
     async fn receive(&mut self, plaintext: &[u8], queue: &RequestQueue<P>) -> Result<(), Error> {
@@ -539,32 +650,36 @@ impl<P: Protocol> Connection<P> {
         self.keep_alive = (request.repeat() == Repeat::Freely).then_some(request.content);
     }
 
-    async fn send_requests(&mut self, records: Vec<u8>) -> Result<(), Error> {
+    fn send_requests(&mut self, records: Vec<u8>) {
         self.in_flight.mark_sent();
-        let bytes = [self.finished.release(), records].concat();
-        self.send_to_server(&bytes).await
+        let rest = self.finished.release();
+        match rest.is_empty() {
+            true => self.send_to_server(&records),
+            false => self.send_to_server(&[rest, records].concat()),
+        }
     }
 
-    async fn send_to_server(&mut self, bytes: &[u8]) -> Result<(), Error> {
+    /// If the peer takes no more, reading from it shows why.
+    fn send_to_server(&mut self, bytes: &[u8]) {
         self.last_activity = Instant::now();
-        self.link.send(bytes).await
+        self.link.queue(bytes);
     }
 
-    async fn send_frames(&mut self, frames: Vec<u8>) -> Result<(), Error> {
-        self.link.send(&self.finished.pass_frames(frames)).await
+    fn send_frames(&mut self, frames: Vec<u8>) {
+        self.link.queue(&self.finished.pass_frames(frames));
     }
 
     /// These await a reply, so they cannot wait behind a Finished that is partly sent.
-    async fn send_association_frames(&mut self, frames: Vec<u8>) -> Result<(), Error> {
-        if frames.is_empty() {
-            return Ok(());
+    fn send_association_frames(&mut self, frames: Vec<u8>) {
+        if !frames.is_empty() {
+            self.link.queue(&self.finished.hurry_frames(frames));
         }
-        self.link.send(&self.finished.hurry_frames(frames)).await
     }
 
+    /// A proof is owed until it is written.
     async fn send_deferred(&mut self, (frames, time): (Vec<u8>, Duration)) -> Result<(), Error> {
         self.proof_time = time;
-        self.send_frames(frames).await
+        self.link.send(&self.finished.pass_frames(frames)).await
     }
 
     async fn send_all_deferred(&mut self) -> Result<(), Error> {
@@ -603,6 +718,21 @@ impl<P: Protocol> Connection<P> {
             false => ConnectionState::Open,
         };
         (status.pads_ready, status.proofs_owed) = (self.sealer.pads.ready(), self.deferred.len());
+    }
+}
+
+/// Never ends without a request that has an upload. A failure comes even if no part is wanted.
+async fn next_part<P: Protocol>(
+    request: Option<Arc<P::Request>>,
+    is_wanted: bool,
+) -> Result<UploadPart, Error> {
+    let Some(upload) = request.as_deref().and_then(P::upload) else {
+        return std::future::pending().await;
+    };
+    tokio::select! {
+        biased;
+        error = upload.failure() => Err(error),
+        part = upload.next(), if is_wanted => part,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hyper::body::Bytes;
+use bytes::Bytes;
 use rustls::AlertDescription;
 use tracing::debug;
 use zkmbc_statement::Cipher;

@@ -88,6 +88,17 @@ impl<P: Protocol> InFlight<P> {
         self.requests().any(QueuedRequest::is_congested)
     }
 
+    /// Ends when nobody waits for the oldest request's response any more.
+    pub fn oldest_cancelled(&self) -> impl Future<Output = ()> + use<P> {
+        let cancelled = self.entries.first().map(|it| it.request.cancelled());
+        async {
+            match cancelled {
+                Some(cancelled) => cancelled.await,
+                None => std::future::pending().await,
+            }
+        }
+    }
+
     pub fn add(&mut self, request: QueuedRequest<P>, encoded: &Encoded) {
         self.entries.push(Entry {
             id: self.codec.commit(&request.content, encoded),
@@ -109,6 +120,11 @@ impl<P: Protocol> InFlight<P> {
         let Entry { id, request, .. } = self.entries.remove(0);
         request.fail(Error::Unanswered);
         self.abandoned.push(id);
+    }
+
+    /// Fails every request. The connection must then end.
+    pub fn fail_all(&mut self, error: &Error) {
+        (self.entries.drain(..)).for_each(|it| it.request.fail(error.clone()));
     }
 
     pub fn push(&mut self, plaintext: &[u8]) {

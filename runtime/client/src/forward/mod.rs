@@ -1,15 +1,17 @@
 //! The requests for one server, over a connection that is opened ahead of need, kept alive and
 //! reopened.
 //!
-//! A [`Forwarder`] puts each request that the policies allow in a queue. One `Connection` at a time
-//! takes requests from it, seals and proves them, and delivers their responses. When a connection
-//! ends, it returns its unanswered requests to the `Supervisor`, which queues or fails them.
+//! A [`Forwarder`] puts each request that the policies allow in a queue. A `Connection` takes
+//! requests from it, seals and proves them, and delivers their responses. When a connection ends,
+//! it returns its unanswered requests to the `Supervisor`, which queues or fails them. While HTTP
+//! requests wait, the `Pool` adds connections that take from the same queue.
 
 mod connection;
 mod deferred;
 mod dialer;
 mod finished;
 mod in_flight;
+mod pool;
 mod queue;
 mod request;
 mod server;
@@ -20,12 +22,14 @@ mod tests;
 mod timeouts;
 mod unleased;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until};
 
 pub(crate) use self::dialer::{Dialed, Dialer};
+use self::pool::Pool;
 use self::queue::RequestQueue;
 pub(crate) use self::request::Parts;
 use self::request::{Allowed, QueuedRequest};
@@ -33,6 +37,7 @@ use self::server::Negotiated;
 pub(crate) use self::server::Server;
 use self::supervisor::Supervisor;
 use crate::codec::Protocol;
+use crate::proving::Terms;
 use crate::{Error, Route, Shared, Upstream, blocking};
 
 /// When it is dropped, the requests that are under way are finished and the connection is closed.
@@ -40,6 +45,7 @@ pub(crate) struct Forwarder<P: Protocol> {
     protocol: Arc<P>,
     server: Arc<Server>,
     queue: Arc<RequestQueue<P>>,
+    pool: Pool,
 }
 
 /// A response that has begun.
@@ -56,6 +62,7 @@ impl<P: Protocol> Forwarder<P> {
             protocol: protocol.into(),
             server: Server::new(shared, route, upstream).into(),
             queue: RequestQueue::new().into(),
+            pool: Pool::new(),
         };
         let (protocol, server, queue) = (
             forwarder.protocol.clone(),
@@ -117,7 +124,13 @@ impl<P: Protocol> Forwarder<P> {
         Some(self.server.negotiated()?.terms.fingerprint())
     }
 
-    /// Fails unless the response begins by `deadline`. Dropping the future cancels the request.
+    /// Those of the latest connection. If there has been none, it waits for one.
+    pub async fn terms(&self) -> Result<Arc<Terms>, Error> {
+        self.server.terms().await
+    }
+
+    /// Fails unless the response begins by `deadline`, or an upload does, which then takes as
+    /// long as it needs. Dropping the future cancels the request.
     ///
     /// A request that is late or cancelled is neither proved nor sent, unless it is sealed already.
     pub async fn send(
@@ -125,8 +138,32 @@ impl<P: Protocol> Forwarder<P> {
         request: Arc<P::Request>,
         deadline: Instant,
     ) -> Result<Reply<P::Part>, Error> {
-        let reply = timeout_at(deadline, self.queue_and_wait(request, deadline)).await;
-        reply.unwrap_or(Err(Error::Timeout(P::NOUN)))
+        let has_upload = P::upload(&request).is_some();
+        tokio::select! {
+            biased;
+            reply = self.queue_and_wait(request, deadline) => reply,
+            () = sleep_until(deadline), if !has_upload => Err(Error::Timeout(P::NOUN)),
+            never = self.add_connections(), if !P::IS_PERISHABLE => match never {},
+        }
+    }
+
+    async fn add_connections(&self) -> Infallible {
+        sleep(pool::FIRST_WAIT).await;
+        // The first connection fetches the bundles for all.
+        self.server.first_negotiated().await;
+        loop {
+            if !self.queue.is_empty()
+                && let Some(place) = self.pool.grow()
+            {
+                let server = self.server.sibling().into();
+                let supervisor = Supervisor::new(self.protocol.clone(), server, self.queue.clone());
+                tokio::spawn(async move {
+                    supervisor.run_extra().await;
+                    drop(place);
+                });
+            }
+            sleep(pool::STANDSTILL).await;
+        }
     }
 
     async fn queue_and_wait(
@@ -135,6 +172,7 @@ impl<P: Protocol> Forwarder<P> {
         deadline: Instant,
     ) -> Result<Reply<P::Part>, Error> {
         let (mut queued, mut parts) = QueuedRequest::new(request.clone(), deadline);
+        queued.counted = Some(self.pool.count_request().into());
         let negotiated = match self.server.negotiated() {
             Some(negotiated) => {
                 queued.allowed = Some(self.admit(&request, &negotiated).await?);
@@ -153,8 +191,10 @@ impl<P: Protocol> Forwarder<P> {
                 negotiated
             }
         };
+        let first = parts.next().await?;
+        self.pool.note_response();
         Ok(Reply {
-            first: parts.next().await?,
+            first,
             rest: parts,
             fingerprint: negotiated.terms.fingerprint(),
         })

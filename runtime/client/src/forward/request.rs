@@ -1,12 +1,12 @@
 //! One request, from its queue to its response.
 
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::pool::Counted;
 use crate::codec::{Encoded, Protocol, Repeat};
 use crate::proving::Terms;
 use crate::{Error, blocking};
@@ -14,6 +14,14 @@ use crate::{Error, blocking};
 /// How long an application may leave its response unread.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 const UNREAD_PARTS: usize = 8;
+
+/// What the policies judge before anything is sealed, and what they judge as it is sealed.
+pub(super) fn first_and_rest<'a>(encoded: &'a Encoded, terms: &Terms) -> (&'a [u8], &'a [u8]) {
+    match terms.streams() && !terms.0.is_empty() {
+        true => encoded.head_and_body(),
+        false => (encoded.bytes(), &[]),
+    }
+}
 
 /// Bytes that passed the policies' check. A connection seals no others.
 pub(super) struct Allowed {
@@ -24,7 +32,8 @@ pub(super) struct Allowed {
 impl Allowed {
     pub async fn check(encoded: Encoded, terms: Arc<Terms>) -> Result<Self, Error> {
         blocking(move || {
-            terms.check(encoded.bytes(), encoded.http2())?;
+            let (first, _) = first_and_rest(&encoded, &terms);
+            terms.check(first, encoded.http2())?;
             let fingerprint = terms.fingerprint();
             Ok(Self {
                 encoded,
@@ -49,11 +58,7 @@ pub(crate) struct Parts<T>(mpsc::Receiver<Result<T, Error>>);
 
 impl<T> Parts<T> {
     pub async fn next(&mut self) -> Result<T, Error> {
-        std::future::poll_fn(|context| self.poll_next(context)).await
-    }
-
-    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Result<T, Error>> {
-        (self.0.poll_recv(context)).map(|part| part.unwrap_or(Err(Error::Closed)))
+        self.0.recv().await.unwrap_or(Err(Error::Closed))
     }
 }
 
@@ -94,6 +99,8 @@ pub(super) struct QueuedRequest<P: Protocol> {
     pub came: Instant,
     /// It needs several records, which only HTTP/1.1 allows.
     pub is_too_long_for_http2: bool,
+    /// Its place in the pool's count, which its upload may hold for longer.
+    pub counted: Option<Arc<Counted>>,
     /// `None` for a keep-alive.
     caller: Option<Caller<P::Part>>,
 }
@@ -118,6 +125,7 @@ impl<P: Protocol> QueuedRequest<P> {
             is_suspect: false,
             came: Instant::now(),
             is_too_long_for_http2: false,
+            counted: None,
             caller: None,
         }
     }
@@ -148,6 +156,17 @@ impl<P: Protocol> QueuedRequest<P> {
     /// Whether it is cancelled or past its deadline.
     pub fn is_stale(&self, now: Instant) -> bool {
         (self.caller.as_ref()).is_some_and(|it| it.parts.is_closed() || it.deadline <= now)
+    }
+
+    /// Ends when nobody waits for the response any more.
+    pub fn cancelled(&self) -> impl Future<Output = ()> + use<P> {
+        let caller = self.caller.clone();
+        async {
+            match caller {
+                Some(caller) => caller.parts.closed().await,
+                None => std::future::pending().await,
+            }
+        }
     }
 
     /// Whether sending it on another connection is harmless.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tracing::{info, warn};
 
 use crate::library::Announced;
@@ -23,6 +23,10 @@ pub(crate) struct Server {
     pub(super) upstream: Upstream,
     status: Arc<Mutex<UpstreamStatus>>,
     negotiated: watch::Sender<Option<Negotiated>>,
+    /// Why the latest attempt to connect failed.
+    failure: watch::Sender<Error>,
+    /// Someone waits to learn the terms.
+    inquiry: Notify,
 }
 
 impl Server {
@@ -30,10 +34,51 @@ impl Server {
         Self {
             status: shared.monitor.add_upstream(upstream.to_string()),
             negotiated: watch::Sender::new(None),
+            failure: watch::Sender::new(Error::Closed),
+            inquiry: Notify::new(),
             shared,
             route,
             upstream,
         }
+    }
+
+    /// The same server, for a further connection with a status of its own.
+    pub(super) fn sibling(&self) -> Self {
+        Self {
+            negotiated: self.negotiated.clone(),
+            ..Self::new(
+                self.shared.clone(),
+                self.route.clone(),
+                self.upstream.clone(),
+            )
+        }
+    }
+
+    /// Those of the latest connection. If there has been none, it has one made.
+    pub(super) async fn terms(&self) -> Result<Arc<Terms>, Error> {
+        let mut failure = self.failure.subscribe();
+        if self.negotiated().is_none() {
+            self.inquiry.notify_one();
+        }
+        tokio::select! {
+            biased;
+            negotiated = self.first_negotiated() => Ok(negotiated.terms),
+            _ = failure.changed() => Err(failure.borrow().clone()),
+        }
+    }
+
+    /// Ends when [`Self::terms`] needs a connection.
+    pub(super) async fn inquiry(&self) {
+        loop {
+            self.inquiry.notified().await;
+            if self.failure.receiver_count() > 0 {
+                return;
+            }
+        }
+    }
+
+    pub(super) fn note_failure(&self, error: &Error) {
+        self.failure.send_replace(error.clone());
     }
 
     pub(super) fn status(&self) -> MutexGuard<'_, UpstreamStatus> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 use tracing::debug;
 
-use super::connection::{Connection, Ended};
-use super::dialer::Dialer;
+use super::connection::{Connection, Ended, Role};
+use super::dialer::{Dialed, Dialer};
 use super::queue::RequestQueue;
 use super::request::{Progress, QueuedRequest};
 use super::server::Server;
@@ -49,7 +49,13 @@ impl<P: Protocol> Supervisor<P> {
                 } else {
                     pause
                 };
-                match timeout(wait, self.queue.has_work()).await {
+                let work = async {
+                    tokio::select! {
+                        has_work = self.queue.has_work() => has_work,
+                        () = self.server.inquiry() => true,
+                    }
+                };
+                match timeout(wait, work).await {
                     Ok(false) => return,
                     Ok(true) => {}
                     Err(_) => spare_openings -= 1,
@@ -68,6 +74,25 @@ impl<P: Protocol> Supervisor<P> {
         }
     }
 
+    /// Runs one connection beside the server's first, until it is idle. If it cannot be made, the
+    /// requests go on waiting for the others.
+    pub async fn run_extra(mut self) {
+        drop(self.server.shared.opening_turn.acquire().await);
+        if self.queue.is_empty() {
+            return;
+        }
+        match self.dialer.dial().await {
+            Ok(dialed) => {
+                let ended = self.serve(dialed, None, Role::Extra).await;
+                match ended.error {
+                    Some(error) => self.retry_or_fail(ended.unanswered, error, false),
+                    None => self.queue.put_back(ended.unanswered.into_iter()),
+                }
+            }
+            Err(error) => debug!("{}: {error}", self.server.upstream),
+        }
+    }
+
     async fn connect_and_serve(&mut self) -> Ended<P> {
         // A handshake must not age behind another connection's opening.
         drop(self.server.shared.opening_turn.acquire().await);
@@ -77,22 +102,18 @@ impl<P: Protocol> Supervisor<P> {
         let early = first.take_if(|_| took_early_data);
         self.queue.put_back(first.into_iter());
         match dialed {
-            Ok(dialed) => {
-                let codec = self
-                    .protocol
-                    .codec(dialed.handshake.is_http2, dialed.terms.edition());
-                Connection::run(
-                    &self.server,
-                    &self.queue,
-                    codec,
-                    self.timeouts,
-                    dialed,
-                    early,
-                )
-                .await
+            Ok(dialed) => self.serve(dialed, early, Role::First).await,
+            Err(error) => {
+                self.server.note_failure(&error);
+                Ended::at_once(error, Vec::new())
             }
-            Err(error) => Ended::at_once(error, Vec::new()),
         }
+    }
+
+    async fn serve(&self, dialed: Dialed, early: Option<QueuedRequest<P>>, role: Role) -> Ended<P> {
+        let codec = (self.protocol).codec(dialed.handshake.is_http2, dialed.terms.edition());
+        let (server, queue) = (&self.server, &self.queue);
+        Connection::run(server, queue, codec, self.timeouts, dialed, early, role).await
     }
 
     fn settle(&mut self, ended: Ended<P>) {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use hyper::{Method, Version};
+use http::{Method, Version};
 use rustls::RootCertStore;
 use rustls::pki_types::{Der, TrustAnchor};
 use tokio::net::TcpListener;
@@ -21,6 +21,7 @@ fn get(target: &str) -> Arc<HttpRequest> {
         version: Version::HTTP_11,
         headers: Vec::new(),
         body: Default::default(),
+        upload: None,
     })
 }
 

@@ -29,6 +29,11 @@ impl Unleased {
         !self.records.is_empty()
     }
 
+    /// The bytes of its records.
+    pub fn size(&self) -> usize {
+        self.records.iter().map(|it| it.record.len()).sum()
+    }
+
     pub fn add(&mut self, records: Vec<Sealed>) {
         self.records.extend(records);
     }

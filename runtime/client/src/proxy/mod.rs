@@ -1,116 +1,104 @@
-//! Plain HTTP in; HTTP/1.1 over TLS out. A local connection carries one request.
+//! HTTP from applications; HTTP/1.1 over proved TLS to servers.
+//!
+//! An application asks for `http://` in plain text, or sends CONNECT and then speaks TLS. Either
+//! way `http1` or `http2` reads its requests, and `request` fits each to the policies.
 
-mod head;
+mod connect;
+mod decode;
+mod headers;
+mod http1;
+mod http2;
 mod request;
 mod response;
 #[cfg(test)]
 mod tests;
 
 use std::collections::VecDeque;
-use std::convert::Infallible;
-use std::io::Cursor;
-use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hyper::Response;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
-use tokio::time::{Instant, timeout};
-use tokio_io_timeout::TimeoutWriter;
+use tokio::time::Instant;
 
-use self::response::{Failure, ResponseBody};
-use crate::codec::{Http, HttpRequest};
+use self::connect::Interceptor;
+use self::http1::Ending;
+use self::request::{Request, Site};
+use self::response::Response;
+use crate::codec::Http;
 use crate::forward::Forwarder;
-use crate::{Error, Listener, Route, Shared, Upstream, lock};
+use crate::{Error, Listener, LocalCa, Route, Shared, Upstream, lock};
 
 /// Servers to which a connection is kept; the one used longest ago makes room.
-const MAX_SERVERS: usize = 8;
+const MAX_SERVERS: usize = 32;
 const MAX_HEAD: usize = 64 * 1024;
-const MAX_HEADERS: usize = 128;
-/// For an application to write a head or a body, or to read on in a response.
+const MAX_HEADERS: usize = 256;
+/// For an application to write a head, or to go on in a body or a response.
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
-/// Until the response begins. It leaves time to fetch a bundle, and to prove a long request.
+/// Closing over an unread body would discard the response, so what still comes is read: until
+/// such a pause, and for no longer than `MAX_LINGER`.
+const LINGER_PAUSE: Duration = Duration::from_secs(2);
+const MAX_LINGER: Duration = Duration::from_secs(30);
+/// Until the response or the upload begins. It leaves time to prove a long request.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(600);
 
-/// Headers that concern only one hop (RFC 9110, section 7.6.1).
-const HOP_BY_HOP: [&str; 7] = [
-    "connection",
-    "keep-alive",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "transfer-encoding",
-    "upgrade",
-];
+/// How a client serves HTTP.
+pub(crate) struct Settings {
+    pub route: Route,
+    /// The server for every request, if there is one.
+    pub fixed: Option<Upstream>,
+    pub ca: Option<Box<LocalCa>>,
+}
 
-struct Proxy {
+pub(crate) struct Proxy {
     shared: Arc<Shared>,
     route: Route,
     fixed: Option<Upstream>,
+    interceptor: Option<Interceptor>,
     forwarders: Mutex<VecDeque<(Upstream, Arc<Forwarder<Http>>)>>,
 }
 
-pub(crate) async fn serve(
-    listener: Listener,
-    shared: Arc<Shared>,
-    route: Route,
-    fixed: Option<Upstream>,
-) {
-    let proxy = Arc::new(Proxy {
-        shared,
-        route,
-        fixed,
-        forwarders: Mutex::default(),
-    });
-    if let Some(server) = &proxy.fixed {
-        proxy.forwarder(server);
-    }
-    loop {
-        let (stream, permit) = listener.accept().await;
-        let proxy = proxy.clone();
-        tokio::spawn(async move {
-            proxy.serve_application(stream).await;
-            drop(permit);
-        });
-    }
-}
-
-/// Reads one request, and writes what `forward` makes of it.
-async fn serve_request<F: Future<Output = Result<Response<ResponseBody>, Failure>>>(
-    stream: impl AsyncRead + AsyncWrite,
-    fixed: Option<&Upstream>,
-    forward: impl Fn(Upstream, HttpRequest) -> F,
-) {
-    let (mut reader, writer) = tokio::io::split(stream);
-    let Ok((written, bytes)) = timeout(LOCAL_TIMEOUT, head::read(&mut reader)).await else {
-        return;
-    };
-    let respond = |request| async {
-        let response = match request::read(request, written.as_ref(), fixed).await {
-            Ok((server, request)) => forward(server, request).await,
-            Err(failure) => Err(failure),
-        };
-        Ok::<_, Infallible>(response.unwrap_or_else(Failure::into_response))
-    };
-    let mut writer = TimeoutWriter::new(writer);
-    writer.set_timeout(Some(LOCAL_TIMEOUT));
-    let socket = pin!(tokio::io::join(Cursor::new(bytes).chain(reader), writer));
-    let _ = http1::Builder::new()
-        .max_header_size(MAX_HEAD)
-        .max_headers(MAX_HEADERS)
-        .keep_alive(false)
-        .half_close(true)
-        .title_case_headers(true)
-        .auto_date_header(false)
-        .serve_connection(TokioIo::new(socket), service_fn(respond))
-        .await;
-}
-
 impl Proxy {
+    pub fn start(shared: Arc<Shared>, settings: Settings) -> Arc<Self> {
+        let Settings { route, fixed, ca } = settings;
+        let proxy = Arc::new(Self {
+            interceptor: ca.map(|it| Interceptor::new(*it)),
+            forwarders: Mutex::default(),
+            shared,
+            route,
+            fixed,
+        });
+        if let Some(server) = &proxy.fixed {
+            proxy.forwarder(server);
+        }
+        proxy
+    }
+
+    pub async fn serve(self: Arc<Self>, listener: Listener) {
+        loop {
+            let (stream, permit) = listener.accept().await;
+            let proxy = self.clone();
+            tokio::spawn(async move {
+                proxy.serve_application(stream).await;
+                drop(permit);
+            });
+        }
+    }
+
+    pub async fn serve_application(self: Arc<Self>, mut stream: TcpStream) {
+        let site = self.fixed.clone().map_or(Site::Any, Site::Fixed);
+        let answer = |request| self.clone().answer(request);
+        let takes_connect = self.interceptor.is_some();
+        let mut ending = http1::serve(&mut stream, &site, takes_connect, answer).await;
+        if let (Ending::Connect(server, early), Some(interceptor)) = (&ending, &self.interceptor) {
+            ending =
+                Box::pin(interceptor.serve(&mut stream, early, server, &self.route, answer)).await;
+        }
+        // An orderly close could pass for the end of the response.
+        if matches!(ending, Ending::Cut) {
+            let _ = socket2::SockRef::from(&stream).set_linger(Some(Duration::ZERO));
+        }
+    }
+
     fn forwarder(&self, server: &Upstream) -> Arc<Forwarder<Http>> {
         let mut forwarders = lock(&self.forwarders);
         let known = forwarders.iter().position(|(known, _)| known == server);
@@ -129,35 +117,22 @@ impl Proxy {
         forwarder
     }
 
-    async fn serve_application(&self, mut stream: TcpStream) {
-        let forward = |server, request| self.forward(server, request);
-        serve_request(&mut stream, self.fixed.as_ref(), forward).await;
-        // Closing over an unread body would discard the response.
-        let _ = stream.shutdown().await;
-        let (mut rest, mut sink) = (stream.take(1 << 20), tokio::io::sink());
-        let _ = timeout(
-            Duration::from_secs(2),
-            tokio::io::copy(&mut rest, &mut sink),
-        )
-        .await;
-    }
-
-    async fn forward(
-        &self,
-        server: Upstream,
-        request: HttpRequest,
-    ) -> Result<Response<ResponseBody>, Failure> {
-        let outcome = self.ask(&server, request).await;
+    async fn answer(self: Arc<Self>, request: Request) -> Response {
+        let outcome = self.ask(request).await;
         self.shared.monitor.count_request(outcome.as_ref().err());
-        Ok(outcome?)
+        outcome.unwrap_or_else(Response::from)
     }
 
-    async fn ask(
-        &self,
-        server: &Upstream,
-        request: HttpRequest,
-    ) -> Result<Response<ResponseBody>, Error> {
-        let (forwarder, deadline) = (self.forwarder(server), Instant::now() + REQUEST_TIMEOUT);
-        response::relay(forwarder.send(request.into(), deadline).await?)
+    async fn ask(&self, request: Request) -> Result<Response, Error> {
+        let (forwarder, is_websocket) = (self.forwarder(&request.server), request.is_websocket());
+        let request = request.fit(&*forwarder.terms().await?).await?;
+        let deadline = Instant::now() + REQUEST_TIMEOUT;
+        match forwarder.send(request.into(), deadline).await {
+            Err(Error::Denied { policy, reason }) if is_websocket => Err(Error::Denied {
+                policy,
+                reason: format!("it asks for a WebSocket, and {reason}"),
+            }),
+            reply => Response::relay(reply?),
+        }
     }
 }

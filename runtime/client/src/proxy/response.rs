@@ -1,86 +1,76 @@
 //! What the application gets: its server's response as it comes, or one of our own.
 
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use bytes::Bytes;
+use http::StatusCode;
 
-use http_body_util::{Either, Full};
-use hyper::body::{Body, Bytes, Frame};
-use hyper::ext::ReasonPhrase;
-use hyper::header::{CONTENT_TYPE, HeaderValue};
-use hyper::{Response, StatusCode};
-
-use super::HOP_BY_HOP;
+use super::headers::Headers;
 use crate::Error;
 use crate::codec::response::ResponsePart;
 use crate::forward::{Parts, Reply};
 
-pub(super) type ResponseBody = Either<Full<Bytes>, RelayedBody>;
-
-/// Why a request gets a response of our own.
-pub(super) struct Failure {
-    status: StatusCode,
-    text: String,
+pub(super) struct Response {
+    pub status: StatusCode,
+    pub reason: String,
+    /// With none of the server's hop.
+    pub headers: Headers,
+    content: Content,
 }
 
-impl Failure {
-    pub fn new(status: StatusCode, text: impl ToString) -> Self {
+enum Content {
+    Own(Option<Bytes>),
+    Relayed(Parts<ResponsePart>),
+}
+
+impl Response {
+    pub fn own(status: StatusCode, text: impl ToString) -> Self {
+        let (text, mut headers) = (text.to_string() + "\n", Headers::default());
+        headers.add("Content-Type", "text/plain");
+        headers.add("Content-Length", text.len().to_string());
         Self {
             status,
-            text: text.to_string(),
+            reason: status.canonical_reason().unwrap_or_default().to_owned(),
+            headers,
+            content: Content::Own(Some(text.into())),
         }
     }
 
-    pub fn into_response(self) -> Response<ResponseBody> {
-        let mut response = Response::new(Either::Left(Full::from(self.text + "\n")));
-        *response.status_mut() = self.status;
-        (response.headers_mut()).insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
-        response
+    pub fn relay(reply: Reply<ResponsePart>) -> Result<Self, Error> {
+        let ResponsePart::Head(head) = reply.first else {
+            return Err(Error::response("it has no head"));
+        };
+        let mut headers = Headers(head.headers);
+        headers.remove_hop_by_hop();
+        Ok(Self {
+            status: StatusCode::from_u16(head.status).map_err(Error::response)?,
+            reason: head.reason,
+            headers,
+            content: Content::Relayed(reply.rest),
+        })
+    }
+
+    /// The next piece of its body. After an error the body is cut, and the application must see that.
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Error> {
+        match &mut self.content {
+            Content::Own(text) => Ok(text.take()),
+            Content::Relayed(parts) => match parts.next().await? {
+                ResponsePart::Body(bytes) => Ok(Some(bytes.into())),
+                ResponsePart::End => Ok(None),
+                ResponsePart::Head(_) => Err(Error::response("it has a second head")),
+            },
+        }
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for Response {
     fn from(error: Error) -> Self {
         let status = match error {
+            Error::Request(_) => StatusCode::BAD_REQUEST,
             Error::Denied { .. } => StatusCode::FORBIDDEN,
-            Error::Busy => StatusCode::SERVICE_UNAVAILABLE,
+            Error::BodyTooLong(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Error::Busy | Error::PoliciesChanged => StatusCode::SERVICE_UNAVAILABLE,
             Error::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,
             _ => StatusCode::BAD_GATEWAY,
         };
-        Self::new(status, error)
-    }
-}
-
-pub(super) fn relay(reply: Reply<ResponsePart>) -> Result<Response<ResponseBody>, Error> {
-    let ResponsePart::Head(head) = reply.first else {
-        return Err(Error::response("it has no head"));
-    };
-    let mut response = Response::builder()
-        .status(head.status)
-        .extension(ReasonPhrase::try_from(head.reason).map_err(Error::response)?);
-    for (name, value) in head.headers {
-        if !HOP_BY_HOP.iter().any(|it| name.eq_ignore_ascii_case(it)) {
-            response = response.header(name, value);
-        }
-    }
-    (response.body(Either::Right(RelayedBody(reply.rest)))).map_err(Error::response)
-}
-
-/// If the server fails midway, the application sees a body that is cut short.
-pub(super) struct RelayedBody(Parts<ResponsePart>);
-
-impl Body for RelayedBody {
-    type Data = Bytes;
-    type Error = Error;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        self.0.poll_next(context).map(|part| match part {
-            Ok(ResponsePart::Body(bytes)) => Some(Ok(Frame::data(bytes.into()))),
-            Ok(ResponsePart::End) => None,
-            Ok(ResponsePart::Head(_)) => Some(Err(Error::response("it has a second head"))),
-            Err(error) => Some(Err(error)),
-        })
+        Self::own(status, error)
     }
 }

@@ -1,24 +1,36 @@
-use tokio::io::duplex;
+use http::StatusCode;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
 
 use super::*;
 use crate::codec::Protocol;
+use crate::codec::body::ABANDONED;
+use crate::proving::Terms;
 
-/// The response to `request`. If the request is taken, its body is the server and the bytes for it.
+/// Its body is the server, and the bytes for it.
+async fn echo(request: Request) -> Result<Response, Error> {
+    // A server takes its time, and meanwhile the end of the request's stream is read.
+    tokio::task::yield_now().await;
+    let server = request.server.clone();
+    let request = request.fit(&Terms::default()).await?;
+    let codec = Http.codec(false, zkmbc_statement::Edition::NEWEST);
+    let mut bytes = codec.encode(&request, usize::MAX)?.bytes().to_vec();
+    while let Some(upload) = &request.upload {
+        let part = upload.next().await?;
+        bytes.extend(part.bytes);
+        if part.is_last {
+            break;
+        }
+    }
+    let text = format!("{server} {}", String::from_utf8(bytes).unwrap());
+    Ok(Response::own(StatusCode::OK, text))
+}
+
 async fn response_to(request: &str) -> String {
-    let echo = |server, request| async move {
-        // A server takes its time, and meanwhile the end of the request's stream is read.
-        tokio::task::yield_now().await;
-        let encoded = Http
-            .codec(false, zkmbc_statement::Edition::NEWEST)
-            .encode(&request, usize::MAX)
-            .unwrap();
-        let text = format!("{server} {}", str::from_utf8(encoded.bytes()).unwrap());
-        Err(Failure::new(hyper::StatusCode::OK, text))
-    };
-    let (mut application, proxy) = duplex(2 * MAX_HEAD);
+    let (mut application, proxy) = duplex(4 * MAX_HEAD);
     application.write_all(request.as_bytes()).await.unwrap();
     application.shutdown().await.unwrap();
-    serve_request(proxy, None, echo).await;
+    let answer = |request| async { echo(request).await.unwrap_or_else(Response::from) };
+    http1::serve(proxy, &Site::Any, false, answer).await;
     let mut response = String::new();
     application.read_to_string(&mut response).await.unwrap();
     response
@@ -51,8 +63,35 @@ async fn the_target_and_the_headers_go_on_as_they_were_written() {
 }
 
 #[tokio::test]
+async fn pipelined_requests_are_answered_in_order_until_one_closes() {
+    let cookie = "c".repeat(MAX_HEAD - 100);
+    let response = response_to(&format!(
+        "POST http://a/1 HTTP/1.1\r\nTransfer-Encoding: chunked\r\nExpect: 100-continue\r\n\r\n\
+         01;x=y\r\na\r\n2\r\nbc\r\n0\r\nT: v\r\n\r\n\
+         HEAD http://a/2 HTTP/1.1\r\n\r\n\
+         GET http://a/3 HTTP/1.1\r\nCookie: {cookie}\r\nConnection: close\r\n\r\n\
+         GET http://a/4 HTTP/1.1\r\n\r\n"
+    ))
+    .await;
+    let bodies = response.split("HTTP/1.1 200 OK\r\n").skip(1);
+    assert_eq!(
+        Vec::from_iter(bodies.map(|it| it.split_once("\r\n\r\n").unwrap().1)),
+        [
+            "a:443 POST /1 HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n3\r\nabc\r\n0\r\n\r\n\n",
+            "",
+            &format!("a:443 GET /3 HTTP/1.1\r\nHost: a\r\nCookie: {cookie}\r\n\r\n\n"),
+        ]
+    );
+}
+
+#[tokio::test]
 async fn a_request_that_cannot_be_forwarded_gets_the_status_of_its_cause() {
     let long = format!("GET http://a/ HTTP/1.1\r\nX: {}", "x".repeat(MAX_HEAD));
+    let many = format!(
+        "GET http://a/ HTTP/1.1{}",
+        "\r\nX: x".repeat(MAX_HEADERS + 1)
+    );
+    let post = |rest| format!("POST http://a/ HTTP/1.1\r\n{rest}");
     for (head, status) in [
         ("CONNECT a:443 HTTP/1.1", "501"),
         ("GET / HTTP/1.1", "400"),
@@ -60,14 +99,46 @@ async fn a_request_that_cannot_be_forwarded_gets_the_status_of_its_cause() {
         ("GET http://u@a/ HTTP/1.1", "400"),
         ("GET ftp://a/ HTTP/1.1", "400"),
         (
-            "POST http://a/ HTTP/1.1\r\nTransfer-Encoding: chunked",
-            "411",
+            "POST http://a/ HTTP/1.0\r\nTransfer-Encoding: chunked",
+            "400",
         ),
-        ("POST http://a/ HTTP/1.1\r\nContent-Length: 1, 2", "400"),
-        ("POST http://a/ HTTP/1.1\r\nContent-Length: 99999999", "413"),
+        (&post("Transfer-Encoding: gzip, chunked"), "501"),
+        (
+            &post("Transfer-Encoding: chunked\r\nContent-Length: 0"),
+            "400",
+        ),
+        (&post("Transfer-Encoding: chunked\r\n\r\nzz"), "400"),
+        (&post("Transfer-Encoding: chunked\r\n\r\n9\r\nab"), "400"),
+        (&post("Content-Length: 1, 2"), "400"),
+        (&post("Content-Length: 99999999999999999999"), "400"),
+        (&post("Content-Length: 99999999"), "400"),
         (&long, "431"),
+        (&many, "431"),
     ] {
         let response = response_to(&format!("{head}\r\n\r\n")).await;
         assert_eq!(response.split(' ').nth(1), Some(status), "{head:.60}");
+        assert!(response.contains("Connection: close\r\n"), "{head:.60}");
+    }
+}
+
+#[tokio::test]
+async fn an_upload_that_is_reset_on_http2_is_never_ended() {
+    for reason in [h2::Reason::NO_ERROR, h2::Reason::CANCEL] {
+        let (application, proxy) = duplex(MAX_HEAD);
+        let (requests, mut received) = tokio::sync::mpsc::unbounded_channel();
+        let answer = move |request| {
+            requests.send(request).ok().unwrap();
+            std::future::pending()
+        };
+        let site = Site::Tunnel(Upstream::https("a").unwrap());
+        tokio::spawn(async move { http2::serve(proxy, &site, answer).await });
+        let (mut client, connection) = h2::client::handshake(application).await.unwrap();
+        tokio::spawn(connection);
+        let post = http::Request::post("https://a/").body(()).unwrap();
+        let (_response, mut body) = client.send_request(post, false).unwrap();
+        body.send_data("abc".into(), false).unwrap();
+        let request = received.recv().await.unwrap();
+        body.send_reset(reason);
+        assert_eq!(echo(request).await.err(), Some(ABANDONED));
     }
 }
