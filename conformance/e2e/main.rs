@@ -13,6 +13,7 @@ mod dns;
 mod everyday_dns;
 mod harness;
 mod http;
+mod https;
 mod interop;
 mod middlebox;
 mod mishaps;
