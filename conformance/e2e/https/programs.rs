@@ -14,7 +14,6 @@ macro_rules! under_both_policies {
 
         mod egress {
             $(#[test]
-            #[ignore = "needs streamed proofs"]
             fn $name() {
                 super::$name(super::EGRESS);
             })*

@@ -19,7 +19,6 @@ macro_rules! with_and_without_proofs {
 
         mod proved {
             $(#[test]
-            #[ignore = "needs streamed proofs"]
             fn $name() {
                 super::Path::check(super::HOSTS, super::$name);
             })*
@@ -220,7 +219,6 @@ fn a_websocket_is_refused_by_name_under_a_search_of_records_or_whole_requests() 
 }
 
 #[test]
-#[ignore = "needs streamed proofs"]
 fn a_websocket_is_refused_by_name_under_a_search_of_bodies() {
     Path::check(EGRESS, websocket_is_refused);
 }

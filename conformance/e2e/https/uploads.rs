@@ -58,13 +58,11 @@ fn compression_hides_no_key_in_a_short_request() {
 }
 
 #[test]
-#[ignore = "needs streamed proofs"]
 fn compression_hides_no_key_in_a_stream() {
     compression_hides_no_key(EGRESS, 100_000);
 }
 
 #[test]
-#[ignore = "needs streamed proofs"]
 fn a_key_in_a_megabyte_does_not_reach_the_server_wherever_it_is_cut() {
     if lacks(&["curl", "nginx"]) {
         return;

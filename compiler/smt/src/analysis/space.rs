@@ -2,7 +2,7 @@
 
 use zkmbc_lang::stream::Comparison;
 use zkmbc_lang::{Condition, Policy, Sets};
-use zkmbc_parsers::stream::Test;
+use zkmbc_parsers::stream::Test as Asks;
 use zkmbc_parsers::{FieldRef, Value};
 use zkmbc_sets::NameSet;
 
@@ -32,7 +32,7 @@ impl<'a> Space<'a> {
         if subjects.iter().any(|(policy, _)| {
             // A stream decodes a path, so several such constants are one.
             let is_escaped = |it: Comparison| match it.condition.test(None) {
-                Some(Test::Equals(text) | Test::StartsWith(text) | Test::EndsWith(text)) => {
+                Some(Asks::Equals(text) | Asks::StartsWith(text) | Asks::EndsWith(text)) => {
                     policy.extracts[it.extract].field.has_path()
                         && text.iter().any(|it| b"% ;#\\".contains(it))
                 }

@@ -40,8 +40,12 @@ impl Unleased {
 
     /// What must be in stock before the next proofs can start.
     pub fn needs(&self) -> Result<Vec<Need>, Error> {
-        let count = if self.is_leased_whole { usize::MAX } else { 1 };
-        let next = self.openings.iter().chain(&self.records).take(count);
+        let all = || self.openings.iter().chain(&self.records);
+        let count = match self.is_leased_whole {
+            true => all().position(Sealed::is_released_at_once).map_or(usize::MAX, |it| it + 1),
+            false => 1,
+        };
+        let next = all().take(count);
         Ok(next
             .map(Sealed::needs)
             .collect::<Result<Vec<_>, _>>()?
@@ -68,7 +72,11 @@ impl Unleased {
             && let Some(leases) = stock.lease_record(&next.needs()?)?
         {
             next.leases = leases;
+            let ends_whole = self.is_leased_whole && next.is_released_at_once();
             taken.extend(self.records.pop_front());
+            if ends_whole && !stock.covers(&self.needs()?)? {
+                break;
+            }
         }
         Ok(taken)
     }

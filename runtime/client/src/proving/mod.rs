@@ -9,6 +9,7 @@ mod terms;
 
 use rayon::prelude::*;
 use zkmbc_prover::Witness;
+use zkmbc_statement::stream::Piece;
 
 pub(crate) use self::correlations::{Associations, Correlations, Lease, Need, Reserve};
 pub(crate) use self::openings::{openings, prove_early_flight, prove_openings};
@@ -58,6 +59,11 @@ impl Sealed {
             .filter(|it| it.0.is_on_bits())
             .map(need)
             .collect()
+    }
+
+    /// Whether it is of a stream, and no middlebox holds it back for a later record.
+    pub fn is_released_at_once(&self) -> bool {
+        (self.witnesses.iter()).any(|(_, it)| matches!(it, Witness::Record(it, ..) if it.piece.is_some_and(|it| it.piece() != Piece::Head)))
     }
 
     /// Whether a proof of it reads a cell that the record before has changed.

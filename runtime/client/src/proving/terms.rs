@@ -108,16 +108,10 @@ impl Terms {
         bundles.map(|it| it.manifest().plan())
     }
 
-    /// Whether a request may be sealed in parts.
-    pub fn streams(&self) -> bool {
-        self.policies().next().is_none()
-    }
-
     /// Whether some policy has a rule on the body.
     pub fn searches_body(&self) -> bool {
-        self.policies().any(|it| {
-            it.plan().has(Feature::ContentRules) || it.bundle.manifest().text.contains("http.body")
-        })
+        let reads_body = |it: &Screen| it.rules().policy.checks_of_body().next().is_some();
+        (self.policies()).any(|it| it.plan().has(Feature::ContentRules) || self.screen(&it).is_some_and(reads_body))
     }
 
     pub fn has_side_inputs(&self) -> bool {
