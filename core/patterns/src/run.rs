@@ -52,7 +52,28 @@ impl Pattern {
 
     /// Whether it matches anywhere in `text`.
     pub fn is_match(&self, text: &[u8]) -> bool {
-        let progress = self.read(self.start(), text);
+        self.matches_at_end(&self.read(self.start(), text))
+    }
+
+    /// Whether the text so far would match if it ended here.
+    pub fn matches_at_end(&self, progress: &Progress) -> bool {
         progress.found || progress.takes(self.ends(), Neighbour::Nothing)
+    }
+
+    /// Whether the text so far matches, whatever follows it.
+    pub fn is_found(&self, progress: &Progress) -> bool {
+        match self.looks_ahead() {
+            true => progress.found,
+            false => self.matches_at_end(progress),
+        }
+    }
+
+    /// Whether the byte after a match has a say in it.
+    pub fn looks_ahead(&self) -> bool {
+        let differs = |it: &Edge, before| {
+            let holds = Neighbour::ALL.map(|after| it.contexts.has(before, after));
+            holds.contains(&true) && holds.contains(&false)
+        };
+        (self.ends().iter()).any(|it| Neighbour::ALL.iter().any(|&before| differs(it, before)))
     }
 }

@@ -18,8 +18,10 @@ type Kinds = [Term; 4];
 
 /// What a search has come to.
 pub struct Outcome {
-    /// Whether the text so far matches.
+    /// Whether the text so far would match if it ended here.
     pub matches: Term,
+    /// Whether it matches whatever follows.
+    pub found: Term,
     /// The memory afterwards, as [`pack`] gives it.
     pub memory: Vec<Term>,
 }
@@ -105,9 +107,16 @@ pub fn resume(
                 .map(|(now, kept)| b.ite(is_inside, now, kept))
                 .collect();
         }
-        kept[0] = pack(b, &[b.any(&lasting)])[0];
+        let lasts = b.any(&lasting);
+        kept[0] = pack(b, &[lasts])[0];
+        let matches = b.any(&all);
         Outcome {
-            matches: b.any(&all),
+            matches,
+            found: if pattern.looks_ahead() {
+                lasts
+            } else {
+                matches
+            },
             memory: kept,
         }
     })
