@@ -36,10 +36,11 @@ comparison
     : (field | IDENTIFIER)
       ( NOT? IN setAtom
       | NOT? MATCHES PATTERN
-      | NOT? CONTAINS (STRING | setAtom)
+      | NOT? CONTAINS (STRING | detector | setAtom)
       | (EQUAL | NOT_EQUAL | LESS | AT_MOST | GREATER | AT_LEAST | STARTS_WITH | ENDS_WITH) literal
       )
     ;
+detector : IDENTIFIER DOT IDENTIFIER ;
 
 reveal : REVEAL IDENTIFIER (COMMA IDENTIFIER)* ;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::diagnostic::{Diagnostic, Diagnostics, choices, suggest};
 use crate::policy::Policy;
 use crate::source::{Source, read_text};
-use crate::{check, syntax};
+use crate::{check, secrets, syntax};
 
 #[derive(Clone, Debug)]
 pub struct Document {
@@ -28,10 +28,26 @@ impl Document {
     }
 
     pub fn read(path: &Path) -> Result<Self, Diagnostics> {
-        Self::parse(&path.display().to_string(), &read_text(path)?)
+        let directory = path.parent().unwrap_or(Path::new(""));
+        Self::parse_in(
+            &path.display().to_string(),
+            &read_text(path)?,
+            Some(directory),
+        )
     }
 
-    /// The text, with LF line ends and no byte order mark.
+    /// Like [`Self::parse`], but first appends to the text the rules of each `secrets("FILE")`. With no
+    /// directory each file counts as empty, which serves only to check the rest, as an editor does.
+    pub fn parse_in(
+        file_name: &str,
+        text: &str,
+        directory: Option<&Path>,
+    ) -> Result<Self, Diagnostics> {
+        let text = secrets::appended(&Source::new(file_name, text)?, directory)?;
+        Self::parse(file_name, &text)
+    }
+
+    /// The text, with LF line ends and no byte order mark, and then the rules of its `secrets`.
     pub fn text(&self) -> &str {
         self.source.text()
     }

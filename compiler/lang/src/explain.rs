@@ -132,14 +132,13 @@ impl Record<'_> {
             Condition::Matches {
                 extract, pattern, ..
             } => vec![format!(
-                "{} {} /{}/",
+                "{} {} {pattern}",
                 self.policy.extracts[*extract].name,
                 if truth(condition) {
                     "matches"
                 } else {
                     "does not match"
                 },
-                pattern.source().replace(char::is_control, "?")
             )],
             Condition::Less { extract, .. }
             | Condition::Equals { extract, .. }

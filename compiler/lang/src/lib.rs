@@ -12,6 +12,8 @@ mod format;
 mod limits;
 mod outline;
 mod policy;
+mod searches;
+mod secrets;
 mod sets;
 mod source;
 mod syntax;

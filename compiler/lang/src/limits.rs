@@ -21,3 +21,5 @@ pub const MAX_RESPONSE: usize = 1 << 13;
 pub const REVEALS: usize = 12;
 /// The states of a policy's patterns, each times the bytes that it searches.
 pub const SEARCH_COST: usize = 1 << 21;
+/// With no `channel` a body has any length, so this bounds the cost of its searches for one byte.
+pub const BODY_SEARCH_COST: usize = 1 << 15;

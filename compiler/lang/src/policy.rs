@@ -28,6 +28,8 @@ pub struct Policy {
     pub(crate) edition: Edition,
     /// Where `server reverse_proxy` stands.
     pub(crate) reverse_proxy: Option<Span>,
+    /// Where the first search stands that edition 1 cannot run.
+    pub(crate) new_search: Option<Span>,
     pub(crate) span: Span,
     pub(crate) channel_line: usize,
     pub(crate) source: Source,
@@ -40,6 +42,13 @@ pub struct Extract {
     pub name: String,
     pub field: FieldRef,
     pub line: usize,
+}
+
+impl Extract {
+    /// Whether it is `http.body`.
+    pub fn is_body(&self) -> bool {
+        self.field.is_binary() && !self.field.is_raw()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -145,6 +154,7 @@ impl Policy {
         for extract in &mut policy.extracts {
             extract.field = extract.field.clone().in_edition(edition);
         }
+        policy.adapt_searches()?;
         Ok(policy)
     }
 

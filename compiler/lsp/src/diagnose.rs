@@ -10,7 +10,7 @@ use crate::text::Text;
 
 /// With a directory, the lists are read too.
 pub fn diagnose(text: &Text, directory: Option<&Path>) -> Vec<Diagnostic> {
-    let found = match Document::parse("policy", &text.raw) {
+    let found = match Document::parse_in("policy", &text.raw, directory) {
         Err(failure) => failure.errors().to_vec(),
         Ok(document) => {
             let mut found = document.warnings;

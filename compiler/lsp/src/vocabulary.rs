@@ -150,7 +150,7 @@ pub const COMPARISONS: Words = &[
     ),
     (
         "contains",
-        "The text holds this keyword, or one of a list of them.",
+        "The text holds this keyword, one of a list, a `detect.card_number`, a `detect.iban`, or a match of `secrets(\"FILE\")`.",
     ),
     (
         "starts_with",

@@ -1,22 +1,28 @@
-//! Regular expressions over bytes, as automata that a circuit can run.
+//! Searches over bytes, in forms that a circuit can run.
 //!
-//! In: a pattern's text. Out: its position automaton, which has one state for each byte that the
-//! pattern names. Many states are active at once, so it never grows as a deterministic one does.
+//! In: a pattern's text. Out, for a plain expression: its position automaton, which has one state
+//! for each byte that the pattern names. Many states are active at once, so it never grows as a
+//! deterministic one does. For one that decodes, looks around or has a checksum: a [`Machine`].
 
 mod build;
 mod context;
+mod detect;
+mod machine;
+mod rules;
 mod run;
+mod syntax;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use context::{Contexts, Neighbour};
+pub use detect::Detector;
+pub use machine::{Gate, MAX_NODES, Machine, Wire};
+pub use rules::{Rule, keywords_expression};
 pub use run::Progress;
 
 pub const MAX_STATES: usize = 4096;
 pub const MAX_EDGES: usize = 1 << 16;
-const MAX_NESTING: u32 = 64;
-const MAX_SOURCE: usize = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -34,6 +40,10 @@ pub enum Error {
         "the pattern has over {MAX_EDGES} transitions, each a term in a constraint for every byte"
     )]
     TooManyEdges,
+    #[error("the search is too large: it may have {MAX_NODES} states, and two million transitions")]
+    TooLarge,
+    #[error("a look-around must hold exactly one character of one byte")]
+    LongLookAround,
 }
 
 /// A way to reach a state, or the end of a match.
@@ -50,6 +60,7 @@ pub struct State {
     pub edges: Vec<Edge>,
 }
 
+#[derive(Default)]
 struct Automaton {
     states: Vec<State>,
     ends: Vec<Edge>,
@@ -59,44 +70,52 @@ struct Automaton {
 #[derive(Clone)]
 pub struct Pattern {
     source: Arc<str>,
+    /// Empty if there is a machine.
     automaton: Arc<Automaton>,
+    machine: Option<Arc<Machine>>,
 }
 
 impl Pattern {
-    /// The syntax is the `regex` crate's, with Unicode off unless `(?u)` turns it on.
+    /// The syntax is the `regex` crate's, with Unicode off unless `(?u)` turns it on, and with
+    /// look-around of one character. It takes the [source](Self::source) of any pattern.
     pub fn new(source: &str) -> Result<Self, Error> {
-        if source.len() > MAX_SOURCE {
-            return Err(Error::Unsupported("more than 64 KiB of text"));
-        }
-        let mut parser = regex_syntax::ParserBuilder::new()
-            .unicode(false)
-            .utf8(false)
-            .nest_limit(MAX_NESTING)
-            .build();
-        let hir = parser.parse(source).map_err(|error| {
-            let (offset, cause) = match &error {
-                regex_syntax::Error::Parse(it) => (it.span().start.offset, it.kind().to_string()),
-                regex_syntax::Error::Translate(it) => {
-                    (it.span().start.offset, it.kind().to_string())
+        let (decodes, rules) = match rules::split(source) {
+            Some((decodes, text)) => (decodes, rules::parse(text, source.len() - text.len())?),
+            None => match syntax::parse(source)? {
+                (hir, true) => {
+                    let mut rules = machine::Rules::default();
+                    rules.expressions.push(hir);
+                    (false, rules)
                 }
-                other => (0, other.to_string()),
-            };
-            Error::Syntax { offset, cause }
-        })?;
+                (hir, false) => {
+                    return Ok(Self {
+                        source: source.into(),
+                        automaton: build::automaton(&hir)?.into(),
+                        machine: None,
+                    });
+                }
+            },
+        };
         Ok(Self {
             source: source.into(),
-            automaton: build::automaton(&hir)?.into(),
+            automaton: Arc::default(),
+            machine: Some(Machine::new(&rules, decodes)?.into()),
         })
     }
 
-    /// Finds any of the keywords, byte for byte.
-    pub fn of_keywords(keywords: &[String]) -> Result<Self, Error> {
-        match keywords {
-            [] => Self::new("[a&&b]"),
-            _ => Self::new(
-                &Vec::from_iter(keywords.iter().map(|it| regex_syntax::escape(it))).join("|"),
-            ),
-        }
+    /// What runs it, unless it is a plain expression, which has [states](Self::states).
+    pub fn machine(&self) -> Option<&Machine> {
+        self.machine.as_deref()
+    }
+
+    /// The length of [`Progress::active`].
+    pub fn flags(&self) -> usize {
+        (self.machine()).map_or(self.states().len(), |it| it.next.len())
+    }
+
+    /// About how many bits of witness one byte of text costs.
+    pub fn cost(&self) -> usize {
+        (self.machine()).map_or(3 * self.states().len(), Machine::and_gates)
     }
 
     pub fn source(&self) -> &str {

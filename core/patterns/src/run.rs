@@ -9,7 +9,7 @@ pub struct Progress {
     pub found: bool,
     /// Stays `Nothing` for a pattern that does not look around.
     pub previous: Neighbour,
-    /// For each state.
+    /// For each state. A machine has all of its memory here.
     pub active: Vec<bool>,
 }
 
@@ -27,11 +27,15 @@ impl Pattern {
         Progress {
             found: false,
             previous: Neighbour::Nothing,
-            active: vec![false; self.states().len()],
+            active: vec![false; self.flags()],
         }
     }
 
-    pub fn read(&self, progress: Progress, text: &[u8]) -> Progress {
+    pub fn read(&self, mut progress: Progress, text: &[u8]) -> Progress {
+        if let Some(machine) = self.machine() {
+            machine.read(&mut progress.active, text);
+            return progress;
+        }
         let looks_around = self.looks_around();
         text.iter().fold(progress, |before, &byte| {
             let next = Neighbour::of(byte);
@@ -57,18 +61,22 @@ impl Pattern {
 
     /// Whether the text so far would match if it ended here.
     pub fn matches_at_end(&self, progress: &Progress) -> bool {
-        progress.found || progress.takes(self.ends(), Neighbour::Nothing)
+        match self.machine() {
+            Some(machine) => machine.output(&progress.active, machine.matches),
+            None => progress.found || progress.takes(self.ends(), Neighbour::Nothing),
+        }
     }
 
     /// Whether the text so far matches, whatever follows it.
     pub fn is_found(&self, progress: &Progress) -> bool {
-        match self.looks_ahead() {
-            true => progress.found,
-            false => self.matches_at_end(progress),
+        match self.machine() {
+            Some(machine) => machine.output(&progress.active, machine.found),
+            None if self.looks_ahead() => progress.found,
+            None => self.matches_at_end(progress),
         }
     }
 
-    /// Whether the byte after a match has a say in it.
+    /// Whether the byte after a match of a plain expression has a say in it.
     pub fn looks_ahead(&self) -> bool {
         let differs = |it: &Edge, before| {
             let holds = Neighbour::ALL.map(|after| it.contexts.has(before, after));

@@ -23,12 +23,20 @@ impl<'a> Checker<'a> {
                 self.membership(extract?, members?, set.span.clone())
             }
             ast::Condition::Matches { subject, pattern } => {
-                let (extract, parsed) = (self.subject(subject), self.pattern(*pattern));
-                self.search(extract?, parsed?, pattern.span())
+                let extract = self.subject(subject);
+                self.matches(extract, *pattern)
             }
             ast::Condition::Contains { subject, keywords } => {
-                let (extract, pattern) = (self.subject(subject), self.keywords(keywords));
-                self.search(extract?, pattern?, keywords.span.clone())
+                let extract = self.subject(subject);
+                self.contains(extract, keywords)
+            }
+            ast::Condition::Detects {
+                subject,
+                group,
+                name,
+            } => {
+                let extract = self.subject(subject);
+                self.detects(extract, *group, *name)
             }
             ast::Condition::Compare {
                 subject,

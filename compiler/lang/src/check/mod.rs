@@ -8,6 +8,7 @@ mod channel;
 mod condition;
 mod field;
 mod literal;
+mod opaque;
 mod private;
 mod scope;
 mod search;
@@ -83,7 +84,7 @@ struct Checker<'a> {
     /// Checks add to it. `None` if it has an error.
     channel: Option<Channel>,
     comparisons: usize,
-    search_cost: usize,
+    searches: search::Searches,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
 }
@@ -125,7 +126,7 @@ impl<'a> Checker<'a> {
             extracts: Vec::new(),
             channel: None,
             comparisons: 0,
-            search_cost: 0,
+            searches: search::Searches::default(),
             errors: Vec::new(),
             warnings: Vec::new(),
         }
@@ -175,6 +176,7 @@ impl<'a> Checker<'a> {
         if !has_channel {
             self.channel = Some(channel::default_for(protocol));
         }
+        self.searches.has_channel = has_channel;
         let mut scope_span = written.name.span();
         for statement in &written.statements {
             match &statement.body {
@@ -230,6 +232,7 @@ impl<'a> Checker<'a> {
         let mut reads = self.demand_one_spelling(&checks);
         reads.host &= reverse_proxy.is_none();
         self.warn_of_unused(written.name);
+        self.warn_of_opaque_bodies(&checks);
         let channel = self.channel.take()?;
         self.warn_of_unproved_queries(&channel);
         for test in &mut tests {
@@ -246,6 +249,7 @@ impl<'a> Checker<'a> {
             edition: Edition::NEWEST,
             reads,
             reverse_proxy,
+            new_search: self.searches.first_new.clone(),
             scope,
             channel,
             has_channel,

@@ -1,36 +1,84 @@
 //! `matches` and `contains`.
 
 use zkmbc_parsers::Type;
-use zkmbc_patterns::{Error, Pattern};
+use zkmbc_patterns::{Detector, Error, Pattern, Rule, keywords_expression};
 use zkmbc_statement::{Coverage, Feature};
 
 use super::Checker;
 use super::set::{Key, Members};
-use crate::diagnostic::Span;
-use crate::limits;
+use crate::diagnostic::{Span, suggest};
 use crate::policy::Condition;
-use crate::syntax::{Token, ast};
+use crate::syntax::Token;
+use crate::syntax::ast::{self, SetForm};
+use crate::{limits, secrets};
 
 const SHRINK: &str = "lower the counts in its `{…}`, or search for less";
 
+/// What a policy's searches come to so far.
+#[derive(Default)]
+pub(super) struct Searches {
+    pub has_channel: bool,
+    /// The first that edition 1 cannot run.
+    pub first_new: Option<Span>,
+    cost: usize,
+    cost_of_a_byte: usize,
+}
+
+struct Built {
+    pattern: Pattern,
+    /// How many it has in edition 1, if that can run it.
+    states: Option<usize>,
+}
+
+impl From<Pattern> for Built {
+    fn from(pattern: Pattern) -> Self {
+        let states = pattern.machine().is_none().then(|| pattern.states().len());
+        Self { pattern, states }
+    }
+}
+
 impl<'a> Checker<'a> {
-    pub(super) fn pattern(&mut self, token: Token) -> Option<Pattern> {
-        let error = match Pattern::new(&token.text[1..token.text.len() - 1]) {
-            Ok(pattern) => return Some(pattern),
+    /// An expression decodes if it searches a body.
+    fn build(&self, extract: Option<usize>, source: &str) -> Result<Built, Error> {
+        let plain = Pattern::new(source).map(Built::from);
+        match extract.is_some_and(|it| self.extracts[it].is_body()) {
+            true => Ok(Built {
+                pattern: Pattern::decoding(source)?,
+                states: plain.ok().and_then(|it| it.states),
+            }),
+            false => plain,
+        }
+    }
+
+    pub(super) fn matches(&mut self, extract: Option<usize>, token: Token) -> Option<Condition> {
+        let error = match self.build(extract, &token.text[1..token.text.len() - 1]) {
+            Ok(built) => return self.search(extract?, built, token.span()),
             Err(error) => error,
         };
         let (skipped, help) = match error {
             Error::Syntax { offset, .. } => (
                 1 + offset,
-                "the syntax is that of Rust's `regex`, without look-around or backreferences",
+                "the syntax is that of Rust's `regex`, with look-around of one character and no backreferences",
             ),
+            Error::LongLookAround => (0, "write one character or class, as in `(?<![0-9.])`"),
             Error::Unsupported(_) => (0, "leave out `(?u)` and `(?R)` around `\\b`, `^` and `$`"),
             _ => (0, SHRINK),
         };
         self.error(token.start + skipped..token.end(), error.to_string(), help)
     }
 
-    pub(super) fn keywords(&mut self, written: &ast::Set<'a>) -> Option<Pattern> {
+    pub(super) fn contains(
+        &mut self,
+        extract: Option<usize>,
+        written: &ast::Set<'a>,
+    ) -> Option<Condition> {
+        let span = written.span.clone();
+        if let SetForm::File { kind, path } = written.form
+            && kind.text == secrets::WORD
+        {
+            let pattern = self.secrets(path)?;
+            return self.search(extract?, pattern.into(), span);
+        }
         let keyword = |(key, _): (Key, Token)| match key {
             Key::Text(text) if !text.is_empty() => Some(text),
             _ => None,
@@ -39,9 +87,8 @@ impl<'a> Checker<'a> {
             Members::Values(values) => values.into_iter().map(keyword).collect(),
             Members::Names(..) => None,
         };
-        let span = written.span.clone();
-        match keywords.map(|it| Pattern::of_keywords(&it)) {
-            Some(Ok(pattern)) => Some(pattern),
+        match keywords.map(|it| self.build(extract, &keywords_expression(&it))) {
+            Some(Ok(built)) => self.search(extract?, built, span),
             Some(Err(error)) => self.error(
                 span,
                 error.to_string(),
@@ -55,12 +102,49 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(super) fn search(
+    pub(super) fn detects(
         &mut self,
-        extract: usize,
-        pattern: Pattern,
-        span: Span,
+        extract: Option<usize>,
+        group: Token,
+        name: Token,
     ) -> Option<Condition> {
+        let span = group.start..name.end();
+        let known = Detector::ALL.map(|it| format!("detect.{}", it.name()));
+        let written = format!("{}.{}", group.text, name.text);
+        let Some(index) = known.iter().position(|it| *it == written) else {
+            let help = suggest(&written, &known.each_ref().map(String::as_str));
+            return self.error(span, format!("unknown detector `{written}`"), help);
+        };
+        let pattern = Pattern::of_detector(Detector::ALL[index]).expect("a detector is small");
+        self.search(extract?, pattern.into(), span)
+    }
+
+    fn secrets(&mut self, path: Token) -> Option<Pattern> {
+        let Some(file) = secrets::stored(self.source.text(), path) else {
+            let help = "read the policy from its file, so that the rules are read with it";
+            let message = format!("the rules of {} are not at hand", path.text);
+            return self.error(path.span(), message, help);
+        };
+        if !file.left_out.is_empty() {
+            let message = format!(
+                "the search has {} of this file's rules, and leaves out: {}",
+                file.rules.len(),
+                file.left_out.join(", ").replace(char::is_control, "?")
+            );
+            let help = "a rule without its conditions matches more texts than it does in gitleaks; remove those that deny too much";
+            self.warn(path.span(), message, help);
+        }
+        let rules = file
+            .rules
+            .iter()
+            .map(|it| Rule::new(&it.regex, &it.keywords));
+        match (rules.collect::<Result<Vec<_>, _>>()).and_then(|it| Pattern::of_rules(&it)) {
+            Ok(pattern) => Some(pattern),
+            Err(error) => self.error(path.span(), error.to_string(), "keep fewer rules"),
+        }
+    }
+
+    fn search(&mut self, extract: usize, built: Built, span: Span) -> Option<Condition> {
         let (name, ty) = self.name_and_type(extract);
         if ty != Type::Text {
             let help = if ty == Type::Name {
@@ -81,20 +165,14 @@ impl<'a> Checker<'a> {
             .max_response
             .filter(|_| field.is_of_response())
             .unwrap_or(channel.longest_request());
-        let (states, earlier) = (pattern.states().len(), self.search_cost);
-        if earlier + states * bytes > limits::SEARCH_COST {
-            let message = format!(
-                "{states} states over {bytes} bytes cost about {} constraints; a policy's patterns may cost {} in all, and {earlier} are spent",
-                states * bytes,
-                limits::SEARCH_COST
-            );
-            return self.error(
-                span,
-                message,
-                format!("{SHRINK}, or allow fewer bytes in `channel`"),
-            );
+        let Built { pattern, states } = built;
+        if states.is_none() {
+            self.searches.first_new.get_or_insert(span.clone());
         }
-        self.search_cost += states * bytes;
+        match self.extracts[extract].is_body() && !self.searches.has_channel {
+            true => self.charge_for_a_byte(pattern.cost(), &span)?,
+            false => self.charge(states.unwrap_or(pattern.cost()), bytes, &span)?,
+        }
         let mut watched = None;
         if is_watched {
             self.require_room_for(
@@ -111,5 +189,33 @@ impl<'a> Checker<'a> {
             pattern,
             watched,
         })
+    }
+
+    fn charge(&mut self, states: usize, bytes: usize, span: &Span) -> Option<()> {
+        let earlier = self.searches.cost;
+        if earlier + states * bytes > limits::SEARCH_COST {
+            let message = format!(
+                "{states} states over {bytes} bytes cost about {} constraints; a policy's patterns may cost {} in all, and {earlier} are spent",
+                states * bytes,
+                limits::SEARCH_COST
+            );
+            let help = format!("{SHRINK}, or allow fewer bytes in `channel`");
+            return self.error(span.clone(), message, help);
+        }
+        self.searches.cost += states * bytes;
+        Some(())
+    }
+
+    fn charge_for_a_byte(&mut self, bits: usize, span: &Span) -> Option<()> {
+        let earlier = self.searches.cost_of_a_byte;
+        if earlier + bits > limits::BODY_SEARCH_COST {
+            let message = format!(
+                "this search costs about {bits} bits for each byte; the searches of a body may cost {} in all, and {earlier} are spent",
+                limits::BODY_SEARCH_COST
+            );
+            return self.error(span.clone(), message, SHRINK);
+        }
+        self.searches.cost_of_a_byte += bits;
+        Some(())
     }
 }

@@ -93,6 +93,12 @@ pub enum Condition<'a> {
         subject: Subject<'a>,
         keywords: Set<'a>,
     },
+    /// `contains detect.iban`
+    Detects {
+        subject: Subject<'a>,
+        group: Token<'a>,
+        name: Token<'a>,
+    },
     Compare {
         subject: Subject<'a>,
         operator: Token<'a>,

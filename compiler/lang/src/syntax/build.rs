@@ -182,6 +182,13 @@ impl<'a> Builder<'a> {
                 Condition::Contains { subject, keywords }
             }
             (None, Some(set)) => Condition::In { subject, set },
+            (None, None) if let Some(detector) = rule.child_rule(g::RULE_DETECTOR) => {
+                Condition::Detects {
+                    subject,
+                    group: self.tokens(detector).next()?,
+                    name: self.tokens(detector).last()?,
+                }
+            }
             (None, None) => Condition::Compare {
                 subject,
                 operator: self.tokens(rule).last()?,

@@ -4,6 +4,7 @@ mod format;
 mod fuzz;
 mod meaning;
 mod reading;
+mod searches;
 
 use std::path::{Path, PathBuf};
 

@@ -2,6 +2,8 @@
 //!
 //! Every flag is a function of the text, so the prover can neither hide a match nor invent one.
 
+mod machine;
+
 use ff::Field;
 use zkmbc_ir::{Builder, Sort, Target, Term};
 use zkmbc_patterns::{Contexts, Edge, Neighbour, Pattern};
@@ -39,7 +41,7 @@ pub fn matches(b: &Builder, pattern: &Pattern, text: &[Term], length: Term) -> T
 }
 
 pub fn memory_len(pattern: &Pattern) -> usize {
-    HEAD + pattern.states().len()
+    HEAD + pattern.flags()
 }
 
 /// Like [`matches`], for a text that goes on from an earlier one.
@@ -51,6 +53,11 @@ pub fn resume(
     length: Term,
 ) -> Outcome {
     b.stage("search", || {
+        if let Some(machine) = pattern.machine() {
+            return b.stage("machine", || {
+                machine::resume(b, machine, &memory[HEAD..], text, length)
+            });
+        }
         let (inside, looks_around) = (
             bytes::prefix_mask(b, length, text.len()),
             pattern.looks_around(),
