@@ -67,7 +67,8 @@ impl Rules<'_> {
 
     /// Fails only if no later byte could help.
     pub(super) fn judge_found(self, head: &Head, searches: &[Progress]) -> Result<(), Denial> {
-        let found = Vec::from_iter(searches.iter().map(Progress::is_found));
+        let patterns = self.policy.body_patterns().into_iter().zip(searches);
+        let found = Vec::from_iter(patterns.map(|(pattern, it)| pattern.is_found(it)));
         self.judge(self.policy.checks_of_body(), head, &found)
     }
 

@@ -42,7 +42,9 @@ impl Unleased {
     pub fn needs(&self) -> Result<Vec<Need>, Error> {
         let all = || self.openings.iter().chain(&self.records);
         let count = match self.is_leased_whole {
-            true => all().position(Sealed::is_released_at_once).map_or(usize::MAX, |it| it + 1),
+            true => all()
+                .position(Sealed::is_released_at_once)
+                .map_or(usize::MAX, |it| it + 1),
             false => 1,
         };
         let next = all().take(count);

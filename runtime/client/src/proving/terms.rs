@@ -111,7 +111,9 @@ impl Terms {
     /// Whether some policy has a rule on the body.
     pub fn searches_body(&self) -> bool {
         let reads_body = |it: &Screen| it.rules().policy.checks_of_body().next().is_some();
-        (self.policies()).any(|it| it.plan().has(Feature::ContentRules) || self.screen(&it).is_some_and(reads_body))
+        (self.policies()).any(|it| {
+            it.plan().has(Feature::ContentRules) || self.screen(&it).is_some_and(reads_body)
+        })
     }
 
     pub fn has_side_inputs(&self) -> bool {

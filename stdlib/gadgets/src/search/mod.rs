@@ -2,6 +2,8 @@
 //!
 //! Every flag is a function of the text, so the prover can neither hide a match nor invent one.
 
+mod machine;
+
 use ff::Field;
 use zkmbc_ir::{Builder, Sort, Target, Term};
 use zkmbc_patterns::{Contexts, Edge, Neighbour, Pattern};
@@ -18,8 +20,10 @@ type Kinds = [Term; 4];
 
 /// What a search has come to.
 pub struct Outcome {
-    /// Whether the text so far matches.
+    /// Whether the text so far would match if it ended here.
     pub matches: Term,
+    /// Whether it matches whatever follows.
+    pub found: Term,
     /// The memory afterwards, as [`pack`] gives it.
     pub memory: Vec<Term>,
 }
@@ -37,7 +41,7 @@ pub fn matches(b: &Builder, pattern: &Pattern, text: &[Term], length: Term) -> T
 }
 
 pub fn memory_len(pattern: &Pattern) -> usize {
-    HEAD + pattern.states().len()
+    HEAD + pattern.flags()
 }
 
 /// Like [`matches`], for a text that goes on from an earlier one.
@@ -49,6 +53,11 @@ pub fn resume(
     length: Term,
 ) -> Outcome {
     b.stage("search", || {
+        if let Some(machine) = pattern.machine() {
+            return b.stage("machine", || {
+                machine::resume(b, machine, &memory[HEAD..], text, length)
+            });
+        }
         let (inside, looks_around) = (
             bytes::prefix_mask(b, length, text.len()),
             pattern.looks_around(),
@@ -105,9 +114,16 @@ pub fn resume(
                 .map(|(now, kept)| b.ite(is_inside, now, kept))
                 .collect();
         }
-        kept[0] = pack(b, &[b.any(&lasting)])[0];
+        let lasts = b.any(&lasting);
+        kept[0] = pack(b, &[lasts])[0];
+        let matches = b.any(&all);
         Outcome {
-            matches: b.any(&all),
+            matches,
+            found: if pattern.looks_ahead() {
+                lasts
+            } else {
+                matches
+            },
             memory: kept,
         }
     })
