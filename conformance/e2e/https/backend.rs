@@ -14,6 +14,8 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use zkmbc_client::crypto_provider;
 use zkmbc_statement::Cipher;
 
+use zkmbc_statement::stream::FIRST_FRAME;
+
 use crate::harness::servers::Identity;
 
 /// `/v1/together` answers only when so many requests wait.
@@ -155,7 +157,9 @@ impl State {
                     stream.get_mut(),
                     format!("HTTP/1.1 101 Go\r\n{upgrade}\r\n\r\n").as_bytes(),
                 )?;
-                return read_some(&mut stream, usize::MAX, &mut |stream, it| send(stream, it));
+                return read_some(&mut stream, usize::MAX, &mut |stream, it| {
+                    send(stream, it.strip_prefix(FIRST_FRAME).unwrap_or(it))
+                });
             }
             "/v1/together" => {
                 self.together.wait();

@@ -41,9 +41,13 @@ impl Stage {
             .via(self.site.address);
         let streams = self.bundle.manifest().plan().streams();
         let (upstream, cipher) = (
-            format!("{}://{HOST}", if streams { "https" } else { "tls" })
-                .parse()
-                .unwrap(),
+            if streams {
+                "https://localhost".into()
+            } else {
+                format!("tls://{HOST}")
+            }
+            .parse()
+            .unwrap(),
             self.bundle.manifest().cheapest_cipher(),
         );
         let link = Link::connect(&route, &upstream, &[cipher]).await.unwrap();

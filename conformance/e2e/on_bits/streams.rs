@@ -41,7 +41,7 @@ impl Cheater {
             client: stage.opened().await,
             position: Position::Between,
             sequence: 0,
-            host: HOST,
+            host: "localhost",
         }
     }
 
@@ -94,7 +94,7 @@ fn no_byte_of_a_denied_head_reaches_the_server_and_no_body_holds_a_request() {
             .await;
 
         let mut cheater = Cheater {
-            host: "dns.example.org",
+            host: "otherhost",
             ..Cheater::on(&stage).await
         };
         cheater.head(POST, BodyKind::None).await;
