@@ -7,6 +7,7 @@
 mod build;
 mod context;
 mod detect;
+mod gaps;
 mod machine;
 mod rules;
 mod run;

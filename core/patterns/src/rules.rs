@@ -4,7 +4,7 @@
 //! zero byte between them. So one text is all that a bundle needs to hold of any pattern.
 
 use crate::machine::{self, Rules};
-use crate::{Detector, Error, Pattern, syntax};
+use crate::{Detector, Error, Pattern, gaps, syntax};
 
 const DECODED: &str = "(*decoded)";
 const RAW: &str = "(*raw)";
@@ -62,25 +62,30 @@ pub fn keywords_expression(keywords: &[String]) -> String {
 }
 
 /// One rule of a secret scanner.
-pub struct Rule(String);
+pub struct Rule {
+    text: String,
+    /// Whether a wide gap in it has lost its upper bound.
+    pub is_widened: bool,
+}
 
 impl Rule {
     /// It applies only to a text that holds one of the keywords, in any case, unless there are none.
     pub fn new(expression: &str, keywords: &[String]) -> Result<Self, Error> {
-        let (hir, _) = syntax::parse(expression)?;
+        let (written, _) = syntax::parse(expression)?;
+        let hir = gaps::unbounded(&written);
+        let is_widened = hir != written;
+        let mut text = match is_widened {
+            true => without_zeros(&format!("(?u){hir}")),
+            false => without_zeros(expression),
+        };
         let keywords = Vec::from_iter(keywords.iter().map(|it| it.to_ascii_lowercase()));
         let bytes = Vec::from_iter(keywords.iter().map(String::as_bytes));
-        let expression = without_zeros(expression);
         // Most rules spell their keywords out, and then need no second search.
-        Ok(Self(
-            match machine::implies(hir, &bytes)? || keywords.is_empty() {
-                true => expression,
-                false => {
-                    let keywords = without_zeros(&keywords_expression(&keywords));
-                    format!("{expression}{SEPARATOR}{AND}(?i){keywords}")
-                }
-            },
-        ))
+        if !machine::implies(hir, &bytes)? && !keywords.is_empty() {
+            let keywords = without_zeros(&keywords_expression(&keywords));
+            text += &format!("{SEPARATOR}{AND}(?i){keywords}");
+        }
+        Ok(Self { text, is_widened })
     }
 }
 
@@ -124,7 +129,10 @@ impl Pattern {
 
     /// These always decode.
     pub fn of_rules(rules: &[Rule]) -> Result<Self, Error> {
-        Self::of_parts(true, &Vec::from_iter(rules.iter().map(|it| it.0.clone())))
+        Self::of_parts(
+            true,
+            &Vec::from_iter(rules.iter().map(|it| it.text.clone())),
+        )
     }
 
     /// Matches where any of them does. It decodes the text and tests each class once for all.

@@ -62,11 +62,7 @@ pub(super) fn build(logic: &mut Logic, reader: &mut Reader, positions: &[Positio
     let end = logic.any(&end);
     let end = logic.and(end, !reader.is_open);
     let accepts = logic.any(&[accept, accept_raw].concat());
-    // What only padding has seen is not stored, so that the memory does not depend on the padding.
-    let (found, lasts) = (logic.latch(), logic.and(accepts, reader.raw.is_there));
-    let next = logic.any(&[found, lasts]);
-    logic.set(found, next);
-    let found = logic.any(&[found, accepts]);
+    let found = super::lasting(logic, reader, accepts);
     Finding {
         found,
         matches: logic.any(&[&end_raw[..], &[found, end]].concat()),

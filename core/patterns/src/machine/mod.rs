@@ -1,10 +1,11 @@
 //! A search as gates that read one byte and update a memory. A circuit repeats the same gates.
 //!
 //! Rules go from `graph` through `positions` and `reduce` to `flags`, which take their characters
-//! from `reader`. The measure of cost is the number of ANDs.
+//! from `reader`. Long lists of keywords go to `dictionary`. The measure of cost is the number of ANDs.
 
 mod class;
 mod counter;
+mod dictionary;
 mod flags;
 mod graph;
 mod logic;
@@ -14,6 +15,7 @@ mod readings;
 mod reduce;
 mod runs;
 mod set;
+mod window;
 
 use regex_syntax::hir::Hir;
 
@@ -55,6 +57,9 @@ impl Machine {
         let logic = &mut Logic::new();
         let reader = &mut Reader::new(logic, decodes);
         let mut findings = Vec::from_iter(rules.detectors.iter().map(|it| it.build(logic, reader)));
+        let split = dictionary::Dictionary::of(&rules.expressions).filter(|_| decodes);
+        findings.extend(split.iter().map(|it| it.0.build(logic, reader)));
+        let expressions = split.as_ref().map_or(&rules.expressions, |it| &it.1);
         let mut count = 0;
         let mut search = |logic: &mut Logic, expressions: &[Hir]| {
             let positions = positions::of(expressions, decodes)?;
@@ -64,7 +69,7 @@ impl Machine {
                 _ => Err(Error::TooLarge),
             }
         };
-        findings.push(search(logic, &rules.expressions)?);
+        findings.push(search(logic, expressions)?);
         for pair in &rules.pairs {
             let (first, second) = (search(logic, &pair[..1])?, search(logic, &pair[1..])?);
             findings.push(Finding {
@@ -109,6 +114,15 @@ impl Machine {
             };
         }
     }
+}
+
+/// Whether a condition on the memory holds now, or held before some earlier byte.
+fn lasting(logic: &mut Logic, reader: &Reader, holds: Wire) -> Wire {
+    // What only padding has seen is not stored, so that the memory does not depend on the padding.
+    let (held, is_seen) = (logic.latch(), logic.and(holds, reader.raw.is_there));
+    let next = logic.any(&[held, is_seen]);
+    logic.set(held, next);
+    logic.any(&[held, holds])
 }
 
 fn value(values: &[bool], wire: Wire) -> bool {

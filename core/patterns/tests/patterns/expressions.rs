@@ -154,3 +154,39 @@ fn a_rule_needs_its_keyword_somewhere_in_the_text() {
         assert_eq!(pattern.is_match(text.as_bytes()), expected, "{text}");
     }
 }
+
+#[test]
+fn only_a_wide_gap_that_takes_escapes_loses_its_bound() {
+    let text = format!("é A{}b", "-".repeat(99));
+    for (gap, is_widened) in [(".{0,64}", true), (".{0,63}", false), ("[-x]{0,64}", false)] {
+        let rule = Rule::new(&format!(r"é (?i)(?<!x)\ba{gap}b$"), &[]).unwrap();
+        assert_eq!(rule.is_widened, is_widened);
+        let pattern = Pattern::of_rules(&[rule]).unwrap();
+        assert_eq!(pattern.is_match(text.as_bytes()), is_widened);
+        assert!(pattern.is_match("é a-B".as_bytes()) && !pattern.is_match("é a-b.".as_bytes()));
+    }
+}
+
+#[test]
+fn a_long_list_of_keywords_costs_less_and_finds_the_same() {
+    let (rng, mut verdicts) = (&mut rng(), [0; 2]);
+    let word = |rng: &mut _| {
+        let letter = |rng: &mut _| char::from(*b"aB41fnu0xyz -".choose(rng).unwrap());
+        String::from_iter((0..Rng::gen_range(rng, 4..9)).map(|_| letter(rng)))
+    };
+    let keywords = Vec::from_iter((0..500).map(|_| word(rng)));
+    let source = keywords_expression(&keywords);
+    let as_states = Pattern::decoding(&format!("({source})")).unwrap();
+    assert!(Pattern::decoding(&source).unwrap().flags() < as_states.flags());
+    let texts = Vec::from_iter((0..2500).map(|_| {
+        let mut keyword = keywords.choose(rng).unwrap().clone();
+        if rng.gen_bool(0.5) {
+            keyword.insert_str(rng.gen_range(0..keyword.len()), pick(PIECES, ',', rng));
+        }
+        let lead = pick(r",%,%,%4,\,\u00,\u004,\u0,%%,x", ',', rng).as_bytes();
+        let keyword = readings::escaped(keyword.as_bytes(), 3, rng);
+        [lead, &keyword, pick(",%,x", ',', rng).as_bytes()].concat()
+    }));
+    compare(&[source], &texts, &mut verdicts, rng);
+    assert!(verdicts.iter().all(|&it| it > 400), "{verdicts:?}");
+}

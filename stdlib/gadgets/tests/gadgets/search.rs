@@ -1,7 +1,7 @@
 use rand::Rng;
 use rand::seq::SliceRandom;
 use zkmbc_gadgets::{RecordTerms, search};
-use zkmbc_patterns::{Error, Pattern};
+use zkmbc_patterns::{Detector, Error, Pattern};
 use zkmbc_r1cs::{Inputs, Scalar};
 use zkmbc_statement::{Channel, Coverage, Memory, SideWitness, input};
 
@@ -179,9 +179,93 @@ fn a_pattern_that_would_blow_up_is_refused_before_it_is_built() {
         Err(Error::Unsupported(_))
     ));
     assert!(matches!(
-        Pattern::new("a(?=b)"),
-        Err(Error::Syntax { offset: 1, .. })
+        Pattern::new("a(?b)"),
+        Err(Error::Syntax { offset: 3, .. })
     ));
     // A deterministic automaton for it has a billion states.
     assert_eq!(Pattern::new("[ab]*a[ab]{30}").unwrap().states().len(), 32);
+}
+
+#[test]
+fn a_machine_gives_the_native_verdicts_and_memory_however_a_text_is_cut() {
+    let sources = [r"(?<!\d)a b(?!c)", r"4\d{11}$", r"\bab\b", "c b"];
+    let mut patterns = Vec::from_iter(sources[..2].iter().map(|it| Pattern::decoding(it).unwrap()));
+    patterns.extend(sources[2..].iter().map(|it| Pattern::new(it).unwrap()));
+    patterns.extend(Detector::ALL.map(|it| Pattern::of_detector(it).unwrap()));
+    let filler = (0..200).map(|it| format!("|key{it:03}"));
+    patterns.push(Pattern::decoding(&format!("ab411{}", String::from_iter(filler))).unwrap());
+    let pieces =
+        "a+b,key0%317,a%20b,c b, ab ,\\n,%,x,4111111111111111,411111111111,NO9386011117947, , , ";
+    let (pieces, mut rng) = (Vec::from_iter(pieces.split(',')), rng());
+    for pattern in patterns {
+        let (watcher, start) = watching(&[pattern.source().to_owned()]);
+        let finder = Compiled::function(|b| {
+            let record = RecordTerms::from_inputs(b, ROOM, Coverage::EveryRecord);
+            let memory = b.private("before", zkmbc_ir::Sort::Bool, search::memory_len(&pattern));
+            vec![search::resume(b, &pattern, &memory, &record.bytes, record.length).found]
+        });
+        let mut verdicts = [0; 2];
+        for _ in 0..100 {
+            let text = String::from_iter((0..3).map(|_| *pieces.choose(&mut rng).unwrap()));
+            let (mut memory, mut progress) = (start.clone(), pattern.start());
+            for record in text.as_bytes().chunks(rng.gen_range(3..=ROOM)) {
+                let inputs = witness(&mut memory, record);
+                let before = inputs.get(input::MEMORY).unwrap().to_vec();
+                progress = pattern.read(progress, record);
+                let matches = pattern.matches_at_end(&progress);
+                watcher.gives(inputs, [u64::from(matches)]);
+                finder.gives(
+                    RecordTerms::inputs(record, ROOM).with("before", before),
+                    [u64::from(pattern.is_found(&progress))],
+                );
+                verdicts[usize::from(matches)] += 1;
+            }
+        }
+        assert!(verdicts.iter().all(|&it| it > 0), "{pattern}");
+    }
+}
+
+/// Of one more byte, with the memory kept in a cell.
+fn bits_for_a_byte(pattern: &Pattern) -> usize {
+    let [short, long] = [16, 32].map(|room| {
+        let b = zkmbc_ir::Builder::for_target(zkmbc_ir::Target::Bits);
+        let text = crate::harness::private_bytes(&b, "text", room);
+        let length = crate::harness::private_word(&b, "length", 8);
+        let matches = search::watch(&b, std::slice::from_ref(pattern), &text, length);
+        b.assert("nothing matches", b.not(matches[0]));
+        zkmbc_lower::lower_to_bits(&b.finish())
+            .unwrap()
+            .witness_bits()
+    });
+    (long - short) / 16 - 8
+}
+
+#[test]
+fn rules_that_share_a_machine_cost_less_than_apart() {
+    let rules = [
+        Pattern::decoding("AKIA[0-9A-Z]{16}"),
+        Pattern::decoding("-----BEGIN [A-Z ]*PRIVATE KEY-----"),
+        Pattern::of_detector(Detector::CardNumber),
+    ]
+    .map(Result::unwrap);
+    let together = bits_for_a_byte(&Pattern::any_of(&rules).unwrap());
+    let iban = bits_for_a_byte(&Pattern::of_detector(Detector::Iban).unwrap());
+    assert_eq!(
+        (rules.each_ref().map(bits_for_a_byte), together, iban),
+        ([99, 118, 193], 278, 397)
+    );
+}
+
+#[test]
+fn a_long_list_of_keywords_costs_far_less_than_its_length() {
+    let mut rng = rng();
+    let costs = [10, 100, 1000].map(|count| {
+        let keyword = |_| {
+            let length = rng.gen_range(6..=12);
+            String::from_iter((0..length).map(|_| rng.gen_range('a'..='z')))
+        };
+        let source = zkmbc_patterns::keywords_expression(&Vec::from_iter((0..count).map(keyword)));
+        bits_for_a_byte(&Pattern::decoding(&source).unwrap())
+    });
+    assert_eq!(costs, [197, 995, 1410]);
 }
