@@ -31,7 +31,7 @@ pub(crate) fn solver() -> Option<(Solver, TempDir)> {
 }
 
 #[track_caller]
-fn assert_verdicts(build: fn(&Builder) -> Contract, expected: &[Verdict]) {
+pub(crate) fn assert_verdicts(build: fn(&Builder) -> Contract, expected: &[Verdict]) {
     let Some((solver, _folder)) = solver() else {
         return;
     };

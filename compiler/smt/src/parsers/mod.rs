@@ -13,6 +13,7 @@ mod host;
 mod http;
 mod http2;
 mod json;
+mod machine;
 mod odoh;
 mod response;
 mod search;
@@ -39,6 +40,7 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         response::gadgets,
         json::gadgets,
         editions::gadgets,
+        machine::gadgets,
         || Vec::from_iter(search::gadgets().into_iter().flat_map(Gadget::in_each_form)),
     ]
     .iter()
