@@ -23,3 +23,5 @@ pub const REVEALS: usize = 12;
 pub const SEARCH_COST: usize = 1 << 21;
 /// With no `channel` a body has any length, so this bounds the cost of its searches for one byte.
 pub const BODY_SEARCH_COST: usize = 1 << 15;
+/// In one file of `secrets`.
+pub const RULES: usize = 1024;

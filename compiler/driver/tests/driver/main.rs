@@ -1,6 +1,7 @@
 mod agreement;
 mod costs;
 mod on_bits;
+mod secrets;
 
 use std::path::Path;
 

@@ -69,7 +69,11 @@ pub(super) fn read(path: &Path, name: &str) -> Result<RuleFile, Mistake> {
         let help = "copy the rules that it extends into this file, and remove `[extend]`";
         return Err(at(extend.span().start, "`[extend]` is not followed", help));
     }
-    let mut file = RuleFile::default();
+    if let Some(extra) = config.rules.get(limits::RULES) {
+        let cause = format!("a file may hold at most {} rules", limits::RULES);
+        return Err(at(extra.span().start, &cause, "keep fewer rules"));
+    }
+    let (mut file, mut widened) = (RuleFile::default(), 0);
     for (start, rule) in config
         .rules
         .iter()
@@ -86,13 +90,12 @@ pub(super) fn read(path: &Path, name: &str) -> Result<RuleFile, Mistake> {
                 ));
             }
         };
-        if let Err(cause) = zkmbc_patterns::Rule::new(regex.get_ref(), &rule.keywords) {
-            let (cause, help) = (
-                format!("rule `{}`: {cause}", rule.id),
-                "correct or remove it",
-            );
-            return Err(at(regex.span().start, &cause, help));
-        }
+        let built =
+            zkmbc_patterns::Rule::new(regex.get_ref(), &rule.keywords).map_err(|cause| {
+                let cause = format!("rule `{}`: {cause}", rule.id);
+                at(regex.span().start, &cause, "correct or remove it")
+            })?;
+        widened += usize::from(built.is_widened);
         file.rules.push(StoredRule {
             id: rule.id.clone(),
             regex: regex.get_ref().clone(),
@@ -102,11 +105,11 @@ pub(super) fn read(path: &Path, name: &str) -> Result<RuleFile, Mistake> {
     if file.rules.is_empty() {
         return Err(whole("no rule in it has a `regex`".to_owned(), form));
     }
-    file.left_out = left_out(&config, file.rules.len());
+    file.left_out = left_out(&config, file.rules.len(), widened);
     Ok(file)
 }
 
-fn left_out(config: &Config, kept: usize) -> Vec<String> {
+fn left_out(config: &Config, kept: usize, widened: usize) -> Vec<String> {
     let count = |test: fn(&Rule) -> bool| {
         let rules = config.rules.iter().map(Spanned::get_ref);
         rules.filter(|it| it.regex.is_some() && test(it)).count()
@@ -121,6 +124,7 @@ fn left_out(config: &Config, kept: usize) -> Vec<String> {
             "conditions on other rules",
             count(|it| it.required.is_some()),
         ),
+        ("upper bounds of wide gaps", widened),
         ("rules for a path alone", config.rules.len() - kept),
     ];
     (counts.iter().filter(|it| it.1 > 0))

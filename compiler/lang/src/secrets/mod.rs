@@ -53,7 +53,7 @@ pub(crate) fn stored(text: &str, string: Token) -> Option<RuleFile> {
     file.rules = rules
         .map(|it| serde_json::from_str(it).ok())
         .collect::<Option<_>>()?;
-    Some(file)
+    (file.rules.len() <= limits::RULES).then_some(file)
 }
 
 /// One line of JSON, with nothing in it that a policy's text may not hold.

@@ -134,6 +134,10 @@ fn a_mistake_in_a_file_of_rules_names_its_line() {
             "rules.toml:1: `[extend]` is not followed",
         ),
         ("title = 'none'", "rules.toml: no rule in it"),
+        (
+            &"[[rules]]\n".repeat(1025),
+            "rules.toml:1025: a file may hold",
+        ),
         (&long, "rules.toml: rule `a` does not fit"),
         (&" ".repeat(2 << 20), "rules.toml: a file of rules may hold"),
     ] {
