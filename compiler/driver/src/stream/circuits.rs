@@ -4,6 +4,7 @@ use zkmbc_gadgets::{bytes, piece, record, search};
 use zkmbc_ir::{Builder, Computation, Sort, Target, Term};
 use zkmbc_lang::stream::{Comparison, Place, WEBSOCKET};
 use zkmbc_lang::{Check, Condition, Policy};
+use zkmbc_patterns::Pattern;
 use zkmbc_protocols::ValueTerms;
 use zkmbc_protocols::stream::HeadReader;
 use zkmbc_r1cs::Label;
@@ -132,31 +133,70 @@ fn judge_head(
         });
     }
     if !policy.body_patterns().is_empty() {
-        kept.resize(body_state_len(policy).1, b.bool(false));
+        kept.resize(
+            body_state_len(policy, &joined_checks(policy)).1,
+            b.bool(false),
+        );
         b.keep(input::BODY_STATE, &kept);
     }
 }
 
+/// The checks on the body. Those that only deny a pattern become one, whose search decodes the body
+/// once. They read nothing of the head, so the others find its bits in their order.
+fn joined_checks(policy: &Policy) -> Vec<Check> {
+    let lone_pattern = |check: &Check| match check.condition.comparisons()[..] {
+        [
+            Comparison {
+                condition: Condition::Matches { pattern, .. },
+                ..
+            },
+        ] if matches!(&check.condition, Condition::Not(it) if matches!(**it, Condition::Matches { .. })) => {
+            Some(pattern.clone())
+        }
+        _ => None,
+    };
+    let (lone, others): (Vec<_>, Vec<_>) =
+        (policy.checks_of_body().cloned()).partition(|it| lone_pattern(it).is_some());
+    let patterns = Vec::from_iter(lone.iter().filter_map(lone_pattern));
+    // Together they may be too large for one pattern.
+    match (&lone[..], Pattern::any_of(&patterns)) {
+        ([first, _, ..], Ok(pattern)) => {
+            let (mut joined, extract) = (first.clone(), first.condition.comparisons()[0].extract);
+            joined.condition = Condition::Not(
+                Condition::Matches {
+                    extract,
+                    pattern,
+                    watched: None,
+                }
+                .into(),
+            );
+            [vec![joined], others].concat()
+        }
+        _ => [lone, others].concat(),
+    }
+}
+
 /// The bits for comparisons of the head, and with the searches' memories after them.
-fn body_state_len(policy: &Policy) -> (usize, usize) {
-    let comparisons = policy
-        .checks_of_body()
-        .flat_map(|it| it.condition.comparisons());
-    let of_head = comparisons.filter(|it| !policy.is_of_body(it)).count();
-    let memories: usize = policy
-        .body_patterns()
-        .into_iter()
-        .map(search::memory_len)
-        .sum();
+fn body_state_len(policy: &Policy, checks: &[Check]) -> (usize, usize) {
+    let (mut of_head, mut memories) = (0, 0);
+    for comparison in checks.iter().flat_map(|it| it.condition.comparisons()) {
+        match comparison.condition {
+            Condition::Matches { pattern, .. } if policy.is_of_body(&comparison) => {
+                memories += search::memory_len(pattern)
+            }
+            _ => of_head += 1,
+        }
+    }
     (of_head, of_head + memories)
 }
 
 /// Asserts the body's checks as if it ended here, since the client need not send more.
 fn search_body(b: &Builder, policy: &Policy, record: &zkmbc_gadgets::RecordTerms) {
-    let (of_head, length) = body_state_len(policy);
+    let checks = joined_checks(policy);
+    let (of_head, length) = body_state_len(policy, &checks);
     let before = b.held(input::BODY_STATE, Sort::Bool, length);
     let (mut shown, mut after) = (before.iter().copied(), before[..of_head].to_vec());
-    for check in policy.checks_of_body() {
+    for check in &checks {
         assert(b, check, &mut |it| match it.condition {
             Condition::Matches { pattern, .. } if policy.is_of_body(&it) => {
                 let memory = &before[after.len()..][..search::memory_len(pattern)];

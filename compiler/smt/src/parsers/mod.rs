@@ -13,6 +13,7 @@ mod host;
 mod http;
 mod http2;
 mod json;
+mod machine;
 mod odoh;
 mod query;
 mod response;
@@ -43,6 +44,7 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         editions::gadgets,
         query::gadgets,
         stream::gadgets,
+        machine::gadgets,
         || Vec::from_iter(search::gadgets().into_iter().flat_map(Gadget::in_each_form)),
     ]
     .iter()

@@ -202,6 +202,25 @@ fn a_rule_on_the_body_lets_nothing_through_that_it_cannot_read() {
 }
 
 #[test]
+fn rules_that_share_a_search_each_deny_what_they_would_alone() {
+    let rules = [
+        "http.body not contains \"one\"",
+        "http.path == \"/two\" or http.body not contains \"two\"",
+        "http.body not contains detect.card_number",
+    ];
+    let post = |path: &str, body| request(&format!("POST {path}"), "", body);
+    assert_verdicts(
+        &rules,
+        &[post("/two", "two"), post("/", "0.4123456789012345")],
+        &[
+            post("/two", "%6fne"),
+            post("/", "two"),
+            post("/two", "4111+1111+1111+1111"),
+        ],
+    );
+}
+
+#[test]
 fn a_head_has_up_to_64_kib_and_a_longer_one_is_denied_with_its_size() {
     let Subject { policy, sets } = Subject::new(&["http.method == \"GET\""]);
     let of = |length| {
