@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use zkmbc_gadgets::{membership, private_list, search};
 use zkmbc_ir::{Builder, Term};
 use zkmbc_lang::{Check, Condition, Policy};
+use zkmbc_protocols::stream::decide_path;
 use zkmbc_protocols::{ValueTerms, compare};
 
 use crate::{TreeUse, tree_uses};
@@ -59,6 +60,14 @@ impl<'a> Checks<'a> {
     /// down to the sets, where `not in` becomes membership of the complement.
     pub fn shown(&mut self, condition: &Condition, wanted: bool) -> Term {
         let b = self.b;
+        if let Some((extract, test)) = self.policy.test_of_encoded_path(condition) {
+            let decision = decide_path(b, &self.values[extract], &test);
+            return if wanted {
+                decision.is_true
+            } else {
+                decision.is_false
+            };
+        }
         let exact = match condition {
             Condition::Not(inner) => return self.shown(inner, !wanted),
             Condition::And(parts) | Condition::Or(parts) => {

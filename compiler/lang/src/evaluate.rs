@@ -1,6 +1,6 @@
 //! The reference evaluator: what a policy means. Every other engine is tested against it.
 
-use zkmbc_parsers::stream::Head;
+use zkmbc_parsers::stream::{Head, Text};
 use zkmbc_parsers::{Malformed, Plaintext, Value, http2, parse};
 use zkmbc_sets::CanonicalName;
 use zkmbc_statement::{Coverage, Error, RESPONSE_RECORDS, REVEALED_LEN};
@@ -238,33 +238,61 @@ fn check(policy: &Policy, sets: &impl Membership, values: Vec<Value>) -> Finding
     match policy
         .checks
         .iter()
-        .all(|check| holds(&check.condition, &values, sets))
+        .all(|check| holds(policy, &check.condition, &values, sets))
     {
         true => Finding::Passes { values },
         false => Finding::Fails { values },
     }
 }
 
-pub(crate) fn holds(condition: &Condition, values: &[Value], sets: &impl Membership) -> bool {
-    match condition {
-        Condition::And(parts) => parts.iter().all(|part| holds(part, values, sets)),
-        Condition::Or(parts) => parts.iter().any(|part| holds(part, values, sets)),
-        Condition::Not(inner) => !holds(inner, values, sets),
-        Condition::InSet { extract, set } => {
-            matches!(&values[*extract], Value::Name(name) if sets.has(*set, name))
-        }
-        Condition::Equals { extract, value } => values[*extract] == *value,
-        Condition::StartsWith { extract, value } => values[*extract].starts_with(value),
-        Condition::EndsWith { extract, value } => values[*extract].ends_with(value),
-        Condition::Less { extract, bound } => {
-            matches!(values[*extract], Value::Number(number) if number < *bound)
-        }
-        Condition::Matches {
-            extract,
-            pattern,
-            watched,
-        } => values[watched.map_or(*extract, |_| values.len() - 1)]
-            .text()
-            .is_some_and(|it| pattern.is_match(it)),
+pub(crate) fn holds(
+    policy: &Policy,
+    condition: &Condition,
+    values: &[Value],
+    sets: &impl Membership,
+) -> bool {
+    is_surely(true, policy, condition, values, sets)
+}
+
+/// A comparison of a path may be neither true nor false.
+fn is_surely(
+    wanted: bool,
+    policy: &Policy,
+    condition: &Condition,
+    values: &[Value],
+    sets: &impl Membership,
+) -> bool {
+    if let Some((extract, test)) = policy.test_of_encoded_path(condition) {
+        return Text::of_path(values[extract].text().unwrap_or_default()).decide(&test)
+            == Some(wanted);
     }
+    wanted
+        == match condition {
+            Condition::And(parts) | Condition::Or(parts) => {
+                let mut parts = parts
+                    .iter()
+                    .map(|it| is_surely(wanted, policy, it, values, sets));
+                return match matches!(condition, Condition::And(_)) == wanted {
+                    true => parts.all(|it| it),
+                    false => parts.any(|it| it),
+                };
+            }
+            Condition::Not(inner) => return is_surely(!wanted, policy, inner, values, sets),
+            Condition::InSet { extract, set } => {
+                matches!(&values[*extract], Value::Name(name) if sets.has(*set, name))
+            }
+            Condition::Equals { extract, value } => values[*extract] == *value,
+            Condition::StartsWith { extract, value } => values[*extract].starts_with(value),
+            Condition::EndsWith { extract, value } => values[*extract].ends_with(value),
+            Condition::Less { extract, bound } => {
+                matches!(values[*extract], Value::Number(number) if number < *bound)
+            }
+            Condition::Matches {
+                extract,
+                pattern,
+                watched,
+            } => values[watched.map_or(*extract, |_| values.len() - 1)]
+                .text()
+                .is_some_and(|it| pattern.is_match(it)),
+        }
 }

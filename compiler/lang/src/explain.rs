@@ -116,8 +116,8 @@ fn lines(finding: &Finding, policy: &Policy, sets: &Sets) -> Vec<(usize, String)
                 values,
             };
             let checks = policy.checks.iter();
-            let deciding =
-                checks.filter(|check| holds(&check.condition, values, sets) == finding.allows());
+            let deciding = checks
+                .filter(|check| holds(policy, &check.condition, values, sets) == finding.allows());
             deciding
                 .map(|check| (check.line, record.facts(&check.condition).join("; ")))
                 .collect()
@@ -179,8 +179,27 @@ struct Record<'a> {
 impl Record<'_> {
     /// The facts that make `condition` true, or that make it false.
     fn facts(&self, condition: &Condition) -> Vec<String> {
-        let truth = |condition| holds(condition, self.values, self.sets);
+        let truth = |condition: &Condition| holds(self.policy, condition, self.values, self.sets);
+        let is_undecided = |condition: &Condition| {
+            !truth(condition) && !truth(&Condition::Not(condition.clone().into()))
+        };
         match condition {
+            Condition::And(parts) | Condition::Or(parts) if is_undecided(condition) => parts
+                .iter()
+                .find(|it| is_undecided(it))
+                .map_or_else(Vec::new, |it| self.facts(it)),
+            _ if is_undecided(condition) => {
+                let path = condition
+                    .comparisons()
+                    .into_iter()
+                    .find(|it| is_undecided(it.condition));
+                Vec::from_iter(path.map(|it| {
+                    format!(
+                        "{}, which servers read in several ways",
+                        self.value(it.extract)
+                    )
+                }))
+            }
             Condition::Or(parts) if parts.is_empty() => vec!["the list is empty".to_owned()],
             Condition::And(parts) | Condition::Or(parts) => {
                 let (whole, mut facts) = (truth(condition), Vec::new());

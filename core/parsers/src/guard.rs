@@ -48,6 +48,8 @@ pub const HOST_LABEL: Malformed = Malformed("the host is missing or has an empty
 pub const HOST_LENGTH: Malformed = Malformed("the host or one of its labels is too long");
 pub const PORT: Malformed = Malformed("the port in Host is not a number");
 
+pub const ALIKE_HEADER: Malformed = Malformed("a header's name resembles that of one that is read");
+pub const READ_VALUE: Malformed = Malformed("a header that is read holds a tab or a byte over 127");
 pub const QUERY_DOUBT: Malformed =
     Malformed("servers differ on a parameter of the query that is read");
 pub const QUERY_ESCAPE: Malformed = Malformed("a parameter that is read holds an escape or a plus");

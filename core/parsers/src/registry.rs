@@ -77,6 +77,7 @@ pub struct FieldRef {
     pub argument: Option<String>,
     pub edition: Edition,
     demand: Option<Demand>,
+    is_wide: bool,
 }
 
 impl FieldRef {
@@ -103,6 +104,7 @@ impl FieldRef {
             argument,
             edition: Edition::NEWEST,
             demand: None,
+            is_wide: false,
         })
     }
 
@@ -116,6 +118,24 @@ impl FieldRef {
             demand: Some(demand),
             ..self
         }
+    }
+
+    /// The same field of `http`, of requests as programs write them. Edition 1 takes none of those.
+    pub fn widened(self) -> Self {
+        Self {
+            is_wide: self.protocol.name == http::PROTOCOL.name,
+            ..self
+        }
+    }
+
+    /// Whether headers that are not read may hold all that RFC 9110 allows, and a path any spelling.
+    pub fn is_wide(&self) -> bool {
+        self.is_wide && self.edition >= Edition::Two
+    }
+
+    /// Whether its value is a path as it is written, which a comparison must decode.
+    pub fn is_encoded_path(&self) -> bool {
+        self.is_wide() && self.field.kind == FieldKind::Http(http::Part::Path)
     }
 
     /// The demand that holds in its edition.
@@ -181,16 +201,17 @@ impl FieldRef {
     pub(crate) fn parse(&self, record: Plaintext) -> Result<Value, Malformed> {
         let value = (self.field.parse)(record, self)?;
         authority::check(record, self)?;
-        self.demand().map_or(Ok(()), |it| it.check(record))?;
+        self.demand().map_or(Ok(()), |it| it.check(record, self))?;
         Ok(value)
     }
 
-    fn identity(&self) -> (&str, &str, Option<&str>, Option<Demand>) {
+    fn identity(&self) -> (&str, &str, Option<&str>, Option<Demand>, bool) {
         (
             self.protocol.name,
             self.field.name,
             self.argument.as_deref(),
             self.demand(),
+            self.is_wide(),
         )
     }
 }

@@ -41,8 +41,16 @@ pub fn build(
     terms: &RecordTerms,
     coverage: Coverage,
 ) -> Vec<ValueTerms> {
-    let record = Record { b, terms, coverage };
-    fields.iter().map(|field| record.field(field)).collect()
+    let record = |is_wide| Record {
+        b,
+        terms,
+        coverage,
+        is_wide,
+    };
+    fields
+        .iter()
+        .map(|field| record(field.is_wide()).field(field))
+        .collect()
 }
 
 /// The twin of [`zkmbc_parsers::Plaintext`] in the circuit.
@@ -51,6 +59,8 @@ struct Record<'a> {
     b: &'a Builder,
     terms: &'a RecordTerms,
     coverage: Coverage,
+    /// See [`FieldRef::is_wide`].
+    is_wide: bool,
 }
 
 impl<'a> Record<'a> {

@@ -23,7 +23,12 @@ pub fn lower_case(b: &Builder, byte: Term) -> Term {
 }
 
 pub fn doh_message(b: &Builder, terms: &RecordTerms, coverage: Coverage) -> (Vec<Term>, Term) {
-    doh::message(Record { b, terms, coverage })
+    doh::message(Record {
+        b,
+        terms,
+        coverage,
+        is_wide: false,
+    })
 }
 
 pub fn base64url_group(b: &Builder, characters: &[Term]) -> Term {
@@ -47,6 +52,7 @@ pub fn http2_message(
 pub fn response_body_start(b: &Builder, terms: &RecordTerms, edition: Edition) -> Vec<Term> {
     let start = response::Response::new(
         Record {
+            is_wide: false,
             b,
             terms,
             coverage: Coverage::EveryRecord,

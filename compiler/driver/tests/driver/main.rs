@@ -3,6 +3,7 @@ mod costs;
 mod on_bits;
 mod secrets;
 mod streams;
+mod wide;
 
 use std::path::Path;
 

@@ -243,7 +243,7 @@ impl<'a> Checker<'a> {
             self.require_addresses(&scope, span.clone())?;
         }
         self.warn_of_other_protocols(&scope, reads, &channel, scope_span);
-        let policy = Policy {
+        let mut policy = Policy {
             may_stream: !has_channel && reads.protocol == Some(Protocol::Http),
             name: written.name.text.to_owned(),
             line: self.source.line_of(written.span.start),
@@ -263,6 +263,12 @@ impl<'a> Checker<'a> {
             channel_line,
             source: self.source.clone(),
         };
+        // An attestation shows its request, so that must have one spelling.
+        if policy.channel.max_response.is_none() && policy.search_for_escape().is_none() {
+            for extract in &mut policy.extracts {
+                extract.field = extract.field.clone().widened();
+            }
+        }
         self.warn_of_whole_records(&policy);
         Some(policy)
     }

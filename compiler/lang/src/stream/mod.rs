@@ -103,16 +103,9 @@ impl Policy {
         if let Some(set) = self.sets.iter().find(|it| it.is_private()) {
             return Some((set.line, "a private set".into()));
         }
-        let seeks_escape = |it: &Comparison| {
-            let is_path = self.place(it.extract) == Some(Place::Text(Subject::Path));
-            is_path
-                && matches!(it.condition, Condition::Matches { pattern, .. } if pattern.source().contains('%'))
-        };
-        if let Some(check) =
-            (self.checks.iter()).find(|it| it.condition.comparisons().iter().any(seeks_escape))
-        {
+        if let Some(line) = self.search_for_escape() {
             return Some((
-                check.line,
+                line,
                 "a search for `%` in a path, which is read decoded".into(),
             ));
         }
@@ -146,6 +139,28 @@ impl Policy {
             Part::Header if name == "content-length" || OWN_HEADERS.contains(&name) => return None,
             Part::Header => Place::Text(Subject::Header(name.into())),
         })
+    }
+
+    /// What a comparison of a whole record's path asks of that, once it is decoded.
+    pub fn test_of_encoded_path(&self, condition: &Condition) -> Option<(usize, Test)> {
+        let test = condition.test(Some(&Subject::Path))?;
+        let extract = condition.comparisons()[0].extract;
+        self.extracts[extract]
+            .field
+            .is_encoded_path()
+            .then_some((extract, test))
+    }
+
+    /// The line of a search for `%` in a path, which a decoded one never holds.
+    pub(crate) fn search_for_escape(&self) -> Option<usize> {
+        let seeks_escape = |it: &Comparison| {
+            let is_path = self.place(it.extract) == Some(Place::Text(Subject::Path));
+            is_path
+                && matches!(it.condition, Condition::Matches { pattern, .. } if pattern.source().contains('%'))
+        };
+        let check =
+            (self.checks.iter()).find(|it| it.condition.comparisons().iter().any(seeks_escape));
+        check.map(|it| it.line)
     }
 
     /// Those of every check, in order.

@@ -30,16 +30,17 @@ impl<'a> Space<'a> {
         let is_opaque =
             |it: &Condition, _| matches!(it, Condition::Less { .. } | Condition::Matches { .. });
         if subjects.iter().any(|(policy, _)| {
-            // A stream decodes a path, so several such constants are one.
+            // A path is decoded, so several such constants are one.
             let is_escaped = |it: Comparison| match it.condition.test(None) {
                 Some(Asks::Equals(text) | Asks::StartsWith(text) | Asks::EndsWith(text)) => {
-                    policy.extracts[it.extract].field.has_path()
+                    let field = &policy.extracts[it.extract].field;
+                    (field.is_encoded_path() || policy.streams() && field.has_path())
                         && text.iter().any(|it| b"% ;#\\".contains(it))
                 }
                 _ => false,
             };
             policy.channel.max_response.is_some()
-                || (policy.streams() && policy.comparisons().any(is_escaped))
+                || policy.comparisons().any(is_escaped)
                 || policy
                     .checks
                     .iter()

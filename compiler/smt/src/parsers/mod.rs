@@ -20,6 +20,7 @@ mod response;
 mod search;
 mod stream;
 mod text;
+mod wide;
 
 use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Sort, Term};
@@ -44,6 +45,7 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         editions::gadgets,
         query::gadgets,
         stream::gadgets,
+        wide::gadgets,
         machine::gadgets,
         || Vec::from_iter(search::gadgets().into_iter().flat_map(Gadget::in_each_form)),
     ]

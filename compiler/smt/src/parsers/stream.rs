@@ -5,7 +5,7 @@
 
 use zkmbc_ir::{Builder, Sort, Term};
 use zkmbc_parsers::stream::{Subject, Test};
-use zkmbc_protocols::stream::{HeadReader, PHASES};
+use zkmbc_protocols::stream::{Decision, HeadReader, PHASES};
 use zkmbc_statement::Coverage;
 
 use super::grammar::{Grammar, alphanumeric_or, any_case, anything, class, exactly, one_of};
@@ -16,7 +16,7 @@ use crate::contract::{Contract, Gadget};
 const HEAD: usize = 38;
 const LINE: usize = 20;
 const TARGET: usize = 28;
-const PUNCTUATION: &str = "!#$%&'*+-.^_`|~";
+pub(super) const PUNCTUATION: &str = "!#$%&'*+-.^_`|~";
 
 /// The phases, in the order of their bits.
 const METHOD: usize = 0;
@@ -228,22 +228,24 @@ fn path(b: &Builder) -> Contract {
         b.bool(true),
     );
     let decision = reader.finish(b, &state, [no; 3]).decisions[0];
+    record.contract(&[], &decides_prefix(&record.text, decision))
+}
 
+/// What a decision on the prefix `/ab` says of a request's text.
+pub(super) fn decides_prefix(text: &Text, decision: Decision) -> [Term; 2] {
+    let b = text.b;
     let spelt =
         |byte: u8| exactly(&char::from(byte).to_string()) | any_case(&format!("%{byte:02x}"));
     let has = |path: Grammar| {
-        record
-            .text
-            .starts_with(class(|it| it != b' ').one_or_more() + exactly(" ") + path)
+        text.starts_with(class(|it| it != b' ').one_or_more() + exactly(" ") + path)
     };
     let slash = || spelt(b'/') | spelt(b'\\');
     let is_prefix = has(exactly("/") + spelt(b'a') + spelt(b'b'));
     let in_path = class(|it| !b" ?".contains(&it)).repeated();
     let dots = in_path + slash() + spelt(b'.') + spelt(b'.').optional() + (slash() | one_of(" ?;"));
     let may_be_prefix = b.any(&[is_prefix, has(exactly("/") + slash()), has(dots.clone())]);
-    let agrees = [
+    [
         b.implies(decision.is_true, b.and(is_prefix, b.not(has(dots)))),
         b.implies(decision.is_false, b.not(may_be_prefix)),
-    ];
-    record.contract(&[], &agrees)
+    ]
 }

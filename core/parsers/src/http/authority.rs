@@ -19,7 +19,7 @@ pub(crate) fn check(record: Plaintext, field: &FieldRef) -> Result<(), Malformed
     if !applies(field, record.coverage) {
         return Ok(());
     }
-    let host = RequestLine::parse(record)?.head()?.value("host")?;
+    let host = RequestLine::of(record, field)?.head()?.value("host")?;
     let is_plain = |host: &[u8]| !host.is_empty() && host.iter().all(|&it| is_authority_byte(it));
     guard::AUTHORITY.unless(host.is_none_or(is_plain))
 }

@@ -2,7 +2,7 @@
 
 use super::native::{self, RequestLine, split};
 use super::{RESERVED_IN_PATH, RESERVED_IN_QUERY};
-use crate::{Malformed, Plaintext, guard};
+use crate::{FieldRef, Malformed, Plaintext, guard};
 
 /// More guards on a field. Of those on the target, the greater implies the less.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,8 +19,8 @@ pub enum Demand {
 }
 
 impl Demand {
-    pub(crate) fn check(self, record: Plaintext) -> Result<(), Malformed> {
-        let request = RequestLine::parse(record)?;
+    pub(crate) fn check(self, record: Plaintext, field: &FieldRef) -> Result<(), Malformed> {
+        let request = RequestLine::of(record, field)?;
         let (path, query) = split(request.target, b'?');
         match self {
             Self::PlainPrefix => {

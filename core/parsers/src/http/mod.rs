@@ -56,7 +56,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             range: Range::OneOf(&["HTTP/1.1", "HTTP/1.0"]),
             selective: false,
             argument: None,
-            parse: |record, _| Ok(text(RequestLine::parse(record)?.version)),
+            parse: |record, field| Ok(text(RequestLine::of(record, field)?.version)),
             kind: FieldKind::Http(Part::Version),
         },
         Field {
@@ -69,7 +69,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             },
             selective: false,
             argument: None,
-            parse: |record, _| Ok(text(RequestLine::parse(record)?.method)),
+            parse: |record, field| Ok(text(RequestLine::of(record, field)?.method)),
             kind: FieldKind::Http(Part::Method),
         },
         Field {
@@ -79,12 +79,12 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             range: HOST,
             selective: true,
             argument: None,
-            parse: |record, _| RequestLine::parse(record)?.host(),
+            parse: |record, field| RequestLine::of(record, field)?.host(),
             kind: FieldKind::Http(Part::Host),
         },
         Field {
             name: "path",
-            doc: "The request target up to any \"?\". Escapes, dot segments and doubled slashes are denied.",
+            doc: "The request target up to any \"?\". It is compared with its escapes decoded.",
             ty: Type::Text,
             range: Range::Spelt {
                 start: "/",
@@ -94,7 +94,13 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             },
             selective: true,
             argument: None,
-            parse: |record, _| RequestLine::parse(record)?.path().map(text),
+            parse: |record, field| {
+                let request = RequestLine::of(record, field)?;
+                match field.is_wide() {
+                    true => Ok(text(native::split(request.target, b'?').0)),
+                    false => request.path().map(text),
+                }
+            },
             kind: FieldKind::Http(Part::Path),
         },
         Field {
@@ -105,7 +111,9 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             selective: true,
             argument: Some(header_name),
             parse: |record, field| {
-                let value = RequestLine::parse(record)?.head()?.value(field.text())?;
+                let value = RequestLine::of(record, field)?
+                    .head()?
+                    .value(field.text())?;
                 Ok(text(value.unwrap_or_default()))
             },
             kind: FieldKind::Http(Part::Header),
@@ -120,7 +128,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             },
             selective: true,
             argument: None,
-            parse: |record, _| Ok(text(RequestLine::parse(record)?.target)),
+            parse: |record, field| Ok(text(RequestLine::of(record, field)?.target)),
             kind: FieldKind::Http(Part::Target),
         },
         Field {
@@ -130,9 +138,9 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             range: Range::Any,
             selective: true,
             argument: None,
-            parse: |record, _| {
+            parse: |record, field| {
                 guard::TRUNCATED.unless(!record.truncated)?;
-                Ok(text(RequestLine::parse(record)?.whole()?.body))
+                Ok(text(RequestLine::of(record, field)?.whole()?.body))
             },
             kind: FieldKind::Http(Part::Body),
         },
@@ -145,7 +153,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             argument: Some(parameter_name),
             parse: |record, field| {
                 let value = crate::stream::plain_parameter(
-                    RequestLine::parse(record)?.target,
+                    RequestLine::of(record, field)?.target,
                     field.text(),
                 )?;
                 Ok(Value::Text(value))

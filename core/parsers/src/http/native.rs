@@ -5,7 +5,8 @@ use super::{
     FRAMING_HEADERS, MAX_DIGITS, MAX_HOST, MAX_LABEL, MAX_METHOD, METHODS_WITH_BODY,
     RESERVED_IN_PATH, is_host_byte, is_method_byte,
 };
-use crate::{Malformed, Plaintext, Value, guard};
+use crate::stream::{METHODS_WITHOUT_BODY, is_token};
+use crate::{FieldRef, Malformed, Plaintext, Value, guard};
 
 /// A request line and what follows it.
 pub struct RequestLine<'a> {
@@ -13,17 +14,28 @@ pub struct RequestLine<'a> {
     pub target: &'a [u8],
     pub version: &'a [u8],
     rest: &'a [u8],
+    is_wide: bool,
 }
 
 /// The header lines of a request and what follows them.
 pub struct Head<'a> {
     lines: Vec<&'a [u8]>,
     pub body: &'a [u8],
+    is_wide: bool,
 }
 
 impl<'a> RequestLine<'a> {
     /// Under `every_record` the record must be one whole request, whichever field is read.
     pub fn parse(record: Plaintext<'a>) -> Result<Self, Malformed> {
+        Self::read(record, false)
+    }
+
+    /// Likewise, as that field reads it.
+    pub fn of(record: Plaintext<'a>, field: &FieldRef) -> Result<Self, Malformed> {
+        Self::read(record, field.is_wide())
+    }
+
+    fn read(record: Plaintext<'a>, is_wide: bool) -> Result<Self, Malformed> {
         let (line, rest) = line(record.bytes)?;
         let (method, line) = split(line, b' ');
         let is_method = method.first().is_some_and(u8::is_ascii_uppercase)
@@ -40,6 +52,7 @@ impl<'a> RequestLine<'a> {
             target,
             version,
             rest,
+            is_wide,
         };
         if record.coverage == Coverage::EveryRecord {
             guard::TRUNCATED.unless(!record.truncated)?;
@@ -49,7 +62,7 @@ impl<'a> RequestLine<'a> {
     }
 
     pub fn head(&self) -> Result<Head<'a>, Malformed> {
-        Head::parse(self.rest)
+        Head::read(self.rest, self.is_wide)
     }
 
     /// The head of a request that ends exactly where the record does.
@@ -59,10 +72,15 @@ impl<'a> RequestLine<'a> {
         let stated = head.value("content-length")?.unwrap_or(b"0");
         let actual = head.body.len().to_string();
         guard::CONTENT_LENGTH.unless(stated == actual.as_bytes() && stated.len() <= MAX_DIGITS)?;
-        let takes_body = METHODS_WITH_BODY
-            .iter()
-            .any(|method| method.as_bytes() == self.method);
-        guard::BODY.unless(takes_body || head.body.is_empty())?;
+        let is_among = |all: &[&str]| {
+            all.iter()
+                .any(|it| it.as_bytes().eq_ignore_ascii_case(self.method))
+        };
+        match self.is_wide {
+            true => guard::NEEDLESS_BODY
+                .unless(!is_among(&METHODS_WITHOUT_BODY) || head.body.is_empty())?,
+            false => guard::BODY.unless(is_among(&METHODS_WITH_BODY) || head.body.is_empty())?,
+        }
         Ok(head)
     }
 
@@ -83,15 +101,30 @@ impl<'a> RequestLine<'a> {
 
 impl<'a> Head<'a> {
     /// From the line after the first.
-    pub fn parse(mut rest: &'a [u8]) -> Result<Self, Malformed> {
+    pub fn parse(rest: &'a [u8]) -> Result<Self, Malformed> {
+        Self::read(rest, false)
+    }
+
+    fn read(mut rest: &'a [u8], is_wide: bool) -> Result<Self, Malformed> {
+        let is_text = |it: u8| it == b'\t' || !it.is_ascii_control();
         let mut lines = Vec::new();
         loop {
-            let (line, after) = line(rest)?;
+            let (line, after) = if is_wide {
+                line_of(rest, is_text)?
+            } else {
+                line(rest)?
+            };
             if line.is_empty() {
-                return Ok(Head { lines, body: after });
+                return Ok(Head {
+                    lines,
+                    body: after,
+                    is_wide,
+                });
             }
             let (name, value) = split(line, b':');
-            guard::HEADER_NAME.unless(is_header_name(name) && value.is_some())?;
+            let is_token = !name.is_empty() && name.iter().all(|&it| is_token(it));
+            guard::HEADER_NAME
+                .unless((is_header_name(name) || is_wide && is_token) && value.is_some())?;
             lines.push(line);
             rest = after;
         }
@@ -105,11 +138,20 @@ impl<'a> Head<'a> {
     /// The value of a header that appears at most once, with at most one space before it and none after.
     pub fn value(&self, name: &str) -> Result<Option<&'a [u8]>, Malformed> {
         let start = format!("{name}:");
+        // Gateways turn other punctuation into the same variable as `-`.
+        let is_alike = |line: &&[u8]| {
+            let pairs = || line.iter().zip(start.bytes());
+            line.len() >= start.len()
+                && pairs().all(|(own, wanted)| wanted == b'-' || own.eq_ignore_ascii_case(&wanted))
+                && pairs().any(|(&own, wanted)| wanted == b'-' && own != wanted)
+        };
+        guard::ALIKE_HEADER.unless(!self.is_wide || !self.lines.iter().any(is_alike))?;
         let mut values = self.after(&start);
         let Some(value) = values.next() else {
             return Ok(None);
         };
         guard::REPEATED_HEADER.unless(values.next().is_none())?;
+        guard::READ_VALUE.unless(value.iter().all(|it| (b' '..=b'~').contains(it)))?;
         let value = value.strip_prefix(b" ").unwrap_or(value);
         guard::HEADER_SPACE.unless(value.trim_ascii() == value)?;
         Ok(Some(value))
@@ -136,6 +178,7 @@ pub fn request_len(stream: &[u8]) -> Option<usize> {
     let head = Head {
         lines: stream[..end].split(|&byte| byte == b'\n').collect(),
         body: &[],
+        is_wide: false,
     };
     let number = |text: &[u8]| str::from_utf8(text.trim_ascii()).ok()?.parse().ok();
     Some(
@@ -177,7 +220,11 @@ pub fn split(bytes: &[u8], separator: u8) -> (&[u8], Option<&[u8]>) {
 
 /// Printable ASCII up to CRLF, and what follows.
 pub fn line(bytes: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
-    let end = bytes.iter().position(|byte| !(b' '..=b'~').contains(byte));
+    line_of(bytes, |it| (b' '..=b'~').contains(&it))
+}
+
+fn line_of(bytes: &[u8], is_text: fn(u8) -> bool) -> Result<(&[u8], &[u8]), Malformed> {
+    let end = bytes.iter().position(|&it| !is_text(it));
     let (line, rest) = bytes.split_at(end.ok_or(guard::UNFINISHED)?);
     Ok((line, rest.strip_prefix(b"\r\n").ok_or(guard::LINE_BYTE)?))
 }

@@ -73,6 +73,11 @@ impl Text {
         }
     }
 
+    /// From a path as it is written.
+    pub fn of_path(written: &[u8]) -> Self {
+        path(written)
+    }
+
     /// Nothing is decided of it if `is_wild`.
     pub fn wild_if(self, is_wild: bool) -> Self {
         Self { is_wild, ..self }

@@ -1,6 +1,7 @@
 use zkmbc_gadgets::bytes;
 use zkmbc_ir::Term;
 use zkmbc_parsers::http::{FRAMING_HEADERS, MAX_DIGITS, METHODS_WITH_BODY};
+use zkmbc_parsers::stream::{METHODS_WITHOUT_BODY, is_token};
 use zkmbc_parsers::{Malformed, guard};
 
 use super::{Extent, RequestTerms, printable};
@@ -17,16 +18,19 @@ pub struct Lines<'a> {
     pub(super) line_ends: Flags<'a>,
     /// The first byte of each header line.
     header_starts: Flags<'a>,
+    /// Names are any tokens, and values may hold tabs and bytes over 127.
+    is_wide: bool,
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(scan: Scan<'a>, extent: Extent) -> Self {
-        let (line_ends, reading) = super::lines(scan, extent);
+    pub fn new(scan: Scan<'a>, extent: Extent, is_wide: bool) -> Self {
+        let (line_ends, reading) = super::lines(scan, extent, is_wide);
         let header_starts = scan.flags(|at| scan.b.and(line_ends.at(at - 2), reading.at(at + 1)));
         Self {
             scan,
             line_ends,
             header_starts,
+            is_wide,
         }
     }
 
@@ -37,6 +41,9 @@ impl<'a> Lines<'a> {
         let in_name = scan.run(false, |at, before| {
             b.and(b.or(before, starts.at(at)), b.not(scan.is(at, ":")))
         });
+        if self.is_wide {
+            return scan.class(guard::HEADER_NAME, &in_name, |&it| it != b':', is_token);
+        }
         let possible = |byte: &u8| (printable(byte) && *byte != b':') || *byte == b'\r';
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
         scan.class(guard::HEADER_NAME, &in_name, possible, allowed);
@@ -58,12 +65,30 @@ impl<'a> Lines<'a> {
             .header_starts
             .and(|at| [vec![read], scan.caseless(at, &name)].concat());
         scan.assert(guard::REPEATED_HEADER, line.at_most_one());
+        if self.is_wide && name.contains('-') {
+            self.forbid_alike(&name, read);
+        }
         let skip = name.len() as Position;
         let spaced = b.eq(
             line.pick(b.byte(0), |at| scan.byte(at + skip)),
             b.byte(b' '),
         );
         scan.flags(|at| b.ite(spaced, line.at(at - skip - 1), line.at(at - skip)))
+    }
+
+    /// Gateways turn other punctuation into the same variable as `-`.
+    fn forbid_alike(&self, start: &str, read: Term) {
+        let scan = self.scan;
+        let bytes = |at, dashes: bool| {
+            let own = (at..)
+                .zip(start.chars())
+                .filter(move |&(_, it)| (it == '-') == dashes);
+            Vec::from_iter(own.flat_map(|(at, it)| scan.caseless(at, &it.to_string())))
+        };
+        let alike = self
+            .header_starts
+            .and(|at| [vec![read], bytes(at, false)].concat());
+        scan.require(guard::ALIKE_HEADER, &alike, |at| bytes(at, true));
     }
 
     /// Flags the start of a header's value, and all of its bytes.
@@ -73,6 +98,10 @@ impl<'a> Lines<'a> {
         let inside = self.scan.run(false, |at, before| {
             b.and(b.or(before, start.at(at)), self.line_ends.off(at))
         });
+        if self.is_wide {
+            let possible = |&it: &u8| it == b'\t' || (it >= b' ' && it != 0x7f);
+            (self.scan).class(guard::READ_VALUE, &inside, possible, |it| printable(&it));
+        }
         (start, inside)
     }
 
@@ -131,17 +160,28 @@ impl RequestTerms<'_> {
         let start = self.value_start("content-length", b.bool(true));
         let word = start.pick(absent, |at| scan.word(at, count as isize));
         let digits = bytes::big_endian(b, word);
-        let stated = decimal(Scan::new(b, &digits));
+        let stated = decimal(
+            Scan::new(b, &digits),
+            if self.is_wide { |_| true } else { printable },
+        );
         let end = b.add(b.zext(self.body_start(), WIDE), stated);
         scan.assert(guard::CONTENT_LENGTH, b.eq(end, b.zext(length, WIDE)));
 
+        if self.is_wide {
+            let takes_none =
+                b.any(&METHODS_WITHOUT_BODY.map(|it| self.method_is(&it.to_uppercase())));
+            return scan.assert(
+                guard::NEEDLESS_BODY,
+                b.implies(takes_none, b.eq(stated, b.bv(WIDE, 0))),
+            );
+        }
         let takes_body = b.any(&METHODS_WITH_BODY.map(|method| self.method_is(method)));
         scan.assert(guard::BODY, b.or(takes_body, b.eq(stated, b.bv(WIDE, 0))));
     }
 }
 
 /// The number that fills `text` up to a CR, without a sign or leading zeros.
-fn decimal(text: Scan) -> Term {
+fn decimal(text: Scan, possible: fn(&u8) -> bool) -> Term {
     let b = text.b;
     let inside = text.run(true, |at, before| b.and(before, b.not(text.is(at, "\r"))));
     let leading_zero = b.and(text.is(0, "0"), inside.at(1));
@@ -151,7 +191,7 @@ fn decimal(text: Scan) -> Term {
         b.not(leading_zero),
     ];
     text.assert(guard::CONTENT_LENGTH, b.all(&shape));
-    text.class(guard::CONTENT_LENGTH, &inside, printable, |byte| {
+    text.class(guard::CONTENT_LENGTH, &inside, possible, |byte| {
         byte.is_ascii_digit()
     });
     (0..MAX_DIGITS as Position).fold(b.bv(WIDE, 0), |value, at| {

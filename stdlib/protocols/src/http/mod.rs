@@ -32,6 +32,7 @@ pub fn build(record: Record, part: Part, header: &str) -> ValueTerms {
         Part::Version => b.stage("version", || request.version()),
         Part::Method => b.stage("method", || request.method()),
         Part::Host => request.host(),
+        Part::Path if record.is_wide => request.written_path(),
         Part::Path => request.path(),
         Part::Header => request.header(header),
         Part::Query => request.parameter(header),
@@ -78,9 +79,18 @@ impl<'a> RequestTerms<'a> {
                 scan.assert(guard::TRUNCATED, b.not(record.terms.truncated));
             }
             let method_end = method(scan);
-            let lines = Lines::new(scan, extent);
+            let is_wide = record.is_wide && extent >= Extent::Head;
+            let lines = Lines::new(scan, extent, is_wide);
             let line_ends = &lines.line_ends;
             let in_first = scan.run(true, |at, before| b.and(before, line_ends.off(at - 1)));
+            if is_wide {
+                scan.class(
+                    guard::LINE_BYTE,
+                    &in_first,
+                    |&it| it == b'\t' || it >= b' ',
+                    |it| printable(&it),
+                );
+            }
             let first_end = match extent {
                 Extent::Line => line_ends.clone(),
                 _ => line_ends.and(|at| vec![in_first.at(at)]),
@@ -169,7 +179,7 @@ fn method(record: Scan) -> Flags {
 }
 
 /// Flags the CR of every line that is read, and all bytes up to the last such CR.
-fn lines(scan: Scan, extent: Extent) -> (Flags, Flags) {
+fn lines(scan: Scan, extent: Extent, is_wide: bool) -> (Flags, Flags) {
     let b = scan.b;
     let (mut reading, mut ends) = (vec![b.bool(true)], Vec::new());
     for at in scan.positions() {
@@ -181,7 +191,11 @@ fn lines(scan: Scan, extent: Extent) -> (Flags, Flags) {
             end_at(at - 1)
         };
         // Any control byte is taken for the end of a line, and must then be CRLF.
-        let end = b.all(&[vec![open, b.not(after_end)], scan.bits(at, 0x60, 0)].concat());
+        let is_control = match is_wide {
+            true => [scan.bits(at, 0xe0, 0), vec![b.not(scan.is(at, "\t"))]].concat(),
+            false => scan.bits(at, 0x60, 0),
+        };
+        let end = b.all(&[vec![open, b.not(after_end)], is_control].concat());
         let is_last = if extent == Extent::Line {
             end
         } else {
@@ -196,7 +210,11 @@ fn lines(scan: Scan, extent: Extent) -> (Flags, Flags) {
         guard::LINE_BYTE,
         &reading,
         |&byte| byte >= b' ',
-        |byte| printable(&byte),
+        if is_wide {
+            |byte| byte != 0x7f
+        } else {
+            |byte| printable(&byte)
+        },
     );
     scan.assert(guard::UNFINISHED, reading.off(scan.len() as Position));
     (ends, reading)

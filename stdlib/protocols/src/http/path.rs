@@ -27,6 +27,16 @@ impl<'a> RequestTerms<'a> {
         })
     }
 
+    pub fn written_path(&self) -> ValueTerms {
+        let (scan, b) = (self.scan, self.scan.b);
+        b.stage("written path", || {
+            let (_, inside) = self.split_target();
+            let end = scan.flags(|at| b.and(inside.at(at - 1), inside.off(at)));
+            let start = scan.flags(|at| self.method_end.at(at - 1)).position();
+            scan.between(start, end.position())
+        })
+    }
+
     /// Denies dot segments and doubled slashes in the flagged path, and flags the byte after it.
     pub fn plain_segments(&self, path: &Flags) -> Flags<'a> {
         let (scan, b) = (self.scan, self.scan.b);

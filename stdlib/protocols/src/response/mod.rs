@@ -49,7 +49,7 @@ impl<'a> Response<'a> {
                 let is_interim = b.all(&digits.bits(0, 0xfe, b'0'));
                 scan.assert(guard::INTERIM_STATUS, b.not(is_interim));
             }
-            let lines = Lines::new(scan, Extent::Head);
+            let lines = Lines::new(scan, Extent::Head, false);
             lines.header_names();
             Self {
                 lines,

@@ -21,7 +21,7 @@ pub(crate) use self::state::State;
 pub(crate) use self::symbol::Symbol;
 pub(crate) use self::target::Decoded;
 use crate::ValueTerms;
-use crate::scan::{INDEX, Scan};
+use crate::scan::{Flags, INDEX, Position, Scan};
 
 const STAGE: &str = "stream";
 
@@ -201,4 +201,34 @@ impl HeadReader {
             decisions,
         }
     }
+}
+
+/// Compares the whole of a path, given as it is written.
+pub fn decide_path(b: &Builder, path: &ValueTerms, test: &Test) -> Decision {
+    let ValueTerms::Text { bytes, length } = path else {
+        unreachable!("a path is a text");
+    };
+    b.stage("decoded path", || {
+        // One more step sees the path's end, and the last reads the state after that.
+        let inside = zkmbc_gadgets::bytes::prefix_mask(b, *length, bytes.len());
+        let (text, inside) = (Scan::new(b, bytes), Flags::new(b, inside));
+        let step = |before: &[Term], at| {
+            let (mut state, symbol) = (
+                State::new(b, before),
+                Symbol {
+                    b,
+                    byte: text.byte(at),
+                },
+            );
+            let is_end = b.and(inside.at(at - 1), inside.off(at));
+            let path = Decoded::step(&mut state, symbol, inside.at(at), is_end).path(&mut state);
+            (comparison::step(&mut state, path, test), state.after)
+        };
+        let last = bytes.len() as Position + 1;
+        step(
+            &(0..last).fold(Vec::new(), |state, at| step(&state, at).1),
+            last,
+        )
+        .0
+    })
 }
