@@ -128,6 +128,7 @@ fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
     let prefix = "check not http.target starts_with \"/private\"";
     let mut others = [examples(), each_field_alone()].concat();
     others.push(policy("chacha20", 160, "", prefix).unwrap());
+    others.push(policy("chacha20", 160, "", "check http.body not contains \"a\"").unwrap());
     let [openings, others] = [openings, others].map(in_each_edition);
     // An opening is slow to build, and does not depend on a policy's checks.
     let is_no_opening = |role| !matches!(role, Role::Opening | Role::DuplexOpening);

@@ -8,14 +8,38 @@ use regex_syntax::hir::{Capture, Class, Hir, HirKind, Repetition};
 const WIDE: u32 = 64;
 
 pub(crate) fn unbounded(hir: &Hir) -> Hir {
-    let all = |parts: &[Hir]| parts.iter().map(unbounded).collect();
+    with_repetitions(hir, &|it| Repetition {
+        max: (it.max).filter(|max| max - it.min < WIDE || !takes_escapes(&it.sub)),
+        ..it
+    })
+}
+
+/// Its text. A repetition inside another gets a group, or `(?:a+)?` would come out as `a+?`.
+pub(crate) fn printed(hir: &Hir) -> String {
+    let grouped = |it: Repetition| match it.sub.kind() {
+        HirKind::Repetition(_) => it.with(Hir::capture(Capture {
+            index: 1,
+            name: None,
+            sub: it.sub.clone(),
+        })),
+        _ => it,
+    };
+    with_repetitions(hir, &grouped).to_string()
+}
+
+fn with_repetitions(hir: &Hir, change: &dyn Fn(Repetition) -> Repetition) -> Hir {
+    let all = |parts: &[Hir]| {
+        parts
+            .iter()
+            .map(|it| with_repetitions(it, change))
+            .collect()
+    };
     match hir.kind() {
-        HirKind::Repetition(it) => Hir::repetition(Repetition {
-            max: (it.max).filter(|max| max - it.min < WIDE || !takes_escapes(&it.sub)),
-            ..it.with(unbounded(&it.sub))
-        }),
+        HirKind::Repetition(it) => {
+            Hir::repetition(change(it.with(with_repetitions(&it.sub, change))))
+        }
         HirKind::Capture(it) => Hir::capture(Capture {
-            sub: unbounded(&it.sub).into(),
+            sub: with_repetitions(&it.sub, change).into(),
             ..it.clone()
         }),
         HirKind::Concat(parts) => Hir::concat(all(parts)),

@@ -5,6 +5,7 @@
 
 use crate::machine::{self, Rules};
 use crate::{Detector, Error, Pattern, gaps, syntax};
+use regex_syntax::ast;
 
 const DECODED: &str = "(*decoded)";
 const RAW: &str = "(*raw)";
@@ -72,10 +73,13 @@ impl Rule {
     /// It applies only to a text that holds one of the keywords, in any case, unless there are none.
     pub fn new(expression: &str, keywords: &[String]) -> Result<Self, Error> {
         let (written, _) = syntax::parse(expression)?;
+        if let Ok(tree) = ast::parse::Parser::new().parse(expression) {
+            ast::visit(&tree, SameInGo)?;
+        }
         let hir = gaps::unbounded(&written);
         let is_widened = hir != written;
         let mut text = match is_widened {
-            true => without_zeros(&format!("(?u){hir}")),
+            true => without_zeros(&format!("(?u){}", gaps::printed(&hir))),
             false => without_zeros(expression),
         };
         let keywords = Vec::from_iter(keywords.iter().map(|it| it.to_ascii_lowercase()));
@@ -86,6 +90,38 @@ impl Rule {
             text += &format!("{SEPARATOR}{AND}(?i){keywords}");
         }
         Ok(Self { text, is_widened })
+    }
+}
+
+/// A scanner's rules are written for Go, where these are plain characters.
+struct SameInGo;
+
+impl ast::Visitor for SameInGo {
+    type Output = ();
+    type Err = Error;
+
+    fn finish(self) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn visit_pre(&mut self, tree: &ast::Ast) -> Result<(), Error> {
+        use ast::AssertionKind::{WordBoundaryEndAngle, WordBoundaryStartAngle};
+        match tree {
+            ast::Ast::Assertion(it)
+                if matches!(it.kind, WordBoundaryStartAngle | WordBoundaryEndAngle) =>
+            {
+                Err(Error::Unsupported(
+                    "`\\<` or `\\>`, which Go reads as `<` and `>`",
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn visit_class_set_binary_op_pre(&mut self, _: &ast::ClassSetBinaryOp) -> Result<(), Error> {
+        Err(Error::Unsupported(
+            "`--`, `&&` or `~~` in a class, which Go reads as characters",
+        ))
     }
 }
 

@@ -14,8 +14,9 @@ pub const KNOWN_LEN: usize = 15;
 /// Room for the end of a head with a short host, and with any.
 pub const HEAD_END_LENS: [usize; 2] = [95, 319];
 /// An empty Pong, which needs no answer (RFC 6455, section 5.5.3). It starts the frames of a
-/// WebSocket, so that a server which has declined the upgrade finds no request in them.
-pub const FIRST_FRAME: &[u8] = b"\x8a\x80\0\0\0\0";
+/// WebSocket, so that a server which has declined the upgrade finds a broken request line,
+/// which its mask ends before the client can add to it.
+pub const FIRST_FRAME: &[u8] = b"\x8a\x80\r\n\r\n";
 /// Some servers count a chunk in 32 bits with a sign.
 const MAX_CHUNK: u32 = 1 << 24;
 

@@ -84,6 +84,9 @@ impl LocalCa {
             KeyPair::from_pem(&key).map_err(|_| "ca.key holds no key; delete it and ca.pem")?;
         let make = || Ok(pem(authority(&key).self_signed(&key)?.der()));
         let certificate = read_or_make(folder, CERTIFICATE_FILE, make)?;
+        if grants(&folder.join(CERTIFICATE_FILE), 0o022)? {
+            return Err("other users can write to ca.pem; delete it".into());
+        }
         let holds_key = |der: &CertificateDer| {
             let has = |part: &[u8]| der.windows(part.len()).any(|it| it == part);
             has(key.public_key_raw()) && has(common_name(&key).as_bytes())
@@ -181,10 +184,12 @@ fn read_or_make(
     Ok(text)
 }
 
-/// Whether the file has any of these permissions.
+/// Whether the file has any of these permissions, or another owner, who could give them.
 #[cfg(unix)]
 fn grants(path: &Path, mode: u32) -> io::Result<bool> {
-    Ok(std::os::unix::fs::MetadataExt::mode(&fs::metadata(path)?) & mode != 0)
+    use std::os::unix::fs::MetadataExt;
+    let file = fs::metadata(path)?;
+    Ok(file.mode() & mode != 0 || file.uid() != rustix::process::geteuid().as_raw())
 }
 
 #[cfg(not(unix))]

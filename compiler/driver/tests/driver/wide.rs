@@ -11,6 +11,7 @@ const CHECKS: &str = r#"
     check not http.path starts_with "/admin"
     check http.host == "a.example"
     check http.header("x-role") != "root"
+    check http.body not contains "key"
 "#;
 
 fn engine(kind: EngineKind, edition: Edition) -> Engine {
@@ -41,6 +42,10 @@ fn only_what_a_policy_reads_can_deny_a_request_from_edition_2_on() {
     let denied = [
         (request("GET /%61dmin", "\r\n"), "check"),
         (request("GET /x/%2e./admin", "\r\n"), "check"),
+        (
+            request("GET /", "Content-Encoding: gzip\r\n\r\n"),
+            "Content-Encoding",
+        ),
         (request("GET //admin", "\r\n"), "check"),
         (request("GET /\u{a0}", "\r\n"), "printable"),
         (request("GET /\t", "\r\n"), "printable"),

@@ -269,6 +269,7 @@ impl<'a> Checker<'a> {
                 extract.field = extract.field.clone().widened();
             }
         }
+        policy.demand_unencoded_body();
         self.warn_of_whole_records(&policy);
         Some(policy)
     }

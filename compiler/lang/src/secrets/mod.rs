@@ -25,6 +25,8 @@ pub(crate) struct RuleFile {
     name: String,
     /// What the file says and the search does not do.
     pub left_out: Vec<String>,
+    /// So that a line that is lost shows.
+    count: usize,
     #[serde(skip)]
     pub rules: Vec<StoredRule>,
 }
@@ -53,7 +55,7 @@ pub(crate) fn stored(text: &str, string: Token) -> Option<RuleFile> {
     file.rules = rules
         .map(|it| serde_json::from_str(it).ok())
         .collect::<Option<_>>()?;
-    (file.rules.len() <= limits::RULES).then_some(file)
+    (file.rules.len() == file.count && file.count <= limits::RULES).then_some(file)
 }
 
 /// One line of JSON, with nothing in it that a policy's text may not hold.
@@ -87,11 +89,16 @@ pub(crate) fn appended(source: &Source, directory: Option<&Path>) -> Result<Stri
         let name = name_in(string);
         let mut file = match directory.map(|it| it.join(name.replace("\\\\", "\\"))) {
             // The text that a bundle holds needs no file.
-            Some(path) if !path.exists() && stored(source.text(), string).is_some() => continue,
+            Some(path)
+                if !path.exists()
+                    && stored(source.text(), string).is_some_and(|it| it.count > 0) =>
+            {
+                continue;
+            }
             Some(path) => gitleaks::read(&path, name).map_err(|it| error(it.message, it.help))?,
             None => RuleFile::default(),
         };
-        file.name = name.to_owned();
+        (file.name, file.count) = (name.to_owned(), file.rules.len());
         text = format!("{}\n\n{}", text.trim_end(), line(FILE_MARK, &file));
         for rule in &file.rules {
             let line = line(RULE_MARK, rule);

@@ -3,9 +3,9 @@
 mod judge;
 mod writer;
 
-use zkmbc_parsers::FieldKind;
 use zkmbc_parsers::http::Part;
 use zkmbc_parsers::stream::{OWN_HEADERS, Subject, Test};
+use zkmbc_parsers::{Demand, FieldKind};
 use zkmbc_patterns::Pattern;
 use zkmbc_statement::Edition;
 
@@ -189,6 +189,20 @@ impl Policy {
             Condition::Matches { pattern, .. } => Some(pattern),
             _ => None,
         }))
+    }
+
+    /// Has whole records denied for what [`Self::forbids_encoding`] denies in a stream.
+    pub(crate) fn demand_unencoded_body(&mut self) {
+        let against_body = self
+            .comparisons()
+            .find(|it| self.is_of_body(it) && !it.is_wanted);
+        if let Some(extract) = against_body
+            .map(|it| it.extract)
+            .filter(|_| self.forbids_encoding())
+        {
+            let field = &mut self.extracts[extract].field;
+            *field = field.clone().demanding(Demand::Unencoded);
+        }
     }
 
     /// A search cannot read a compressed body. A policy that compares the header decides for itself.

@@ -1,6 +1,7 @@
 //! Whole requests as programs write them (RFC 9110, section 5).
 
 use zkmbc_ir::{Builder, Term};
+use zkmbc_parsers::Demand;
 use zkmbc_parsers::stream::Test;
 use zkmbc_protocols::ValueTerms;
 use zkmbc_protocols::stream::decide_path;
@@ -19,6 +20,12 @@ const PATH: usize = 26;
 
 pub(super) fn gadgets() -> Vec<Gadget> {
     vec![
+        Gadget::parser(
+            format!("http/wide/unencoded/{WHOLE}-bytes"),
+            "unencoded",
+            unencoded,
+        )
+        .mutating(guards(&["Encoding"])),
         Gadget::parser(format!("http/wide/header/{HEAD}-bytes"), "http", header)
             .also_in("header")
             .also_in("host")
@@ -79,6 +86,24 @@ fn header(b: &Builder) -> Contract {
     record.contract(
         &[has_head_for(text, "x", "1"), is_tidy],
         &[found.is_text(&field)],
+    )
+}
+
+fn unencoded(b: &Builder) -> Contract {
+    let record = Record::new(b, WHOLE, FirstRecord);
+    record.read(
+        field_ref("http", "method", None)
+            .widened()
+            .demanding(Demand::Unencoded),
+    );
+    let (text, start) = (&record.text, || lines() + any_case("content-encoding:"));
+    let is_empty = text.starts_with(start() + exactly(" ").optional() + exactly("\r"));
+    record.contract(
+        &[
+            has_head_for(text, "content", "encoding"),
+            b.implies(text.starts_with(start()), is_empty),
+        ],
+        &[],
     )
 }
 

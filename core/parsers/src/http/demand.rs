@@ -16,6 +16,8 @@ pub enum Demand {
     Get,
     /// `http.host` parses.
     Host,
+    /// There is no Content-Encoding, through which a search could not see.
+    Unencoded,
 }
 
 impl Demand {
@@ -23,6 +25,10 @@ impl Demand {
         let request = RequestLine::of(record, field)?;
         let (path, query) = split(request.target, b'?');
         match self {
+            Self::Unencoded => {
+                let coding = request.head()?.value("content-encoding")?;
+                guard::CONTENT_ENCODING.unless(coding.unwrap_or_default().is_empty())
+            }
             Self::PlainPrefix => {
                 guard::PATH_BYTE.unless(path.iter().all(|&it| is_in_prefix(it)))?;
                 let is_harmless = |escape: &[u8]| match *escape {

@@ -87,7 +87,8 @@ impl Graph {
             HirKind::Concat(parts) => parts.iter().try_rfold(next, |next, it| self.part(it, next)),
             HirKind::Alternation(parts) => self.any_of(parts, next),
             HirKind::Repetition(it) => {
-                let key = (hir.to_string(), next);
+                // `(?:a+)?` and `a+?` are displayed alike.
+                let key = (format!("{hir:?}"), next);
                 if let Some(&first) = self.repetitions.get(&key) {
                     return Ok(first);
                 }

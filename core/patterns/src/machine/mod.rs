@@ -58,7 +58,10 @@ impl Machine {
         let reader = &mut Reader::new(logic, decodes);
         let mut findings = Vec::from_iter(rules.detectors.iter().map(|it| it.build(logic, reader)));
         let split = dictionary::Dictionary::of(&rules.expressions).filter(|_| decodes);
-        findings.extend(split.iter().map(|it| it.0.build(logic, reader)));
+        if let Some((dictionary, _)) = &split {
+            let reader = Reader::of_ascii(logic);
+            findings.push(dictionary.build(logic, &reader));
+        }
         let expressions = split.as_ref().map_or(&rules.expressions, |it| &it.1);
         let mut count = 0;
         let mut search = |logic: &mut Logic, expressions: &[Hir]| {

@@ -18,18 +18,25 @@ const SHORT_ESCAPES: [(u8, u8); 8] = [
 ];
 
 /// An escape is open for a byte at each of these places: after `%`, `\`, `\u`, `\u0`, `\u00`, and
-/// the first of its last two digits.
-pub(super) const PLACES: usize = 6;
+/// the first of its last two digits. Then after each of the first three digits of a character beyond ASCII.
+pub(super) const PLACES: usize = 9;
 /// The bytes that open an escape, by place.
 pub(super) const OPENERS: [u8; 2] = *b"%\\";
 /// From a place, by one of some bytes, to a place.
-pub(super) const MOVES: [(usize, &[u8], usize); 5] = [
+pub(super) const MOVES: [(usize, &[u8], usize); 10] = [
     (0, HEX, 5),
     (1, b"u", 2),
     (2, b"0", 3),
     (3, b"0", 4),
     (4, b"01234567", 5),
+    (2, b"123456789abcdefABCDEF", 6),
+    (3, b"123456789abcdefABCDEF", 7),
+    (6, HEX, 7),
+    (4, b"89abcdefABCDEF", 8),
+    (7, HEX, 8),
 ];
+/// Those of them that lead to ASCII.
+const ASCII_MOVES: usize = 5;
 
 /// What one byte does to the reading.
 pub(crate) struct Reader {
@@ -49,7 +56,17 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
+    /// An escape of a character beyond ASCII is one byte over 127, and so no part of a word.
     pub fn new(logic: &mut Logic, decodes: bool) -> Self {
+        Self::with(logic, decodes, &MOVES)
+    }
+
+    /// It leaves other escapes as they are, which is all one to a plain ASCII keyword.
+    pub fn of_ascii(logic: &mut Logic) -> Self {
+        Self::with(logic, true, &MOVES[..ASCII_MOVES])
+    }
+
+    fn with(logic: &mut Logic, decodes: bool, moves: &[(usize, &[u8], usize)]) -> Self {
         let raw = Character {
             bits: std::array::from_fn(|it| logic.gate(Gate::Bit(it as u8))),
             is_there: logic.gate(Gate::Inside),
@@ -64,12 +81,12 @@ impl Reader {
             flags: HashMap::new(),
         };
         if decodes {
-            reader.decode(logic);
+            reader.decode(logic, moves);
         }
         reader
     }
 
-    fn decode(&mut self, logic: &mut Logic) {
+    fn decode(&mut self, logic: &mut Logic, moves: &[(usize, &[u8], usize)]) {
         let (raw, outside) = (self.raw, !self.raw.is_there);
         let places = logic.latches(PLACES);
         let digit = raw.is_in(logic, ByteSet::of(&HEX[..10]));
@@ -81,13 +98,14 @@ impl Reader {
         };
         let shorts =
             SHORT_ESCAPES.map(|(byte, meant)| (escaped.is(logic, byte), usize::from(byte ^ meant)));
-        let ends_in_hex = logic.and(places[5], hex);
+        let is_last = logic.xor(places[5], places[8]);
+        let ends_in_hex = logic.and(is_last, hex);
         let ends = logic.sum(&[&shorts.map(|it| it.0)[..], &[ends_in_hex]].concat());
 
         let mut next = [Wire::FALSE; PLACES];
         let [percent, backslash] = OPENERS.map(|it| raw.is(logic, it));
         (next[0], next[1]) = (percent, logic.xor(backslash, shorts[1].0));
-        for (from, bytes, to) in MOVES {
+        for &(from, bytes, to) in moves {
             let fits = match bytes {
                 HEX => hex,
                 _ => raw.is_in(logic, ByteSet::of(bytes)),
@@ -121,7 +139,7 @@ impl Reader {
         let (high, own) = (logic.latches(4), flips(logic, letter));
         let value = Vec::from_iter((0..4).map(|it| logic.xor(raw.bits[it], own[it])));
         logic.set_if(raw.is_there, &high, &value);
-        let ends_in_letter = logic.and(places[5], letter);
+        let ends_in_letter = logic.and(is_last, letter);
         let (low, changes) = (flips(logic, ends_in_letter), logic.select(&shorts, 8));
         self.decoded.is_there = !waits;
         self.decoded.bits = std::array::from_fn(|place| {
@@ -131,6 +149,8 @@ impl Reader {
             };
             logic.xor(bit, changes[place])
         });
+        let is_beyond_ascii = logic.and(places[8], hex);
+        self.decoded.bits[7] = logic.any(&[self.decoded.bits[7], is_beyond_ascii]);
     }
 
     /// The bytes that, unescaped, can stand for a member: in a form, `+` is a space.

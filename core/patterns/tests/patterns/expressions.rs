@@ -6,8 +6,7 @@ use zkmbc_patterns::{Pattern, Rule, keywords_expression};
 use crate::{matches_when_cut, readings, rng};
 
 const ATOMS: &str = r#"a b ab x n u 0 1 41 % \\ \+ \x20 " . (?s:.) \d \w \W \s [a-c] [^a] [\x20x] \x00 ^ $ (?m:^) (?m:$) \b \B \<"#;
-const PIECES: &str =
-    r#"a,a,b,ab,x,n,u,0,1,41,%,%,\,\,+, ,",%61,%4,%25,%2B,%0a,\n,\\,\",\u00,\u0078,\u0"#;
+const PIECES: &str = r#"a,a,b,ab,x,n,u,0,1,41,%,%,\,\,+, ,",%61,%4,%25,%2B,%0a,\n,\\,\",\u00,\u0078,\u0,\u201a,\u00a1,\u1a"#;
 
 fn oracle(source: &str) -> Regex {
     RegexBuilder::new(source).unicode(false).build().unwrap()
@@ -183,10 +182,36 @@ fn a_long_list_of_keywords_costs_less_and_finds_the_same() {
         if rng.gen_bool(0.5) {
             keyword.insert_str(rng.gen_range(0..keyword.len()), pick(PIECES, ',', rng));
         }
-        let lead = pick(r",%,%,%4,\,\u00,\u004,\u0,%%,x", ',', rng).as_bytes();
+        let lead = pick(r",%,%,%4,\,\u00,\u004,\u0,\u20,\u201,%%,x", ',', rng).as_bytes();
         let keyword = readings::escaped(keyword.as_bytes(), 3, rng);
         [lead, &keyword, pick(",%,x", ',', rng).as_bytes()].concat()
     }));
     compare(&[source], &texts, &mut verdicts, rng);
     assert!(verdicts.iter().all(|&it| it > 400), "{verdicts:?}");
+}
+
+#[test]
+fn an_optional_repetition_stays_optional_and_what_go_reads_otherwise_is_refused() {
+    assert!(
+        Pattern::decoding("xa+?b|y(?:a+)?b")
+            .unwrap()
+            .is_match(b"yb")
+    );
+    let rule = Rule::new(r"token(?:\s+)?=.{0,200}END", &[]).unwrap();
+    assert!(
+        Pattern::of_rules(&[rule])
+            .unwrap()
+            .is_match(b"token=abcEND")
+    );
+    for expression in [r"\<pw\>", "key=[a-z+--]{4}"] {
+        assert!(Rule::new(expression, &[]).is_err(), "{expression}");
+    }
+}
+
+#[test]
+fn an_escaped_character_beyond_ascii_is_no_part_of_a_word() {
+    let key = Pattern::decoding(r"\bAKIA\d\b").unwrap();
+    assert!(key.is_match(br"\u201cAKIA1\u201d") && !key.is_match(br"u201cAKIA1"));
+    let card = Pattern::of_detector(zkmbc_patterns::Detector::CardNumber).unwrap();
+    assert!(card.is_match(br"card:\u00a04111 1111 1111 1111"));
 }

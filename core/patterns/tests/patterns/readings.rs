@@ -6,7 +6,7 @@ use rand::Rng;
 use regex::bytes::Regex;
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?s-u)%[[:xdigit:]]{2}|\\u00[0-7][[:xdigit:]]|\\["\\/bfnrt]|."#).unwrap()
+    Regex::new(r#"(?s-u)%[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\["\\/bfnrt]|."#).unwrap()
 });
 
 /// Each byte or escape, with the character that it stands for.
@@ -21,7 +21,11 @@ pub fn tokens(text: &[u8]) -> impl Iterator<Item = (&[u8], u8)> {
             br"\t" => b'\t',
             [byte] | [_, byte] => *byte,
             long => {
-                u8::from_str_radix(str::from_utf8(&long[long.len() - 2..]).unwrap(), 16).unwrap()
+                let digits = str::from_utf8(long)
+                    .unwrap()
+                    .trim_start_matches(['%', '\\', 'u']);
+                let code = u16::from_str_radix(digits, 16).unwrap();
+                code as u8 | if code > 0xff { 0x80 } else { 0 }
             }
         };
         (it.as_bytes(), meant)

@@ -41,6 +41,13 @@ pub fn assert(demand: Demand, record: Record) {
         Demand::Get => b.stage("only get", || {
             scan.assert(guard::NOT_GET, scan.is(0, "GET "))
         }),
+        Demand::Unencoded => {
+            let request = request(Extent::Head);
+            b.stage("unencoded", || {
+                let (_, coding) = b.stage("header", || request.value("content-encoding"));
+                scan.forbid(guard::CONTENT_ENCODING, &coding, |_| Vec::new());
+            });
+        }
         Demand::Host => drop(request(Extent::Head).host()),
     }
 }
