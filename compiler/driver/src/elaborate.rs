@@ -11,7 +11,7 @@ use zkmbc_parsers::FieldRef;
 use zkmbc_patterns::Pattern;
 use zkmbc_protocols::{ValueTerms, http2};
 use zkmbc_sets::salted::height_for;
-use zkmbc_statement::{CircuitId, Coverage, Role, input};
+use zkmbc_statement::{CircuitId, Role, input};
 
 use crate::checks::Checks;
 use crate::{Error, circuit_ids, plan, tree_uses};
@@ -121,7 +121,7 @@ fn enforce(
     let values = Vec::from_iter(policy.extracts.iter().flat_map(extract));
     // The request of a response has passed its own circuit.
     if let Some(line) = policy.line_of_bound_host().filter(|_| response.is_none()) {
-        b.line(line as u32, || bind_host(b, request, channel.coverage));
+        b.line(line as u32, || bind_host(b, policy, request));
     }
     let found = match watched {
         [] => Vec::new(),
@@ -157,9 +157,12 @@ fn enforce(
     }
 }
 
-fn bind_host(b: &Builder, request: &RecordTerms, coverage: Coverage) {
-    let host = FieldRef::new("http", "host", None).expect("a field of the registry");
-    let value = zkmbc_protocols::build(b, &[host], request, coverage).remove(0);
+fn bind_host(b: &Builder, policy: &Policy, request: &RecordTerms) {
+    let mut host = FieldRef::new("http", "host", None).expect("a field of the registry");
+    if policy.extracts.iter().any(|it| it.field.is_wide()) {
+        host = host.widened();
+    }
+    let value = zkmbc_protocols::build(b, &[host], request, policy.channel.coverage).remove(0);
     server_name::bind(b, &spelt(b, &value));
 }
 

@@ -87,8 +87,8 @@ impl<'a> RequestTerms<'a> {
                 scan.class(
                     guard::LINE_BYTE,
                     &in_first,
-                    |&it| it == b'\t' || it >= b' ',
-                    |it| printable(&it),
+                    |&it| it >= b' ' || b"\t\r".contains(&it),
+                    |it| printable(&it) || it == b'\r',
                 );
             }
             let first_end = match extent {
@@ -191,11 +191,12 @@ fn lines(scan: Scan, extent: Extent, is_wide: bool) -> (Flags, Flags) {
             end_at(at - 1)
         };
         // Any control byte is taken for the end of a line, and must then be CRLF.
+        let may_end = vec![open, b.not(after_end)];
         let is_control = match is_wide {
             true => [scan.bits(at, 0xe0, 0), vec![b.not(scan.is(at, "\t"))]].concat(),
             false => scan.bits(at, 0x60, 0),
         };
-        let end = b.all(&[vec![open, b.not(after_end)], is_control].concat());
+        let end = b.all(&[may_end, is_control].concat());
         let is_last = if extent == Extent::Line {
             end
         } else {
@@ -209,7 +210,11 @@ fn lines(scan: Scan, extent: Extent, is_wide: bool) -> (Flags, Flags) {
     scan.class(
         guard::LINE_BYTE,
         &reading,
-        |&byte| byte >= b' ',
+        if is_wide {
+            |_| true
+        } else {
+            |&byte| byte >= b' '
+        },
         if is_wide {
             |byte| byte != 0x7f
         } else {
