@@ -31,8 +31,9 @@ pub fn private_key(channel: &Channel, record: &[u8], http2: Option<bool>) -> Opt
         Some(is_first) if http2::carries(std::slice::from_ref(&field)) => {
             http2::parse(&[field], record, is_first).map(|mut it| it.remove(0))
         }
-        // It gives the same name as the circuit of either edition, if that gives any.
-        _ => read(&field.widened(), channel, record, channel.longest_request()),
+        // Where the parsers of both editions give a name, it is the same.
+        _ => read(&field, channel, record, channel.longest_request())
+            .or_else(|_| read(&field.widened(), channel, record, channel.longest_request())),
     });
     Some(if let Ok(Value::Name(name)) = value {
         name.key()

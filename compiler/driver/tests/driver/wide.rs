@@ -120,3 +120,32 @@ fn the_circuit_agrees_with_the_reference_on_generated_requests() {
     }
     assert!(seen.iter().all(|&it| it > 30), "{seen:?}");
 }
+
+#[test]
+fn each_kind_of_comparison_reads_the_decoded_path_on_r1cs() {
+    for test in [
+        "== \"/admin\"",
+        "ends_with \"min\"",
+        "contains \"dmi\"",
+        "matches /(?<![a-z])admin/",
+        "matches /(*decoded)admin$/",
+    ] {
+        let text = format!(
+            "policy p {{ scope any channel {{ cipher chacha20 max_record 63 }} check not http.path {test} }}"
+        );
+        let policy = &Document::parse("p", &text).unwrap().policies[0];
+        let sets = policy
+            .load_sets(Path::new(""), &Default::default())
+            .unwrap();
+        let engine = Engine::new(EngineKind::R1cs, policy, &sets).unwrap();
+        for (target, is_allowed) in [
+            ("/admin", false),
+            ("/a%64min?x", false),
+            ("/%c0%ae", false),
+            ("/a%20d?/admin", true),
+        ] {
+            let verdict = engine.verdict(&request(&format!("GET {target}"), "\r\n"));
+            assert_eq!(verdict.unwrap().allowed(), is_allowed, "{test}: {target}");
+        }
+    }
+}

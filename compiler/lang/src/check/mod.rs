@@ -17,6 +17,7 @@ mod spelling;
 mod test;
 
 pub(crate) use self::channel::SETTINGS;
+use zkmbc_parsers::FieldRef;
 use zkmbc_statement::{Channel, Edition, Protocol};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest};
@@ -263,8 +264,14 @@ impl<'a> Checker<'a> {
             channel_line,
             source: self.source.clone(),
         };
-        // An attestation shows its request, so that must have one spelling.
-        if policy.channel.max_response.is_none() && policy.search_for_escape().is_none() {
+        // An attestation shows its request, so that must have one spelling. So must a path that a
+        // search of all bytes could be meant to see.
+        let has_field =
+            |it: fn(&FieldRef) -> bool| policy.extracts.iter().any(|extract| it(&extract.field));
+        if policy.channel.max_response.is_none()
+            && !(has_field(FieldRef::is_raw) && has_field(FieldRef::has_path))
+            && policy.search_for_escape().is_none()
+        {
             for extract in &mut policy.extracts {
                 extract.field = extract.field.clone().widened();
             }

@@ -208,7 +208,8 @@ impl Policy {
     /// A search cannot read a compressed body. A policy that compares the header decides for itself.
     pub fn forbids_encoding(&self) -> bool {
         let header = Some(Place::Text(Subject::Header("content-encoding".into())));
-        !self.body_patterns().is_empty()
+        self.comparisons()
+            .any(|it| self.is_of_body(&it) && !it.is_wanted)
             && self
                 .comparisons()
                 .all(|it| self.place(it.extract) != header)

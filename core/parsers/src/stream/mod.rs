@@ -11,5 +11,6 @@ pub use head::{Head, METHODS_WITHOUT_BODY, OWN_HEADERS, is_token};
 pub use reader::{Event, Reader, Unreadable};
 pub(crate) use text::plain_parameter;
 pub use text::{
-    AFTER_NAME, BEFORE_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS, Subject, Test, Text, resembles,
+    AFTER_NAME, BEFORE_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS, Subject, Test, Text, is_wild_in_path,
+    resembles,
 };

@@ -52,14 +52,22 @@ pub fn resembles(name: &[u8], wanted: &str) -> bool {
     name.len() == wanted.len() && name.iter().zip(wanted.bytes()).all(is_alike)
 }
 
+/// A second decoding, a dropped control character or overlong UTF-8 could make a dot segment of it.
+pub fn is_wild_in_path(byte: u8) -> bool {
+    byte.is_ascii_control() || b"%\xc0\xc1".contains(&byte)
+}
+
 impl Subject {
     /// What a constant of a policy stands for. A path's may be written with escapes.
     pub fn constant(&self, written: &[u8]) -> Vec<u8> {
         match self {
-            Self::Path => decode(written).map_or_else(
-                || written.into(),
-                |it| it.into_iter().map(|it| it.0).collect(),
-            ),
+            // `%2f` must not come to allow a real slash.
+            Self::Path => decode(written)
+                .filter(|it| !it.contains(&(b'/', true)))
+                .map_or_else(
+                    || written.into(),
+                    |it| it.into_iter().map(|it| it.0).collect(),
+                ),
             _ => written.into(),
         }
     }
@@ -178,9 +186,8 @@ fn path(written: &[u8]) -> Text {
     let mut segments = bytes.split(|it| SEGMENT_ENDS.contains(it));
     Text {
         doubt_from: (0..bytes.len()).find(is_doubtful),
-        // A second decoding, or a dropped control character, could make a dot segment.
         is_wild: segments.any(|it| it == b"." || it == b"..")
-            || bytes.iter().any(|it| it.is_ascii_control() || *it == b'%'),
+            || bytes.iter().any(|it| is_wild_in_path(*it)),
         is_as_written: false,
         bytes,
     }

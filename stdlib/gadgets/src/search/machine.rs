@@ -3,7 +3,7 @@
 use zkmbc_ir::{Builder, Term};
 use zkmbc_patterns::{Gate, Machine, Wire};
 
-use super::{HEAD, Outcome, pack};
+use super::{HEAD, Outcome, Packing};
 use crate::bytes;
 
 /// A step past the text's end changes nothing, so the last memory is the one after `length` bytes.
@@ -13,6 +13,7 @@ pub(super) fn resume(
     memory: &[Term],
     text: &[Term],
     length: Term,
+    pack: Packing,
 ) -> Outcome {
     let mut memory = memory.to_vec();
     for (&byte, is_inside) in text.iter().zip(bytes::prefix_mask(b, length, text.len())) {

@@ -52,10 +52,33 @@ pub fn resume(
     text: &[Term],
     length: Term,
 ) -> Outcome {
+    resume_into(b, pattern, memory, (text, length), pack)
+}
+
+/// Like [`resume`], for a caller that goes on in the same circuit: the memory stays in bits.
+pub fn resume_unpacked(
+    b: &Builder,
+    pattern: &Pattern,
+    memory: &[Term],
+    text: &[Term],
+    length: Term,
+) -> Outcome {
+    resume_into(b, pattern, memory, (text, length), |_, bits| bits.to_vec())
+}
+
+type Packing = fn(&Builder, &[Term]) -> Vec<Term>;
+
+fn resume_into(
+    b: &Builder,
+    pattern: &Pattern,
+    memory: &[Term],
+    (text, length): (&[Term], Term),
+    pack: Packing,
+) -> Outcome {
     b.stage("search", || {
         if let Some(machine) = pattern.machine() {
             return b.stage("machine", || {
-                machine::resume(b, machine, &memory[HEAD..], text, length)
+                machine::resume(b, machine, &memory[HEAD..], text, length, pack)
             });
         }
         let (inside, looks_around) = (

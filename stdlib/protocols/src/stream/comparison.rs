@@ -60,7 +60,7 @@ pub fn step(state: &mut State, text: TextTerms, test: &Test) -> Decision {
                 b.ite(reads, symbol.byte, b.byte(0)),
                 b.zext(b.from_bool(reads), INDEX),
             );
-            let outcome = search::resume(b, pattern, &memory, &[byte], length);
+            let outcome = search::resume_unpacked(b, pattern, &memory, &[byte], length);
             state.put(place, &outcome.memory);
             // Only the decision at the head's end is used, where no byte is read.
             (outcome.matches, always)

@@ -1,5 +1,7 @@
 //! The bits that go from one byte to the next. A head starts with all of them clear.
 
+use std::ops::Range;
+
 use zkmbc_ir::{Builder, Term};
 use zkmbc_parsers::stream::resembles;
 
@@ -14,7 +16,7 @@ pub struct State<'a> {
 
 /// Some bits that are taken and not yet put back.
 #[must_use]
-pub struct Place(usize);
+pub struct Place(Range<usize>);
 
 /// How a chain compares a byte with the next of its text.
 #[derive(Clone, Copy)]
@@ -55,7 +57,7 @@ impl<'a> State<'a> {
         };
         let bits = Vec::from_iter((start..start + count).map(bit));
         self.after.extend(&bits);
-        (bits, Place(start))
+        (bits, Place(start..start + count))
     }
 
     pub fn take<const N: usize>(&mut self) -> ([Term; N], Place) {
@@ -63,8 +65,8 @@ impl<'a> State<'a> {
         (std::array::from_fn(|at| bits[at]), place)
     }
 
-    pub fn put(&mut self, Place(start): Place, bits: &[Term]) {
-        self.after[start..start + bits.len()].copy_from_slice(bits);
+    pub fn put(&mut self, Place(range): Place, bits: &[Term]) {
+        self.after[range].copy_from_slice(bits);
     }
 
     /// Whether `event` has happened at an earlier byte.

@@ -1,7 +1,9 @@
 //! The target's escapes, its path and its parameters.
 
 use zkmbc_ir::Term;
-use zkmbc_parsers::stream::{AFTER_NAME, BEFORE_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS};
+use zkmbc_parsers::stream::{
+    AFTER_NAME, BEFORE_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS, is_wild_in_path,
+};
 
 use super::comparison::TextTerms;
 use super::state::{Likeness, Pace, State};
@@ -98,10 +100,7 @@ impl<'a> Decoded<'a> {
                 b.xor(dots[1], dots[2]),
                 b.or(is_last, b.and(reads, ends_segment)),
             ),
-            b.and(
-                reads,
-                symbol.is_in(|it| it.is_ascii_control() || it == b'%'),
-            ),
+            b.and(reads, symbol.is_in(is_wild_in_path)),
             b.and(before_query, self.is_broken),
         ];
         let is_odd_slash = b.and(symbol.is(b'/'), b.or(self.is_escaped, starts_segment));

@@ -111,7 +111,7 @@ fn a_path_is_compared_as_servers_read_it_and_passes_only_if_it_does_either_way()
     assert_verdicts(
         &["http.path starts_with \"/pub/\""],
         &gets(&["/%70ub/a%2fb", "/pub//x"]),
-        &gets(&["/pub%2fx", "/pub/../x", "/pub/.."]),
+        &gets(&["/pub%2fx", "/pub/..%c0%afx", "/pub/../x", "/pub/.."]),
     );
     assert_verdicts(
         &["http.path == \"/a%20b\""],
