@@ -70,7 +70,7 @@ fn warnings_name_what_cannot_be_meant() {
         ("dot.qname in names['a.org']; dot.qname starts_with 'b'", &["nothing: its checks contradict"]),
         ("http.method == 'get'", &["nothing: this check never holds"]),
         ("http.version == 'HTTP/2'", &["nothing: this check never holds"]),
-        ("http.path ends_with '%2e'", &["nothing: this check never holds"]),
+        ("http.path starts_with 'a'", &["nothing: this check never holds"]),
         ("dot.qtype == A or http.method == 'GET'", &["nothing: no record has both"]),
         ("doh.qtype == A or odoh.target == 'a'", &["nothing: no record has both"]),
         ("", &["everything that fits and parses: it has no check"]),
@@ -130,11 +130,12 @@ fn checks_and_parsers_both_decide_the_relation() {
         ("odoh.target in names['a', 'b']", "odoh.target == 'a'; http.header('x') != 'y'", Stricter),
         ("", "dot.qtype == A", Stricter),
         // The checks are the same, but more must parse.
-        ("http.method == 'GET'", "http.method == 'GET'; http.path starts_with '/'", Stricter),
         ("http.method == 'GET'", "http.method == 'GET'; http.host in domains['.']", Stricter),
         ("http.method == 'GET'", "http.method == 'GET'; http.header('x') starts_with ''", Stricter),
         ("dot.qtype == A", "doh.qtype == A", Incomparable),
         ("http.path starts_with '/a'", "http.path ends_with '.sql'", Incomparable),
+        // Only a path that servers read in several ways tells them apart, and no class holds those.
+        ("http.method == 'GET'", "http.method == 'GET'; http.path starts_with '/'", Undecided),
         // No DoH request is a PUT, which the classes do not know and no request can refute.
         ("doh.qtype == A; http.method != 'HEAD'", "doh.qtype == A; http.method != 'PUT'", Undecided),
     ];

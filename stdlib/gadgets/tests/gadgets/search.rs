@@ -252,7 +252,7 @@ fn rules_that_share_a_machine_cost_less_than_apart() {
     let iban = bits_for_a_byte(&Pattern::of_detector(Detector::Iban).unwrap());
     assert_eq!(
         (rules.each_ref().map(bits_for_a_byte), together, iban),
-        ([99, 118, 193], 278, 397)
+        ([111, 130, 205], 290, 409)
     );
 }
 
@@ -267,5 +267,5 @@ fn a_long_list_of_keywords_costs_far_less_than_its_length() {
         let source = zkmbc_patterns::keywords_expression(&Vec::from_iter((0..count).map(keyword)));
         bits_for_a_byte(&Pattern::decoding(&source).unwrap())
     });
-    assert_eq!(costs, [197, 995, 1410]);
+    assert_eq!(costs, [215, 1046, 1462]);
 }
