@@ -35,7 +35,8 @@ impl Screen {
 
     /// Of a first request.
     pub fn allows(&self, record: &[u8]) -> bool {
-        (self.bundle.trees()).is_ok_and(|it| sets_allow(&self.policy, &it.sets(), record))
+        (self.bundle.trees())
+            .is_ok_and(|it| sets_allow(&self.policy, &self.uses, &it.sets(), record))
     }
 
     /// For a policy that streams.
@@ -49,7 +50,7 @@ impl Screen {
 
 impl Membership for Screen {
     fn has(&self, set: usize, name: &CanonicalName) -> bool {
-        let uses = self.uses.clone();
+        let uses = &self.uses;
         (self.bundle.trees()).is_ok_and(|it| {
             Trees {
                 uses,
@@ -64,13 +65,13 @@ impl Membership for Screen {
 pub fn forest_allows(policy: &Policy, forest: &Forest, record: &[u8]) -> bool {
     sets_allow(
         policy,
+        &tree_uses(policy),
         &Vec::from_iter(forest.trees().iter().map(Tree::set)),
         record,
     )
 }
 
-fn sets_allow(policy: &Policy, sets: &[&NameSet], record: &[u8]) -> bool {
-    let uses = tree_uses(policy);
+fn sets_allow(policy: &Policy, uses: &[TreeUse], sets: &[&NameSet], record: &[u8]) -> bool {
     let cut = if policy.channel.cuts_requests() {
         policy.channel.max_record
     } else {
@@ -85,7 +86,7 @@ fn sets_allow(policy: &Policy, sets: &[&NameSet], record: &[u8]) -> bool {
 }
 
 struct Trees<'a> {
-    uses: Vec<TreeUse>,
+    uses: &'a [TreeUse],
     sets: &'a [&'a NameSet],
 }
 

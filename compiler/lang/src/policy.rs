@@ -98,16 +98,7 @@ pub enum Condition {
 impl Condition {
     /// Whether `test` holds for any of its comparisons.
     pub fn any_comparison(&self, test: &impl Fn(&Self, usize) -> bool) -> bool {
-        match self {
-            Self::And(parts) | Self::Or(parts) => parts.iter().any(|it| it.any_comparison(test)),
-            Self::Not(inner) => inner.any_comparison(test),
-            Self::InSet { extract, .. }
-            | Self::Equals { extract, .. }
-            | Self::StartsWith { extract, .. }
-            | Self::EndsWith { extract, .. }
-            | Self::Less { extract, .. }
-            | Self::Matches { extract, .. } => test(self, *extract),
-        }
+        (self.comparisons().iter()).any(|it| test(it.condition, it.extract))
     }
 }
 

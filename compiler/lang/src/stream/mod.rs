@@ -143,12 +143,13 @@ impl Policy {
 
     /// What a comparison of a whole record's path asks of that, once it is decoded.
     pub fn test_of_encoded_path(&self, condition: &Condition) -> Option<(usize, Test)> {
-        let test = condition.test(Some(&Subject::Path))?;
-        let extract = condition.comparisons()[0].extract;
+        let extract = condition.comparisons().first()?.extract;
+        // A test holds a copy of its pattern, so none is made for another field.
         self.extracts[extract]
             .field
             .is_encoded_path()
-            .then_some((extract, test))
+            .then_some(())?;
+        Some((extract, condition.test(Some(&Subject::Path))?))
     }
 
     /// The line of a search for `%` in a path, which a decoded one never holds.
@@ -169,7 +170,7 @@ impl Policy {
     }
 
     pub fn is_of_body(&self, comparison: &Comparison) -> bool {
-        self.place(comparison.extract) == Some(Place::Body)
+        self.extracts[comparison.extract].is_body()
     }
 
     pub fn checks_of_body(&self) -> impl Iterator<Item = &Check> {
