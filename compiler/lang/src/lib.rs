@@ -10,6 +10,7 @@ mod evaluate;
 mod explain;
 mod format;
 mod limits;
+mod list_path;
 mod outline;
 mod policy;
 mod searches;

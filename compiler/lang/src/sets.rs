@@ -9,6 +9,7 @@ use zkmbc_sets::{CanonicalName, NameSet};
 use zkmbc_statement::private::{ListKey, SUFFIXES};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest};
+use crate::list_path::list_path;
 use crate::policy::Policy;
 
 /// A set of names. One that a check spells out in place is called by its own text.
@@ -209,11 +210,17 @@ impl Loader<'_> {
     }
 
     fn read_list(&mut self, list: &ListFile, span: &Span) -> NameSet {
-        let path = self.directory.join(&list.path);
         let mut options = *self.options;
         options.exact = list.exact;
         let at =
             |message, help| Diagnostic::error(&self.policy.source, span.clone(), message, help);
+        let path = match list_path(self.directory, &list.path) {
+            Ok(path) => path,
+            Err(why) => {
+                self.errors.push(at(why.message, why.help));
+                return NameSet::empty();
+            }
+        };
         let inspect = format!("`zkmbc list {}` shows what was understood", path.display());
         match read_list(&path, &options) {
             Ok(read) => {
@@ -305,9 +312,6 @@ fn help_for_missing(path: &Path) -> String {
         &path.file_name().unwrap_or_default().to_string_lossy(),
         &names,
     ) {
-        _ if path.to_string_lossy().contains("://") => {
-            "download the list, and give the file's path".to_owned()
-        }
         Some(name) => format!("did you mean \"{name}\"?"),
         None => "a list's path is relative to the policy file".to_owned(),
     }
