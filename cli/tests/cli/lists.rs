@@ -57,7 +57,7 @@ fn json_holds_entries_exceptions_and_skipped_lines() {
 #[test]
 fn a_list_that_cannot_be_used_is_an_error_that_names_it() {
     let sandbox = with_mixed_list();
-    sandbox.write("empty.txt", "# nothing\n");
+    sandbox.write("empty.txt", "");
     for (args, message) in [
         (&["list", "mixed.txt", "--strict"][..], "mixed.txt:4: "),
         (&["list", "empty.txt"], "empty.txt: the list has no entries"),

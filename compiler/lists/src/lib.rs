@@ -43,7 +43,8 @@ pub struct List {
     report: Report,
 }
 
-/// Reads a list in any supported format, compression and encoding.
+/// Reads a list in any supported format, compression and encoding. Its set is empty only if the file
+/// holds nothing but comments.
 pub fn read_list(path: impl AsRef<Path>, options: &ListOptions) -> Result<List, Error> {
     let file = path.as_ref().display().to_string();
     let bytes = decode::read(path.as_ref()).map_err(|problem| problem.in_file(&file))?;
@@ -52,7 +53,8 @@ pub fn read_list(path: impl AsRef<Path>, options: &ListOptions) -> Result<List, 
 
 /// Like [`read_list`], for a file's bytes. Messages call it `file`.
 pub fn parse_list(file: &str, bytes: &[u8], options: &ListOptions) -> Result<List, Error> {
-    let (rules, report) = collect(bytes, options).map_err(|problem| problem.in_file(file))?;
+    let text = decode::text(bytes).map_err(|problem| problem.in_file(file))?;
+    let (rules, report) = collect(&text, options).map_err(|problem| problem.in_file(file))?;
     if options.strict
         && let Some((first, others)) = report.skipped.split_first()
     {
@@ -64,7 +66,7 @@ pub fn parse_list(file: &str, bytes: &[u8], options: &ListOptions) -> Result<Lis
         });
     }
     let set = rules::resolve(&rules, options.exact);
-    if set.is_empty() {
+    if set.is_empty() && !lines::has_only_comments(&text) {
         let cancelled =
             (rules.any(rules::is_listed)).then(|| "its exceptions cancel them all".to_owned());
         return Err(Error::NoEntries {
@@ -75,14 +77,13 @@ pub fn parse_list(file: &str, bytes: &[u8], options: &ListOptions) -> Result<Lis
     Ok(List { rules, set, report })
 }
 
-fn collect(bytes: &[u8], options: &ListOptions) -> Result<(SortedRules, Report), Problem> {
-    let text = decode::text(bytes)?;
+fn collect(text: &str, options: &ListOptions) -> Result<(SortedRules, Report), Problem> {
     let mut rules = Rules::new(options.exact);
-    let dialect = lines::Dialect::of(&text);
-    let table = (dialect == lines::Dialect::default()).then(|| table::Layout::detect(&text));
+    let dialect = lines::Dialect::of(text);
+    let table = (dialect == lines::Dialect::default()).then(|| table::Layout::detect(text));
     match table.transpose()?.flatten() {
-        Some(layout) => layout.read(&text, &mut rules)?,
-        None => lines::read(&text, dialect, &mut rules)?,
+        Some(layout) => layout.read(text, &mut rules)?,
+        None => lines::read(text, dialect, &mut rules)?,
     }
     Ok(rules.finish())
 }

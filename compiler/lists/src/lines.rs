@@ -55,6 +55,11 @@ pub(super) fn is_comment(line: &str) -> bool {
     line.is_empty() || line.starts_with(['#', '!', ';']) || line.starts_with("//")
 }
 
+/// A failed download leaves no bytes at all, so an empty list must say something.
+pub(super) fn has_only_comments(text: &str) -> bool {
+    !trim(text).is_empty() && text.lines().map(trim).all(is_comment)
+}
+
 pub(super) fn read(text: &str, dialect: Dialect, rules: &mut Rules) -> Result<(), Problem> {
     let mut zone = Zone::default();
     // A table of one column has no delimiter by which to know it, only a heading.

@@ -171,7 +171,7 @@ fn list_problems_point_at_the_policy_line() {
             .collect::<String>(),
     );
     write("adblock.txt", "||ads.example^\nexample.org##.banner\n");
-    write("empty.txt", "# nothing\n");
+    write("empty.txt", "");
     let report = |(set, strict): (&str, bool)| {
         let text = with_body(&format!("set s = {set}\n    check dot.qname not in s"));
         let policy = Document::parse("p.zkmb", &text).unwrap().policies.remove(0);

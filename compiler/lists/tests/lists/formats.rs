@@ -149,6 +149,7 @@ fn strict_mode_makes_skipped_lines_an_error() {
 fn a_list_without_entries_is_an_error_that_says_why() {
     for (text, ending) in [
         ("", "no entries"),
+        (" \n\n", "no entries"),
         ("# nothing\n127.0.0.1 localhost\n", "no entries"),
         ("@@||a.org^\n", "no entries"),
         ("||a.org^\n@@||a.org^\n", "cancel them all"),
@@ -158,6 +159,13 @@ fn a_list_without_entries_is_an_error_that_says_why() {
         assert!(matches!(error, Error::NoEntries { .. }));
         assert!(error.to_string().ends_with(ending), "{error}");
     }
+}
+
+#[test]
+fn a_list_of_only_comments_is_empty() {
+    let list = parse("# Names that we let through.\n\n! None yet.\n").unwrap();
+    assert!(list.set().is_empty());
+    assert_eq!(list.report().skipped_count, 0);
 }
 
 #[test]
