@@ -5,49 +5,57 @@
 // "did you mean" about them and a new one needs no new grammar.
 grammar Zkmb;
 
-document : policy* EOF ;
+document : (policy | set)* EOF ;
 
-policy : POLICY IDENTIFIER LBRACE statement* RBRACE ;
+policy : POLICY word LBRACE statement* RBRACE ;
 
-statement : scope | channel | set | extract | check | reveal | test ;
+statement : scope | channel | policyMode | deny | set | extract | check | rewrite | reveal | test ;
 
 scope : SCOPE scopeOr ;
 scopeOr : scopeAnd (OR scopeAnd)* ;
 scopeAnd : scopeAtom (AND scopeAtom)* ;
-scopeAtom : LPAREN scopeOr RPAREN | IDENTIFIER (NUMBER | STRING)? ;
+scopeAtom : LPAREN scopeOr RPAREN | word (NUMBER | STRING)? ;
 
 channel : CHANNEL LBRACE setting* RBRACE ;
-setting : EARLY_DATA | IDENTIFIER literal (COMMA literal)* ;
+setting : EARLY_DATA | word literal (COMMA literal)* ;
 
-set : SET IDENTIFIER ASSIGN PRIVATE? setSum capacity? ;
+policyMode : MODE word ;
+deny : DENY WITH word ;
+
+set : SET word ASSIGN PRIVATE? setSum capacity? ;
 setSum : setAtom ((PLUS | MINUS) setAtom)* ;
-setAtom : LPAREN setSum RPAREN | list | IDENTIFIER (LPAREN STRING RPAREN | list)? ;
+setAtom : LPAREN setSum RPAREN | list | word (LPAREN STRING RPAREN | list)? ;
 list : LBRACKET (literal (COMMA literal)* COMMA?)? RBRACKET ;
 capacity : CAPACITY NUMBER ;
 
-extract : EXTRACT IDENTIFIER ASSIGN field ;
-field : IDENTIFIER DOT IDENTIFIER (LPAREN STRING RPAREN)? ;
+extract : EXTRACT word ASSIGN field ;
+field : word DOT word (LPAREN STRING RPAREN)? ;
 
-check : CHECK disjunction ;
+check : CHECK disjunction (ELSE STRING)? ;
 disjunction : conjunction (OR conjunction)* ;
 conjunction : negation (AND negation)* ;
 negation : NOT negation | LPAREN disjunction RPAREN | comparison ;
 comparison
-    : (field | IDENTIFIER)
+    : (field | word)
       ( NOT? IN setAtom
       | NOT? MATCHES PATTERN
       | NOT? CONTAINS (STRING | detector | setAtom)
       | (EQUAL | NOT_EQUAL | LESS | AT_MOST | GREATER | AT_LEAST | STARTS_WITH | ENDS_WITH) literal
       )
     ;
-detector : IDENTIFIER DOT IDENTIFIER ;
+detector : word DOT word ;
 
-reveal : REVEAL IDENTIFIER (COMMA IDENTIFIER)* ;
+rewrite : REWRITE STRING TO STRING ;
 
-test : TEST IDENTIFIER request (COMMA request)* ;
-request : IDENTIFIER LPAREN (literal (COMMA literal)*)? RPAREN ;
+reveal : REVEAL word (COMMA word)* ;
 
-literal : STRING | NUMBER | IDENTIFIER ;
+test : TEST word request (COMMA request)* ;
+request : word LPAREN (literal (COMMA literal)*)? RPAREN ;
+
+literal : STRING | NUMBER | DECIMAL | word ;
+
+// These are keywords only where they stand, since policies may use them as names.
+word : IDENTIFIER | MODE | DENY | WITH | REWRITE | TO | ELSE ;
 
 POLICY : 'policy' ;
 SCOPE : 'scope' ;
@@ -69,6 +77,13 @@ CONTAINS : 'contains' ;
 STARTS_WITH : 'starts_with' ;
 ENDS_WITH : 'ends_with' ;
 
+MODE : 'mode' ;
+DENY : 'deny' ;
+WITH : 'with' ;
+REWRITE : 'rewrite' ;
+TO : 'to' ;
+ELSE : 'else' ;
+
 LBRACE : '{' ;
 RBRACE : '}' ;
 LPAREN : '(' ;
@@ -88,7 +103,8 @@ GREATER : '>' ;
 AT_LEAST : '>=' ;
 
 IDENTIFIER : [a-zA-Z_] [a-zA-Z0-9_]* ;
-NUMBER : [0-9] [0-9_]* ;
+NUMBER : DIGITS ;
+DECIMAL : '-' DIGITS ('.' DIGITS)? | DIGITS '.' DIGITS ;
 STRING : '"' CHARACTER* '"' ;
 PATTERN : '/' (~[/*\\\r\n] | ESCAPE) (~[/\\\r\n] | ESCAPE)* '/' ;
 
@@ -102,6 +118,7 @@ FOREIGN_COMMENT : ('//' | '/*') ~[\r\n]* ;
 FOREIGN_OPERATOR : '&&' | '||' ;
 STRAY : . ;
 
+fragment DIGITS : [0-9] [0-9_]* ;
 fragment CHARACTER : ~["\\\r\n] | ESCAPE ;
 fragment ESCAPE : '\\' ~[\r\n] ;
 fragment FOREIGN_QUOTE : ['\u2018\u2019\u201C\u201D\u201E] ;

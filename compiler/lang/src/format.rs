@@ -20,7 +20,7 @@ pub fn format(file_name: &str, text: &str) -> Result<String, Diagnostics> {
     let tokens = syntax::tokens(source.text());
     let mut printer = Printer {
         text: source.text(),
-        line_openers: line_openers(&parsed.policies),
+        line_openers: line_openers(&parsed.file),
         out: String::new(),
         previous: None,
         blocks: 0,
@@ -46,9 +46,13 @@ pub fn format(file_name: &str, text: &str) -> Result<String, Diagnostics> {
 }
 
 /// The offsets of policies, statements and settings.
-fn line_openers(policies: &[ast::Policy]) -> HashSet<usize> {
+fn line_openers(ast::File { policies, shared }: &ast::File) -> HashSet<usize> {
     let mut starts: HashSet<usize> = policies.iter().map(|policy| policy.span.start).collect();
-    for statement in policies.iter().flat_map(|policy| &policy.statements) {
+    for statement in policies
+        .iter()
+        .flat_map(|policy| &policy.statements)
+        .chain(shared)
+    {
         starts.insert(statement.span.start);
         if let ast::Body::Channel(settings) = &statement.body {
             starts.extend(settings.iter().map(|setting| setting.name.start));
@@ -156,7 +160,8 @@ impl<'a> Printer<'a> {
         let at_edge = matches!(previous.kind, g::LBRACE | g::LBRACKET | g::LPAREN)
             || matches!(token.kind, g::RBRACE | g::RBRACKET | g::RPAREN);
         let after_policy = self.blocks == 0 && previous.kind == g::RBRACE;
-        if after_policy || line_ends > 1 && !at_edge {
+        let after_set = token.kind == g::POLICY && previous.kind != g::COMMENT;
+        if after_policy || after_set || line_ends > 1 && !at_edge {
             self.out.push('\n');
         }
         self.line_indent = self.indent(rest);
@@ -170,7 +175,8 @@ impl<'a> Printer<'a> {
         let may_break = joins(previous.kind)
             || joins(token.kind)
             || matches!(previous.kind, g::COMMA | g::LPAREN)
-            || matches!(token.kind, g::RPAREN | g::CAPACITY);
+            || matches!(token.kind, g::RPAREN | g::CAPACITY)
+            || token.text == "else";
         match token.kind {
             _ if previous.kind == g::COMMENT => true,
             g::COMMENT => was_broken,

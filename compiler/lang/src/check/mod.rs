@@ -36,7 +36,9 @@ pub fn document(
     parsed: Parsed,
 ) -> Result<(Vec<Policy>, Vec<Diagnostic>), Diagnostics> {
     let Parsed {
-        policies: written,
+        file: ast::File {
+            policies: written, ..
+        },
         mut errors,
         skipped,
     } = parsed;
@@ -203,7 +205,12 @@ impl<'a> Checker<'a> {
                     let index = self.extract(Some(name.text), field);
                     self.bind(*name, index.map(Meaning::Extract));
                 }
-                Body::Check(_) | Body::Reveal(_) | Body::Test { .. } => {}
+                Body::Check { .. }
+                | Body::Mode(_)
+                | Body::DenyWith(_)
+                | Body::Rewrite { .. }
+                | Body::Reveal(_)
+                | Body::Test { .. } => {}
             }
         }
         self.exactly_one(written, "scope", "`scope port 853`, or `scope any`");
@@ -219,7 +226,7 @@ impl<'a> Checker<'a> {
         for statement in &written.statements {
             let line = self.line(statement.keyword);
             match &statement.body {
-                Body::Check(condition) => {
+                Body::Check { condition, .. } => {
                     checks.extend(
                         self.condition(condition)
                             .map(|condition| Check { condition, line }),

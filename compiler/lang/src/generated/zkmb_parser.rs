@@ -40,34 +40,41 @@ pub const MATCHES: i32 = 16;
 pub const CONTAINS: i32 = 17;
 pub const STARTS_WITH: i32 = 18;
 pub const ENDS_WITH: i32 = 19;
-pub const LBRACE: i32 = 20;
-pub const RBRACE: i32 = 21;
-pub const LPAREN: i32 = 22;
-pub const RPAREN: i32 = 23;
-pub const LBRACKET: i32 = 24;
-pub const RBRACKET: i32 = 25;
-pub const COMMA: i32 = 26;
-pub const DOT: i32 = 27;
-pub const PLUS: i32 = 28;
-pub const MINUS: i32 = 29;
-pub const ASSIGN: i32 = 30;
-pub const EQUAL: i32 = 31;
-pub const NOT_EQUAL: i32 = 32;
-pub const LESS: i32 = 33;
-pub const AT_MOST: i32 = 34;
-pub const GREATER: i32 = 35;
-pub const AT_LEAST: i32 = 36;
-pub const IDENTIFIER: i32 = 37;
-pub const NUMBER: i32 = 38;
-pub const STRING: i32 = 39;
-pub const PATTERN: i32 = 40;
-pub const COMMENT: i32 = 41;
-pub const SPACE: i32 = 42;
-pub const OPEN_STRING: i32 = 43;
-pub const FOREIGN_STRING: i32 = 44;
-pub const FOREIGN_COMMENT: i32 = 45;
-pub const FOREIGN_OPERATOR: i32 = 46;
-pub const STRAY: i32 = 47;
+pub const MODE: i32 = 20;
+pub const DENY: i32 = 21;
+pub const WITH: i32 = 22;
+pub const REWRITE: i32 = 23;
+pub const TO: i32 = 24;
+pub const ELSE: i32 = 25;
+pub const LBRACE: i32 = 26;
+pub const RBRACE: i32 = 27;
+pub const LPAREN: i32 = 28;
+pub const RPAREN: i32 = 29;
+pub const LBRACKET: i32 = 30;
+pub const RBRACKET: i32 = 31;
+pub const COMMA: i32 = 32;
+pub const DOT: i32 = 33;
+pub const PLUS: i32 = 34;
+pub const MINUS: i32 = 35;
+pub const ASSIGN: i32 = 36;
+pub const EQUAL: i32 = 37;
+pub const NOT_EQUAL: i32 = 38;
+pub const LESS: i32 = 39;
+pub const AT_MOST: i32 = 40;
+pub const GREATER: i32 = 41;
+pub const AT_LEAST: i32 = 42;
+pub const IDENTIFIER: i32 = 43;
+pub const NUMBER: i32 = 44;
+pub const DECIMAL: i32 = 45;
+pub const STRING: i32 = 46;
+pub const PATTERN: i32 = 47;
+pub const COMMENT: i32 = 48;
+pub const SPACE: i32 = 49;
+pub const OPEN_STRING: i32 = 50;
+pub const FOREIGN_STRING: i32 = 51;
+pub const FOREIGN_COMMENT: i32 = 52;
+pub const FOREIGN_OPERATOR: i32 = 53;
+pub const STRAY: i32 = 54;
 
 pub const RULE_DOCUMENT: usize = 0;
 pub const RULE_POLICY: usize = 1;
@@ -78,30 +85,34 @@ pub const RULE_SCOPE_AND: usize = 5;
 pub const RULE_SCOPE_ATOM: usize = 6;
 pub const RULE_CHANNEL: usize = 7;
 pub const RULE_SETTING: usize = 8;
-pub const RULE_SET: usize = 9;
-pub const RULE_SET_SUM: usize = 10;
-pub const RULE_SET_ATOM: usize = 11;
-pub const RULE_LIST: usize = 12;
-pub const RULE_CAPACITY: usize = 13;
-pub const RULE_EXTRACT: usize = 14;
-pub const RULE_FIELD: usize = 15;
-pub const RULE_CHECK: usize = 16;
-pub const RULE_DISJUNCTION: usize = 17;
-pub const RULE_CONJUNCTION: usize = 18;
-pub const RULE_NEGATION: usize = 19;
-pub const RULE_COMPARISON: usize = 20;
-pub const RULE_DETECTOR: usize = 21;
-pub const RULE_REVEAL: usize = 22;
-pub const RULE_TEST: usize = 23;
-pub const RULE_REQUEST: usize = 24;
-pub const RULE_LITERAL: usize = 25;
+pub const RULE_POLICY_MODE: usize = 9;
+pub const RULE_DENY: usize = 10;
+pub const RULE_SET: usize = 11;
+pub const RULE_SET_SUM: usize = 12;
+pub const RULE_SET_ATOM: usize = 13;
+pub const RULE_LIST: usize = 14;
+pub const RULE_CAPACITY: usize = 15;
+pub const RULE_EXTRACT: usize = 16;
+pub const RULE_FIELD: usize = 17;
+pub const RULE_CHECK: usize = 18;
+pub const RULE_DISJUNCTION: usize = 19;
+pub const RULE_CONJUNCTION: usize = 20;
+pub const RULE_NEGATION: usize = 21;
+pub const RULE_COMPARISON: usize = 22;
+pub const RULE_DETECTOR: usize = 23;
+pub const RULE_REWRITE: usize = 24;
+pub const RULE_REVEAL: usize = 25;
+pub const RULE_TEST: usize = 26;
+pub const RULE_REQUEST: usize = 27;
+pub const RULE_LITERAL: usize = 28;
+pub const RULE_WORD: usize = 29;
 
 pub static METADATA: GrammarMetadata = GrammarMetadata::new(
     "ZkmbParser",
-    &["document", "policy", "statement", "scope", "scopeOr", "scopeAnd", "scopeAtom", "channel", "setting", "set", "setSum", "setAtom", "list", "capacity", "extract", "field", "check", "disjunction", "conjunction", "negation", "comparison", "detector", "reveal", "test", "request", "literal"],
-    &[None, Some("\'policy\'"), Some("\'scope\'"), Some("\'channel\'"), Some("\'early_data\'"), Some("\'set\'"), Some("\'private\'"), Some("\'capacity\'"), Some("\'extract\'"), Some("\'check\'"), Some("\'reveal\'"), Some("\'test\'"), Some("\'and\'"), Some("\'or\'"), Some("\'not\'"), Some("\'in\'"), Some("\'matches\'"), Some("\'contains\'"), Some("\'starts_with\'"), Some("\'ends_with\'"), Some("\'{\'"), Some("\'}\'"), Some("\'(\'"), Some("\')\'"), Some("\'[\'"), Some("\']\'"), Some("\',\'"), Some("\'.\'"), Some("\'+\'"), Some("\'-\'"), Some("\'=\'"), Some("\'==\'"), Some("\'!=\'"), Some("\'<\'"), Some("\'<=\'"), Some("\'>\'"), Some("\'>=\'"), None, None, None, None, None, None, None, None, None, None, None],
-    &[None, Some("POLICY"), Some("SCOPE"), Some("CHANNEL"), Some("EARLY_DATA"), Some("SET"), Some("PRIVATE"), Some("CAPACITY"), Some("EXTRACT"), Some("CHECK"), Some("REVEAL"), Some("TEST"), Some("AND"), Some("OR"), Some("NOT"), Some("IN"), Some("MATCHES"), Some("CONTAINS"), Some("STARTS_WITH"), Some("ENDS_WITH"), Some("LBRACE"), Some("RBRACE"), Some("LPAREN"), Some("RPAREN"), Some("LBRACKET"), Some("RBRACKET"), Some("COMMA"), Some("DOT"), Some("PLUS"), Some("MINUS"), Some("ASSIGN"), Some("EQUAL"), Some("NOT_EQUAL"), Some("LESS"), Some("AT_MOST"), Some("GREATER"), Some("AT_LEAST"), Some("IDENTIFIER"), Some("NUMBER"), Some("STRING"), Some("PATTERN"), Some("COMMENT"), Some("SPACE"), Some("OPEN_STRING"), Some("FOREIGN_STRING"), Some("FOREIGN_COMMENT"), Some("FOREIGN_OPERATOR"), Some("STRAY")],
-    &[None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None],
+    &["document", "policy", "statement", "scope", "scopeOr", "scopeAnd", "scopeAtom", "channel", "setting", "policyMode", "deny", "set", "setSum", "setAtom", "list", "capacity", "extract", "field", "check", "disjunction", "conjunction", "negation", "comparison", "detector", "rewrite", "reveal", "test", "request", "literal", "word"],
+    &[None, Some("\'policy\'"), Some("\'scope\'"), Some("\'channel\'"), Some("\'early_data\'"), Some("\'set\'"), Some("\'private\'"), Some("\'capacity\'"), Some("\'extract\'"), Some("\'check\'"), Some("\'reveal\'"), Some("\'test\'"), Some("\'and\'"), Some("\'or\'"), Some("\'not\'"), Some("\'in\'"), Some("\'matches\'"), Some("\'contains\'"), Some("\'starts_with\'"), Some("\'ends_with\'"), Some("\'mode\'"), Some("\'deny\'"), Some("\'with\'"), Some("\'rewrite\'"), Some("\'to\'"), Some("\'else\'"), Some("\'{\'"), Some("\'}\'"), Some("\'(\'"), Some("\')\'"), Some("\'[\'"), Some("\']\'"), Some("\',\'"), Some("\'.\'"), Some("\'+\'"), Some("\'-\'"), Some("\'=\'"), Some("\'==\'"), Some("\'!=\'"), Some("\'<\'"), Some("\'<=\'"), Some("\'>\'"), Some("\'>=\'"), None, None, None, None, None, None, None, None, None, None, None, None],
+    &[None, Some("POLICY"), Some("SCOPE"), Some("CHANNEL"), Some("EARLY_DATA"), Some("SET"), Some("PRIVATE"), Some("CAPACITY"), Some("EXTRACT"), Some("CHECK"), Some("REVEAL"), Some("TEST"), Some("AND"), Some("OR"), Some("NOT"), Some("IN"), Some("MATCHES"), Some("CONTAINS"), Some("STARTS_WITH"), Some("ENDS_WITH"), Some("MODE"), Some("DENY"), Some("WITH"), Some("REWRITE"), Some("TO"), Some("ELSE"), Some("LBRACE"), Some("RBRACE"), Some("LPAREN"), Some("RPAREN"), Some("LBRACKET"), Some("RBRACKET"), Some("COMMA"), Some("DOT"), Some("PLUS"), Some("MINUS"), Some("ASSIGN"), Some("EQUAL"), Some("NOT_EQUAL"), Some("LESS"), Some("AT_MOST"), Some("GREATER"), Some("AT_LEAST"), Some("IDENTIFIER"), Some("NUMBER"), Some("DECIMAL"), Some("STRING"), Some("PATTERN"), Some("COMMENT"), Some("SPACE"), Some("OPEN_STRING"), Some("FOREIGN_STRING"), Some("FOREIGN_COMMENT"), Some("FOREIGN_OPERATOR"), Some("STRAY")],
+    &[None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None, None],
     &[],
     &[],
     &[],
@@ -199,6 +210,7 @@ antlr4_runtime::__antlr4_rust_context! {
 antlr4_runtime::__antlr4_rust_context_accessors! {
     DocumentContext {
         rule policy_children: many(PolicyContext[1]),
+        rule set_children: many(SetContext[11]),
         token eof_token: required(-1, "EOF"),
     }
 }
@@ -223,10 +235,10 @@ antlr4_runtime::__antlr4_rust_context! {
 antlr4_runtime::__antlr4_rust_context_accessors! {
     PolicyContext {
         rule statement_children: many(StatementContext[2]),
+        rule word: required(WordContext[29], "word"),
         token policy_token: required(1, "POLICY"),
-        token lbrace_token: required(20, "LBRACE"),
-        token rbrace_token: required(21, "RBRACE"),
-        token identifier_token: required(37, "IDENTIFIER"),
+        token lbrace_token: required(26, "LBRACE"),
+        token rbrace_token: required(27, "RBRACE"),
     }
 }
 
@@ -251,11 +263,14 @@ antlr4_runtime::__antlr4_rust_context_accessors! {
     StatementContext {
         rule scope: optional(ScopeContext[3]),
         rule channel: optional(ChannelContext[7]),
-        rule set: optional(SetContext[9]),
-        rule extract: optional(ExtractContext[14]),
-        rule check: optional(CheckContext[16]),
-        rule reveal: optional(RevealContext[22]),
-        rule test: optional(TestContext[23]),
+        rule policy_mode: optional(PolicyModeContext[9]),
+        rule deny: optional(DenyContext[10]),
+        rule set: optional(SetContext[11]),
+        rule extract: optional(ExtractContext[16]),
+        rule check: optional(CheckContext[18]),
+        rule rewrite: optional(RewriteContext[24]),
+        rule reveal: optional(RevealContext[25]),
+        rule test: optional(TestContext[26]),
     }
 }
 
@@ -351,11 +366,11 @@ antlr4_runtime::__antlr4_rust_context! {
 antlr4_runtime::__antlr4_rust_context_accessors! {
     ScopeAtomContext {
         rule scope_or: optional(ScopeOrContext[4]),
-        token lparen_token: optional(22),
-        token rparen_token: optional(23),
-        token identifier_token: optional(37),
-        token number_token: optional(38),
-        token string_token: optional(39),
+        rule word: optional(WordContext[29]),
+        token lparen_token: optional(28),
+        token rparen_token: optional(29),
+        token number_token: optional(44),
+        token string_token: optional(46),
     }
 }
 
@@ -380,8 +395,8 @@ antlr4_runtime::__antlr4_rust_context_accessors! {
     ChannelContext {
         rule setting_children: many(SettingContext[8]),
         token channel_token: required(3, "CHANNEL"),
-        token lbrace_token: required(20, "LBRACE"),
-        token rbrace_token: required(21, "RBRACE"),
+        token lbrace_token: required(26, "LBRACE"),
+        token rbrace_token: required(27, "RBRACE"),
     }
 }
 
@@ -404,15 +419,15 @@ antlr4_runtime::__antlr4_rust_context! {
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
     SettingContext {
-        rule literal_children: many(LiteralContext[25]),
+        rule literal_children: many(LiteralContext[28]),
+        rule word: optional(WordContext[29]),
         token early_data_token: optional(4),
-        token comma_tokens: many(26),
-        token identifier_token: optional(37),
+        token comma_tokens: many(32),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct SetContext {
+    pub struct PolicyModeContext {
         rule_index: 9,
         context_kind: any,
         validated_downcast: branded,
@@ -429,18 +444,14 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    SetContext {
-        rule set_sum: required(SetSumContext[10], "setSum"),
-        rule capacity: optional(CapacityContext[13]),
-        token set_token: required(5, "SET"),
-        token private_token: optional(6),
-        token assign_token: required(30, "ASSIGN"),
-        token identifier_token: required(37, "IDENTIFIER"),
+    PolicyModeContext {
+        rule word: required(WordContext[29], "word"),
+        token mode_token: required(20, "MODE"),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct SetSumContext {
+    pub struct DenyContext {
         rule_index: 10,
         context_kind: any,
         validated_downcast: branded,
@@ -457,15 +468,15 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    SetSumContext {
-        rule set_atom_children: many(SetAtomContext[11]),
-        token plus_tokens: many(28),
-        token minus_tokens: many(29),
+    DenyContext {
+        rule word: required(WordContext[29], "word"),
+        token deny_token: required(21, "DENY"),
+        token with_token: required(22, "WITH"),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct SetAtomContext {
+    pub struct SetContext {
         rule_index: 11,
         context_kind: any,
         validated_downcast: branded,
@@ -482,18 +493,18 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    SetAtomContext {
-        rule set_sum: optional(SetSumContext[10]),
-        rule list: optional(ListContext[12]),
-        token lparen_token: optional(22),
-        token rparen_token: optional(23),
-        token identifier_token: optional(37),
-        token string_token: optional(39),
+    SetContext {
+        rule set_sum: required(SetSumContext[12], "setSum"),
+        rule capacity: optional(CapacityContext[15]),
+        rule word: required(WordContext[29], "word"),
+        token set_token: required(5, "SET"),
+        token private_token: optional(6),
+        token assign_token: required(36, "ASSIGN"),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct ListContext {
+    pub struct SetSumContext {
         rule_index: 12,
         context_kind: any,
         validated_downcast: branded,
@@ -510,17 +521,70 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
+    SetSumContext {
+        rule set_atom_children: many(SetAtomContext[13]),
+        token plus_tokens: many(34),
+        token minus_tokens: many(35),
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context! {
+    pub struct SetAtomContext {
+        rule_index: 13,
+        context_kind: any,
+        validated_downcast: branded,
+        attributes: {
+        },
+        methods: {
+            rule_node: rule_node,
+            child_count: child_count,
+            direct_terminals: direct_terminals,
+            start: start,
+            text: text,
+        }
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context_accessors! {
+    SetAtomContext {
+        rule set_sum: optional(SetSumContext[12]),
+        rule list: optional(ListContext[14]),
+        rule word: optional(WordContext[29]),
+        token lparen_token: optional(28),
+        token rparen_token: optional(29),
+        token string_token: optional(46),
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context! {
+    pub struct ListContext {
+        rule_index: 14,
+        context_kind: any,
+        validated_downcast: branded,
+        attributes: {
+        },
+        methods: {
+            rule_node: rule_node,
+            child_count: child_count,
+            direct_terminals: direct_terminals,
+            start: start,
+            text: text,
+        }
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context_accessors! {
     ListContext {
-        rule literal_children: many(LiteralContext[25]),
-        token lbracket_token: required(24, "LBRACKET"),
-        token rbracket_token: required(25, "RBRACKET"),
-        token comma_tokens: many(26),
+        rule literal_children: many(LiteralContext[28]),
+        token lbracket_token: required(30, "LBRACKET"),
+        token rbracket_token: required(31, "RBRACKET"),
+        token comma_tokens: many(32),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
     pub struct CapacityContext {
-        rule_index: 13,
+        rule_index: 15,
         context_kind: any,
         validated_downcast: branded,
         attributes: {
@@ -538,65 +602,12 @@ antlr4_runtime::__antlr4_rust_context! {
 antlr4_runtime::__antlr4_rust_context_accessors! {
     CapacityContext {
         token capacity_token: required(7, "CAPACITY"),
-        token number_token: required(38, "NUMBER"),
+        token number_token: required(44, "NUMBER"),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
     pub struct ExtractContext {
-        rule_index: 14,
-        context_kind: any,
-        validated_downcast: branded,
-        attributes: {
-        },
-        methods: {
-            rule_node: rule_node,
-            child_count: child_count,
-            direct_terminals: direct_terminals,
-            start: start,
-            text: text,
-        }
-    }
-}
-
-antlr4_runtime::__antlr4_rust_context_accessors! {
-    ExtractContext {
-        rule field: required(FieldContext[15], "field"),
-        token extract_token: required(8, "EXTRACT"),
-        token assign_token: required(30, "ASSIGN"),
-        token identifier_token: required(37, "IDENTIFIER"),
-    }
-}
-
-antlr4_runtime::__antlr4_rust_context! {
-    pub struct FieldContext {
-        rule_index: 15,
-        context_kind: any,
-        validated_downcast: branded,
-        attributes: {
-        },
-        methods: {
-            rule_node: rule_node,
-            child_count: child_count,
-            direct_terminals: direct_terminals,
-            start: start,
-            text: text,
-        }
-    }
-}
-
-antlr4_runtime::__antlr4_rust_context_accessors! {
-    FieldContext {
-        token lparen_token: optional(22),
-        token rparen_token: optional(23),
-        token dot_token: required(27, "DOT"),
-        token identifier_tokens: many(37),
-        token string_token: optional(39),
-    }
-}
-
-antlr4_runtime::__antlr4_rust_context! {
-    pub struct CheckContext {
         rule_index: 16,
         context_kind: any,
         validated_downcast: branded,
@@ -613,14 +624,16 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    CheckContext {
-        rule disjunction: required(DisjunctionContext[17], "disjunction"),
-        token check_token: required(9, "CHECK"),
+    ExtractContext {
+        rule field: required(FieldContext[17], "field"),
+        rule word: required(WordContext[29], "word"),
+        token extract_token: required(8, "EXTRACT"),
+        token assign_token: required(36, "ASSIGN"),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct DisjunctionContext {
+    pub struct FieldContext {
         rule_index: 17,
         context_kind: any,
         validated_downcast: branded,
@@ -637,14 +650,17 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    DisjunctionContext {
-        rule conjunction_children: many(ConjunctionContext[18]),
-        token or_tokens: many(13),
+    FieldContext {
+        rule word_children: many(WordContext[29]),
+        token lparen_token: optional(28),
+        token rparen_token: optional(29),
+        token dot_token: required(33, "DOT"),
+        token string_token: optional(46),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct ConjunctionContext {
+    pub struct CheckContext {
         rule_index: 18,
         context_kind: any,
         validated_downcast: branded,
@@ -661,14 +677,16 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    ConjunctionContext {
-        rule negation_children: many(NegationContext[19]),
-        token and_tokens: many(12),
+    CheckContext {
+        rule disjunction: required(DisjunctionContext[19], "disjunction"),
+        token check_token: required(9, "CHECK"),
+        token else_token: optional(25),
+        token string_token: optional(46),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct NegationContext {
+    pub struct DisjunctionContext {
         rule_index: 19,
         context_kind: any,
         validated_downcast: branded,
@@ -685,18 +703,14 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    NegationContext {
-        rule disjunction: optional(DisjunctionContext[17]),
-        rule negation: optional(NegationContext[19]),
-        rule comparison: optional(ComparisonContext[20]),
-        token not_token: optional(14),
-        token lparen_token: optional(22),
-        token rparen_token: optional(23),
+    DisjunctionContext {
+        rule conjunction_children: many(ConjunctionContext[20]),
+        token or_tokens: many(13),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct ComparisonContext {
+    pub struct ConjunctionContext {
         rule_index: 20,
         context_kind: any,
         validated_downcast: branded,
@@ -713,31 +727,14 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    ComparisonContext {
-        rule set_atom: optional(SetAtomContext[11]),
-        rule field: optional(FieldContext[15]),
-        rule detector: optional(DetectorContext[21]),
-        rule literal: optional(LiteralContext[25]),
-        token not_token: optional(14),
-        token in_token: optional(15),
-        token matches_token: optional(16),
-        token contains_token: optional(17),
-        token starts_with_token: optional(18),
-        token ends_with_token: optional(19),
-        token equal_token: optional(31),
-        token not_equal_token: optional(32),
-        token less_token: optional(33),
-        token at_most_token: optional(34),
-        token greater_token: optional(35),
-        token at_least_token: optional(36),
-        token identifier_token: optional(37),
-        token string_token: optional(39),
-        token pattern_token: optional(40),
+    ConjunctionContext {
+        rule negation_children: many(NegationContext[21]),
+        token and_tokens: many(12),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct DetectorContext {
+    pub struct NegationContext {
         rule_index: 21,
         context_kind: any,
         validated_downcast: branded,
@@ -754,14 +751,18 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    DetectorContext {
-        token dot_token: required(27, "DOT"),
-        token identifier_tokens: many(37),
+    NegationContext {
+        rule disjunction: optional(DisjunctionContext[19]),
+        rule negation: optional(NegationContext[21]),
+        rule comparison: optional(ComparisonContext[22]),
+        token not_token: optional(14),
+        token lparen_token: optional(28),
+        token rparen_token: optional(29),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct RevealContext {
+    pub struct ComparisonContext {
         rule_index: 22,
         context_kind: any,
         validated_downcast: branded,
@@ -778,15 +779,31 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    RevealContext {
-        token reveal_token: required(10, "REVEAL"),
-        token comma_tokens: many(26),
-        token identifier_tokens: many(37),
+    ComparisonContext {
+        rule set_atom: optional(SetAtomContext[13]),
+        rule field: optional(FieldContext[17]),
+        rule detector: optional(DetectorContext[23]),
+        rule literal: optional(LiteralContext[28]),
+        rule word: optional(WordContext[29]),
+        token not_token: optional(14),
+        token in_token: optional(15),
+        token matches_token: optional(16),
+        token contains_token: optional(17),
+        token starts_with_token: optional(18),
+        token ends_with_token: optional(19),
+        token equal_token: optional(37),
+        token not_equal_token: optional(38),
+        token less_token: optional(39),
+        token at_most_token: optional(40),
+        token greater_token: optional(41),
+        token at_least_token: optional(42),
+        token string_token: optional(46),
+        token pattern_token: optional(47),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct TestContext {
+    pub struct DetectorContext {
         rule_index: 23,
         context_kind: any,
         validated_downcast: branded,
@@ -803,16 +820,14 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    TestContext {
-        rule request_children: many(RequestContext[24]),
-        token test_token: required(11, "TEST"),
-        token comma_tokens: many(26),
-        token identifier_token: required(37, "IDENTIFIER"),
+    DetectorContext {
+        rule word_children: many(WordContext[29]),
+        token dot_token: required(33, "DOT"),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct RequestContext {
+    pub struct RewriteContext {
         rule_index: 24,
         context_kind: any,
         validated_downcast: branded,
@@ -829,17 +844,15 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
-    RequestContext {
-        rule literal_children: many(LiteralContext[25]),
-        token lparen_token: required(22, "LPAREN"),
-        token rparen_token: required(23, "RPAREN"),
-        token comma_tokens: many(26),
-        token identifier_token: required(37, "IDENTIFIER"),
+    RewriteContext {
+        token rewrite_token: required(23, "REWRITE"),
+        token to_token: required(24, "TO"),
+        token string_tokens: many(46),
     }
 }
 
 antlr4_runtime::__antlr4_rust_context! {
-    pub struct LiteralContext {
+    pub struct RevealContext {
         rule_index: 25,
         context_kind: any,
         validated_downcast: branded,
@@ -856,10 +869,118 @@ antlr4_runtime::__antlr4_rust_context! {
 }
 
 antlr4_runtime::__antlr4_rust_context_accessors! {
+    RevealContext {
+        rule word_children: many(WordContext[29]),
+        token reveal_token: required(10, "REVEAL"),
+        token comma_tokens: many(32),
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context! {
+    pub struct TestContext {
+        rule_index: 26,
+        context_kind: any,
+        validated_downcast: branded,
+        attributes: {
+        },
+        methods: {
+            rule_node: rule_node,
+            child_count: child_count,
+            direct_terminals: direct_terminals,
+            start: start,
+            text: text,
+        }
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context_accessors! {
+    TestContext {
+        rule request_children: many(RequestContext[27]),
+        rule word: required(WordContext[29], "word"),
+        token test_token: required(11, "TEST"),
+        token comma_tokens: many(32),
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context! {
+    pub struct RequestContext {
+        rule_index: 27,
+        context_kind: any,
+        validated_downcast: branded,
+        attributes: {
+        },
+        methods: {
+            rule_node: rule_node,
+            child_count: child_count,
+            direct_terminals: direct_terminals,
+            start: start,
+            text: text,
+        }
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context_accessors! {
+    RequestContext {
+        rule literal_children: many(LiteralContext[28]),
+        rule word: required(WordContext[29], "word"),
+        token lparen_token: required(28, "LPAREN"),
+        token rparen_token: required(29, "RPAREN"),
+        token comma_tokens: many(32),
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context! {
+    pub struct LiteralContext {
+        rule_index: 28,
+        context_kind: any,
+        validated_downcast: branded,
+        attributes: {
+        },
+        methods: {
+            rule_node: rule_node,
+            child_count: child_count,
+            direct_terminals: direct_terminals,
+            start: start,
+            text: text,
+        }
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context_accessors! {
     LiteralContext {
-        token identifier_token: optional(37),
-        token number_token: optional(38),
-        token string_token: optional(39),
+        rule word: optional(WordContext[29]),
+        token number_token: optional(44),
+        token decimal_token: optional(45),
+        token string_token: optional(46),
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context! {
+    pub struct WordContext {
+        rule_index: 29,
+        context_kind: any,
+        validated_downcast: branded,
+        attributes: {
+        },
+        methods: {
+            rule_node: rule_node,
+            child_count: child_count,
+            direct_terminals: direct_terminals,
+            start: start,
+            text: text,
+        }
+    }
+}
+
+antlr4_runtime::__antlr4_rust_context_accessors! {
+    WordContext {
+        token mode_token: optional(20),
+        token deny_token: optional(21),
+        token with_token: optional(22),
+        token rewrite_token: optional(23),
+        token to_token: optional(24),
+        token else_token: optional(25),
+        token identifier_token: optional(43),
     }
 }
 
@@ -899,10 +1020,10 @@ pub fn validate_tree_structure(
                 },
                 1 => {
                     let context = PolicyContext::__from_listener_node(context, None);
+        context.word()?;
         context.policy_token()?;
         context.lbrace_token()?;
         context.rbrace_token()?;
-        context.identifier_token()?;
                 },
                 2 => {
                 },
@@ -930,80 +1051,99 @@ pub fn validate_tree_structure(
                 8 => {
                 },
                 9 => {
-                    let context = SetContext::__from_listener_node(context, None);
-        context.set_sum()?;
-        context.set_token()?;
-        context.assign_token()?;
-        context.identifier_token()?;
+                    let context = PolicyModeContext::__from_listener_node(context, None);
+        context.word()?;
+        context.mode_token()?;
                 },
                 10 => {
+                    let context = DenyContext::__from_listener_node(context, None);
+        context.word()?;
+        context.deny_token()?;
+        context.with_token()?;
+                },
+                11 => {
+                    let context = SetContext::__from_listener_node(context, None);
+        context.set_sum()?;
+        context.word()?;
+        context.set_token()?;
+        context.assign_token()?;
+                },
+                12 => {
                     let context = SetSumContext::__from_listener_node(context, None);
         antlr4_runtime::require_min_count(context.set_atom_children().count(), 1, "SetSumContext", "setAtom")?;
                 },
-                11 => {
+                13 => {
                 },
-                12 => {
+                14 => {
                     let context = ListContext::__from_listener_node(context, None);
         context.lbracket_token()?;
         context.rbracket_token()?;
                 },
-                13 => {
+                15 => {
                     let context = CapacityContext::__from_listener_node(context, None);
         context.capacity_token()?;
         context.number_token()?;
                 },
-                14 => {
+                16 => {
                     let context = ExtractContext::__from_listener_node(context, None);
         context.field()?;
+        context.word()?;
         context.extract_token()?;
         context.assign_token()?;
-        context.identifier_token()?;
                 },
-                15 => {
+                17 => {
                     let context = FieldContext::__from_listener_node(context, None);
+        antlr4_runtime::require_min_count(context.word_children().count(), 2, "FieldContext", "word")?;
         context.dot_token()?;
-        antlr4_runtime::require_min_count(context.identifier_tokens().count(), 2, "FieldContext", "IDENTIFIER")?;
                 },
-                16 => {
+                18 => {
                     let context = CheckContext::__from_listener_node(context, None);
         context.disjunction()?;
         context.check_token()?;
                 },
-                17 => {
+                19 => {
                     let context = DisjunctionContext::__from_listener_node(context, None);
         antlr4_runtime::require_min_count(context.conjunction_children().count(), 1, "DisjunctionContext", "conjunction")?;
                 },
-                18 => {
+                20 => {
                     let context = ConjunctionContext::__from_listener_node(context, None);
         antlr4_runtime::require_min_count(context.negation_children().count(), 1, "ConjunctionContext", "negation")?;
                 },
-                19 => {
-                },
-                20 => {
-                },
                 21 => {
-                    let context = DetectorContext::__from_listener_node(context, None);
-        context.dot_token()?;
-        antlr4_runtime::require_min_count(context.identifier_tokens().count(), 2, "DetectorContext", "IDENTIFIER")?;
                 },
                 22 => {
-                    let context = RevealContext::__from_listener_node(context, None);
-        context.reveal_token()?;
-        antlr4_runtime::require_min_count(context.identifier_tokens().count(), 1, "RevealContext", "IDENTIFIER")?;
                 },
                 23 => {
-                    let context = TestContext::__from_listener_node(context, None);
-        antlr4_runtime::require_min_count(context.request_children().count(), 1, "TestContext", "request")?;
-        context.test_token()?;
-        context.identifier_token()?;
+                    let context = DetectorContext::__from_listener_node(context, None);
+        antlr4_runtime::require_min_count(context.word_children().count(), 2, "DetectorContext", "word")?;
+        context.dot_token()?;
                 },
                 24 => {
-                    let context = RequestContext::__from_listener_node(context, None);
-        context.lparen_token()?;
-        context.rparen_token()?;
-        context.identifier_token()?;
+                    let context = RewriteContext::__from_listener_node(context, None);
+        context.rewrite_token()?;
+        context.to_token()?;
+        antlr4_runtime::require_min_count(context.string_tokens().count(), 2, "RewriteContext", "STRING")?;
                 },
                 25 => {
+                    let context = RevealContext::__from_listener_node(context, None);
+        antlr4_runtime::require_min_count(context.word_children().count(), 1, "RevealContext", "word")?;
+        context.reveal_token()?;
+                },
+                26 => {
+                    let context = TestContext::__from_listener_node(context, None);
+        antlr4_runtime::require_min_count(context.request_children().count(), 1, "TestContext", "request")?;
+        context.word()?;
+        context.test_token()?;
+                },
+                27 => {
+                    let context = RequestContext::__from_listener_node(context, None);
+        context.word()?;
+        context.lparen_token()?;
+        context.rparen_token()?;
+                },
+                28 => {
+                },
+                29 => {
                 },
                     _ => {
                         return Err(ZkmbValidationError::UnknownRule {
@@ -1019,7 +1159,7 @@ pub fn validate_tree_structure(
 
 
 
-static PARSER_ATN_DATA: &[u32] = &[1346458702, 3, 16909060, 29, 47, 290, 351, 4, 5, 32, 26, 29, 2030, 2059, 1755, 3814, 20, 3834, 10, 3860, 32, 3892, 26, 3918, 26, 3944, 8, 3844, 16, 2, 0, 8, 0, 1, 4294967295, 4294967295, 7, 0, 16, 1, 0, 4294967295, 4294967295, 2, 1, 8, 1, 1, 4294967295, 4294967295, 7, 1, 24, 2, 1, 4294967295, 4294967295, 2, 2, 8, 3, 1, 4294967295, 4294967295, 7, 2, 24, 4, 1, 4294967295, 4294967295, 2, 3, 8, 5, 1, 4294967295, 4294967295, 7, 3, 24, 6, 1, 4294967295, 4294967295, 2, 4, 8, 7, 1, 4294967295, 4294967295, 7, 4, 24, 8, 2, 4294967295, 4294967295, 2, 5, 8, 10, 1, 4294967295, 4294967295, 7, 5, 24, 11, 2, 4294967295, 4294967295, 2, 6, 8, 13, 1, 4294967295, 4294967295, 7, 6, 24, 14, 2, 4294967295, 4294967295, 2, 7, 8, 16, 1, 4294967295, 4294967295, 7, 7, 24, 17, 1, 4294967295, 4294967295, 2, 8, 8, 18, 1, 4294967295, 4294967295, 7, 8, 24, 19, 1, 4294967295, 4294967295, 2, 9, 8, 20, 1, 4294967295, 4294967295, 7, 9, 24, 21, 1, 4294967295, 4294967295, 2, 10, 8, 22, 1, 4294967295, 4294967295, 7, 10, 24, 23, 2, 4294967295, 4294967295, 2, 11, 8, 25, 1, 4294967295, 4294967295, 7, 11, 24, 26, 4, 4294967295, 4294967295, 2, 12, 8, 30, 1, 4294967295, 4294967295, 7, 12, 24, 31, 2, 4294967295, 4294967295, 2, 13, 8, 33, 1, 4294967295, 4294967295, 7, 13, 24, 34, 1, 4294967295, 4294967295, 2, 14, 8, 35, 1, 4294967295, 4294967295, 7, 14, 24, 36, 1, 4294967295, 4294967295, 2, 15, 8, 37, 1, 4294967295, 4294967295, 7, 15, 24, 38, 2, 4294967295, 4294967295, 2, 16, 8, 40, 1, 4294967295, 4294967295, 7, 16, 24, 41, 1, 4294967295, 4294967295, 2, 17, 8, 42, 1, 4294967295, 4294967295, 7, 17, 24, 43, 2, 4294967295, 4294967295, 2, 18, 8, 45, 1, 4294967295, 4294967295, 7, 18, 24, 46, 2, 4294967295, 4294967295, 2, 19, 8, 48, 1, 4294967295, 4294967295, 7, 19, 24, 49, 3, 4294967295, 4294967295, 2, 20, 8, 52, 1, 4294967295, 4294967295, 7, 20, 24, 53, 1, 4294967295, 4294967295, 2, 21, 8, 54, 1, 4294967295, 4294967295, 7, 21, 24, 55, 1, 4294967295, 4294967295, 2, 22, 8, 56, 1, 4294967295, 4294967295, 7, 22, 24, 57, 1, 4294967295, 4294967295, 2, 23, 8, 58, 1, 4294967295, 4294967295, 7, 23, 24, 59, 1, 4294967295, 4294967295, 2, 24, 8, 60, 1, 4294967295, 4294967295, 7, 24, 24, 61, 2, 4294967295, 4294967295, 2, 25, 8, 63, 1, 4294967295, 4294967295, 7, 25, 24, 64, 7, 4294967295, 4294967295, 1, 0, 8, 71, 1, 4294967295, 4294967295, 5, 0, 8, 72, 1, 54, 4294967295, 8, 0, 8, 73, 1, 4294967295, 4294967295, 10, 0, 8, 74, 2, 4294967295, 4294967295, 12, 0, 8, 76, 1, 4294967295, 57, 9, 0, 8, 77, 1, 4294967295, 4294967295, 1, 0, 32, 78, 1, 4294967295, 4294967295, 1, 0, 8, 79, 1, 4294967295, 4294967295, 1, 1, 32, 80, 1, 4294967295, 4294967295, 1, 1, 32, 81, 1, 4294967295, 4294967295, 1, 1, 32, 82, 1, 4294967295, 4294967295, 1, 1, 8, 83, 1, 4294967295, 4294967295, 5, 1, 8, 84, 1, 65, 4294967295, 8, 1, 8, 85, 1, 4294967295, 4294967295, 10, 1, 8, 86, 2, 4294967295, 4294967295, 12, 1, 8, 88, 1, 4294967295, 68, 9, 1, 8, 89, 1, 4294967295, 4294967295, 1, 1, 32, 90, 1, 4294967295, 4294967295, 1, 1, 8, 91, 1, 4294967295, 4294967295, 1, 2, 8, 92, 1, 4294967295, 4294967295, 1, 2, 8, 93, 1, 4294967295, 4294967295, 1, 2, 8, 94, 1, 4294967295, 4294967295, 1, 2, 8, 95, 1, 4294967295, 4294967295, 1, 2, 8, 96, 1, 4294967295, 4294967295, 1, 2, 8, 97, 1, 4294967295, 4294967295, 1, 2, 8, 98, 1, 4294967295, 4294967295, 3, 2, 8, 99, 7, 79, 4294967295, 8, 2, 8, 106, 1, 4294967295, 4294967295, 1, 3, 32, 107, 1, 4294967295, 4294967295, 1, 3, 8, 108, 1, 4294967295, 4294967295, 1, 3, 8, 109, 1, 4294967295, 4294967295, 1, 4, 8, 110, 1, 4294967295, 4294967295, 1, 4, 32, 111, 1, 4294967295, 4294967295, 1, 4, 8, 112, 1, 4294967295, 4294967295, 5, 4, 8, 113, 1, 87, 4294967295, 8, 4, 8, 114, 1, 4294967295, 4294967295, 10, 4, 8, 115, 2, 4294967295, 4294967295, 12, 4, 8, 117, 1, 4294967295, 90, 9, 4, 8, 118, 1, 4294967295, 4294967295, 1, 5, 8, 119, 1, 4294967295, 4294967295, 1, 5, 32, 120, 1, 4294967295, 4294967295, 1, 5, 8, 121, 1, 4294967295, 4294967295, 5, 5, 8, 122, 1, 95, 4294967295, 8, 5, 8, 123, 1, 4294967295, 4294967295, 10, 5, 8, 124, 2, 4294967295, 4294967295, 12, 5, 8, 126, 1, 4294967295, 98, 9, 5, 8, 127, 1, 4294967295, 4294967295, 1, 6, 32, 128, 1, 4294967295, 4294967295, 1, 6, 8, 129, 1, 4294967295, 4294967295, 1, 6, 32, 130, 1, 4294967295, 4294967295, 1, 6, 8, 131, 1, 4294967295, 4294967295, 1, 6, 32, 132, 1, 4294967295, 4294967295, 1, 6, 32, 133, 1, 4294967295, 4294967295, 3, 6, 8, 134, 2, 106, 4294967295, 8, 6, 8, 136, 1, 4294967295, 4294967295, 3, 6, 8, 137, 2, 108, 4294967295, 8, 6, 8, 139, 1, 4294967295, 4294967295, 1, 7, 32, 140, 1, 4294967295, 4294967295, 1, 7, 32, 141, 1, 4294967295, 4294967295, 1, 7, 8, 142, 1, 4294967295, 4294967295, 5, 7, 8, 143, 1, 113, 4294967295, 8, 7, 8, 144, 1, 4294967295, 4294967295, 10, 7, 8, 145, 2, 4294967295, 4294967295, 12, 7, 8, 147, 1, 4294967295, 116, 9, 7, 8, 148, 1, 4294967295, 4294967295, 1, 7, 32, 149, 1, 4294967295, 4294967295, 1, 7, 8, 150, 1, 4294967295, 4294967295, 1, 8, 32, 151, 1, 4294967295, 4294967295, 1, 8, 32, 152, 1, 4294967295, 4294967295, 1, 8, 8, 153, 1, 4294967295, 4294967295, 1, 8, 32, 154, 1, 4294967295, 4294967295, 1, 8, 8, 155, 1, 4294967295, 4294967295, 5, 8, 8, 156, 1, 125, 4294967295, 8, 8, 8, 157, 1, 4294967295, 4294967295, 10, 8, 8, 158, 2, 4294967295, 4294967295, 12, 8, 8, 160, 1, 4294967295, 128, 9, 8, 8, 161, 1, 4294967295, 4294967295, 3, 8, 8, 162, 2, 130, 4294967295, 8, 8, 8, 164, 1, 4294967295, 4294967295, 1, 9, 32, 165, 1, 4294967295, 4294967295, 1, 9, 32, 166, 1, 4294967295, 4294967295, 1, 9, 32, 167, 1, 4294967295, 4294967295, 1, 9, 32, 168, 1, 4294967295, 4294967295, 3, 9, 8, 169, 2, 136, 4294967295, 8, 9, 8, 171, 1, 4294967295, 4294967295, 1, 9, 8, 172, 1, 4294967295, 4294967295, 1, 9, 8, 173, 1, 4294967295, 4294967295, 3, 9, 8, 174, 2, 140, 4294967295, 8, 9, 8, 176, 1, 4294967295, 4294967295, 1, 10, 8, 177, 1, 4294967295, 4294967295, 1, 10, 32, 178, 1, 4294967295, 4294967295, 1, 10, 8, 179, 1, 4294967295, 4294967295, 5, 10, 8, 180, 1, 145, 4294967295, 8, 10, 8, 181, 1, 4294967295, 4294967295, 10, 10, 8, 182, 2, 4294967295, 4294967295, 12, 10, 8, 184, 1, 4294967295, 148, 9, 10, 8, 185, 1, 4294967295, 4294967295, 1, 11, 32, 186, 1, 4294967295, 4294967295, 1, 11, 8, 187, 1, 4294967295, 4294967295, 1, 11, 32, 188, 1, 4294967295, 4294967295, 1, 11, 8, 189, 1, 4294967295, 4294967295, 1, 11, 8, 190, 1, 4294967295, 4294967295, 1, 11, 32, 191, 1, 4294967295, 4294967295, 1, 11, 32, 192, 1, 4294967295, 4294967295, 1, 11, 32, 193, 1, 4294967295, 4294967295, 1, 11, 32, 194, 1, 4294967295, 4294967295, 1, 11, 8, 195, 1, 4294967295, 4294967295, 3, 11, 8, 196, 3, 160, 4294967295, 8, 11, 8, 199, 1, 4294967295, 4294967295, 3, 11, 8, 200, 3, 162, 4294967295, 8, 11, 8, 203, 1, 4294967295, 4294967295, 1, 12, 32, 204, 1, 4294967295, 4294967295, 1, 12, 8, 205, 1, 4294967295, 4294967295, 1, 12, 32, 206, 1, 4294967295, 4294967295, 1, 12, 8, 207, 1, 4294967295, 4294967295, 5, 12, 8, 208, 1, 168, 4294967295, 8, 12, 8, 209, 1, 4294967295, 4294967295, 10, 12, 8, 210, 2, 4294967295, 4294967295, 12, 12, 8, 212, 1, 4294967295, 171, 9, 12, 8, 213, 1, 4294967295, 4294967295, 1, 12, 32, 214, 1, 4294967295, 4294967295, 3, 12, 8, 215, 2, 174, 4294967295, 8, 12, 8, 217, 1, 4294967295, 4294967295, 3, 12, 8, 218, 2, 176, 4294967295, 8, 12, 8, 220, 1, 4294967295, 4294967295, 1, 12, 32, 221, 1, 4294967295, 4294967295, 1, 12, 8, 222, 1, 4294967295, 4294967295, 1, 13, 32, 223, 1, 4294967295, 4294967295, 1, 13, 32, 224, 1, 4294967295, 4294967295, 1, 13, 8, 225, 1, 4294967295, 4294967295, 1, 14, 32, 226, 1, 4294967295, 4294967295, 1, 14, 32, 227, 1, 4294967295, 4294967295, 1, 14, 32, 228, 1, 4294967295, 4294967295, 1, 14, 8, 229, 1, 4294967295, 4294967295, 1, 14, 8, 230, 1, 4294967295, 4294967295, 1, 15, 32, 231, 1, 4294967295, 4294967295, 1, 15, 32, 232, 1, 4294967295, 4294967295, 1, 15, 32, 233, 1, 4294967295, 4294967295, 1, 15, 32, 234, 1, 4294967295, 4294967295, 1, 15, 32, 235, 1, 4294967295, 4294967295, 1, 15, 32, 236, 1, 4294967295, 4294967295, 3, 15, 8, 237, 2, 194, 4294967295, 8, 15, 8, 239, 1, 4294967295, 4294967295, 1, 16, 32, 240, 1, 4294967295, 4294967295, 1, 16, 8, 241, 1, 4294967295, 4294967295, 1, 16, 8, 242, 1, 4294967295, 4294967295, 1, 17, 8, 243, 1, 4294967295, 4294967295, 1, 17, 32, 244, 1, 4294967295, 4294967295, 1, 17, 8, 245, 1, 4294967295, 4294967295, 5, 17, 8, 246, 1, 202, 4294967295, 8, 17, 8, 247, 1, 4294967295, 4294967295, 10, 17, 8, 248, 2, 4294967295, 4294967295, 12, 17, 8, 250, 1, 4294967295, 205, 9, 17, 8, 251, 1, 4294967295, 4294967295, 1, 18, 8, 252, 1, 4294967295, 4294967295, 1, 18, 32, 253, 1, 4294967295, 4294967295, 1, 18, 8, 254, 1, 4294967295, 4294967295, 5, 18, 8, 255, 1, 210, 4294967295, 8, 18, 8, 256, 1, 4294967295, 4294967295, 10, 18, 8, 257, 2, 4294967295, 4294967295, 12, 18, 8, 259, 1, 4294967295, 213, 9, 18, 8, 260, 1, 4294967295, 4294967295, 1, 19, 32, 261, 1, 4294967295, 4294967295, 1, 19, 8, 262, 1, 4294967295, 4294967295, 1, 19, 32, 263, 1, 4294967295, 4294967295, 1, 19, 8, 264, 1, 4294967295, 4294967295, 1, 19, 32, 265, 1, 4294967295, 4294967295, 1, 19, 8, 266, 1, 4294967295, 4294967295, 1, 19, 8, 267, 1, 4294967295, 4294967295, 3, 19, 8, 268, 3, 222, 4294967295, 8, 19, 8, 271, 1, 4294967295, 4294967295, 1, 20, 8, 272, 1, 4294967295, 4294967295, 1, 20, 32, 273, 1, 4294967295, 4294967295, 3, 20, 8, 274, 2, 226, 4294967295, 8, 20, 8, 276, 1, 4294967295, 4294967295, 1, 20, 32, 277, 1, 4294967295, 4294967295, 3, 20, 8, 278, 2, 229, 4294967295, 8, 20, 8, 280, 1, 4294967295, 4294967295, 1, 20, 32, 281, 1, 4294967295, 4294967295, 1, 20, 8, 282, 1, 4294967295, 4294967295, 1, 20, 32, 283, 1, 4294967295, 4294967295, 3, 20, 8, 284, 2, 234, 4294967295, 8, 20, 8, 286, 1, 4294967295, 4294967295, 1, 20, 32, 287, 1, 4294967295, 4294967295, 1, 20, 32, 288, 1, 4294967295, 4294967295, 1, 20, 32, 289, 1, 4294967295, 4294967295, 3, 20, 8, 290, 2, 239, 4294967295, 8, 20, 8, 292, 1, 4294967295, 4294967295, 1, 20, 32, 293, 1, 4294967295, 4294967295, 1, 20, 32, 294, 1, 4294967295, 4294967295, 1, 20, 8, 295, 1, 4294967295, 4294967295, 1, 20, 8, 296, 1, 4294967295, 4294967295, 3, 20, 8, 297, 3, 245, 4294967295, 8, 20, 8, 300, 1, 4294967295, 4294967295, 1, 20, 32, 301, 1, 4294967295, 4294967295, 1, 20, 8, 302, 1, 4294967295, 4294967295, 3, 20, 8, 303, 4, 249, 4294967295, 8, 20, 8, 307, 1, 4294967295, 4294967295, 1, 21, 32, 308, 1, 4294967295, 4294967295, 1, 21, 32, 309, 1, 4294967295, 4294967295, 1, 21, 32, 310, 1, 4294967295, 4294967295, 1, 21, 8, 311, 1, 4294967295, 4294967295, 1, 22, 32, 312, 1, 4294967295, 4294967295, 1, 22, 32, 313, 1, 4294967295, 4294967295, 1, 22, 32, 314, 1, 4294967295, 4294967295, 1, 22, 32, 315, 1, 4294967295, 4294967295, 5, 22, 8, 316, 1, 259, 4294967295, 8, 22, 8, 317, 1, 4294967295, 4294967295, 10, 22, 8, 318, 2, 4294967295, 4294967295, 12, 22, 8, 320, 1, 4294967295, 262, 9, 22, 8, 321, 1, 4294967295, 4294967295, 1, 23, 32, 322, 1, 4294967295, 4294967295, 1, 23, 32, 323, 1, 4294967295, 4294967295, 1, 23, 8, 324, 1, 4294967295, 4294967295, 1, 23, 32, 325, 1, 4294967295, 4294967295, 1, 23, 8, 326, 1, 4294967295, 4294967295, 5, 23, 8, 327, 1, 269, 4294967295, 8, 23, 8, 328, 1, 4294967295, 4294967295, 10, 23, 8, 329, 2, 4294967295, 4294967295, 12, 23, 8, 331, 1, 4294967295, 272, 9, 23, 8, 332, 1, 4294967295, 4294967295, 1, 24, 32, 333, 1, 4294967295, 4294967295, 1, 24, 32, 334, 1, 4294967295, 4294967295, 1, 24, 8, 335, 1, 4294967295, 4294967295, 1, 24, 32, 336, 1, 4294967295, 4294967295, 1, 24, 8, 337, 1, 4294967295, 4294967295, 5, 24, 8, 338, 1, 279, 4294967295, 8, 24, 8, 339, 1, 4294967295, 4294967295, 10, 24, 8, 340, 2, 4294967295, 4294967295, 12, 24, 8, 342, 1, 4294967295, 282, 9, 24, 8, 343, 1, 4294967295, 4294967295, 3, 24, 8, 344, 2, 284, 4294967295, 8, 24, 8, 346, 1, 4294967295, 4294967295, 1, 24, 32, 347, 1, 4294967295, 4294967295, 1, 24, 8, 348, 1, 4294967295, 4294967295, 1, 25, 32, 349, 1, 4294967295, 4294967295, 1, 25, 8, 350, 1, 4294967295, 4294967295, 1, 25, 0, 351, 0, 4294967295, 4294967295, 1, 55, 0, 0, 0, 1, 60, 0, 0, 0, 1, 54, 0, 0, 0, 1, 78, 0, 0, 0, 1, 65, 0, 0, 0, 1, 80, 0, 0, 0, 1, 79, 0, 0, 0, 1, 83, 0, 0, 0, 1, 82, 0, 0, 0, 1, 101, 0, 0, 0, 1, 91, 0, 0, 0, 1, 88, 0, 0, 0, 1, 87, 0, 0, 0, 1, 107, 0, 0, 0, 1, 96, 0, 0, 0, 1, 95, 0, 0, 0, 1, 109, 0, 0, 0, 1, 79, 0, 0, 0, 1, 129, 0, 0, 0, 1, 113, 0, 0, 0, 1, 131, 0, 0, 0, 1, 79, 0, 0, 0, 1, 141, 0, 0, 0, 1, 139, 0, 0, 0, 1, 151, 0, 0, 0, 1, 161, 0, 0, 0, 1, 146, 0, 0, 0, 1, 145, 0, 0, 0, 1, 249, 0, 0, 0, 1, 245, 0, 0, 0, 1, 163, 0, 0, 0, 1, 162, 0, 0, 0, 1, 160, 0, 0, 0, 1, 179, 0, 0, 0, 1, 140, 0, 0, 0, 1, 182, 0, 0, 0, 1, 79, 0, 0, 0, 1, 187, 0, 0, 0, 1, 186, 0, 0, 0, 1, 226, 0, 0, 0, 1, 195, 0, 0, 0, 1, 79, 0, 0, 0, 1, 198, 0, 0, 0, 1, 197, 0, 0, 0, 1, 218, 0, 0, 0, 1, 206, 0, 0, 0, 1, 203, 0, 0, 0, 1, 202, 0, 0, 0, 1, 221, 0, 0, 0, 1, 211, 0, 0, 0, 1, 210, 0, 0, 0, 1, 222, 0, 0, 0, 1, 225, 0, 0, 0, 1, 222, 0, 0, 0, 1, 250, 0, 0, 0, 1, 245, 0, 0, 0, 1, 254, 0, 0, 0, 1, 79, 0, 0, 0, 1, 263, 0, 0, 0, 1, 79, 0, 0, 0, 1, 273, 0, 0, 0, 1, 270, 0, 0, 0, 1, 269, 0, 0, 0, 1, 287, 0, 0, 0, 1, 126, 0, 0, 0, 1, 125, 0, 0, 0, 1, 169, 0, 0, 0, 1, 168, 0, 0, 0, 1, 249, 0, 0, 0, 1, 280, 0, 0, 0, 1, 279, 0, 0, 0, 3, 2, 1, 54, 0, 1, 52, 0, 0, 0, 1, 57, 0, 0, 0, 1, 53, 0, 0, 0, 1, 56, 0, 0, 0, 1, 58, 0, 0, 0, 1, 55, 0, 0, 0, 5, 59, 4294967295, 0, 0, 1, 1, 0, 0, 0, 5, 61, 1, 0, 0, 5, 62, 37, 0, 0, 5, 66, 20, 0, 0, 3, 4, 2, 65, 0, 1, 63, 0, 0, 0, 1, 68, 0, 0, 0, 1, 64, 0, 0, 0, 1, 67, 0, 0, 0, 1, 69, 0, 0, 0, 1, 66, 0, 0, 0, 5, 70, 21, 0, 0, 1, 3, 0, 0, 0, 259, 6, 3, 79, 0, 259, 14, 7, 79, 0, 259, 18, 9, 79, 0, 259, 28, 14, 79, 0, 259, 32, 16, 79, 0, 259, 44, 22, 79, 0, 259, 46, 23, 79, 0, 1, 71, 0, 0, 0, 1, 72, 0, 0, 0, 1, 73, 0, 0, 0, 1, 74, 0, 0, 0, 1, 75, 0, 0, 0, 1, 76, 0, 0, 0, 1, 77, 0, 0, 0, 1, 5, 0, 0, 0, 5, 81, 2, 0, 0, 259, 8, 4, 82, 0, 1, 7, 0, 0, 0, 3, 10, 5, 88, 0, 5, 85, 13, 0, 0, 3, 10, 5, 87, 0, 1, 84, 0, 0, 0, 1, 90, 0, 0, 0, 1, 86, 0, 0, 0, 1, 89, 0, 0, 0, 1, 9, 0, 0, 0, 1, 88, 0, 0, 0, 3, 12, 6, 96, 0, 5, 93, 12, 0, 0, 3, 12, 6, 95, 0, 1, 92, 0, 0, 0, 1, 98, 0, 0, 0, 1, 94, 0, 0, 0, 1, 97, 0, 0, 0, 1, 11, 0, 0, 0, 1, 96, 0, 0, 0, 5, 100, 22, 0, 0, 3, 8, 4, 101, 0, 5, 102, 23, 0, 0, 1, 108, 0, 0, 0, 5, 105, 37, 0, 0, 7, 106, 0, 0, 0, 1, 104, 0, 0, 0, 1, 106, 0, 0, 0, 1, 108, 0, 0, 0, 1, 99, 0, 0, 0, 1, 103, 0, 0, 0, 1, 13, 0, 0, 0, 5, 110, 3, 0, 0, 5, 114, 20, 0, 0, 3, 16, 8, 113, 0, 1, 111, 0, 0, 0, 1, 116, 0, 0, 0, 1, 112, 0, 0, 0, 1, 115, 0, 0, 0, 1, 117, 0, 0, 0, 1, 114, 0, 0, 0, 5, 118, 21, 0, 0, 1, 15, 0, 0, 0, 5, 130, 4, 0, 0, 5, 121, 37, 0, 0, 3, 50, 25, 126, 0, 5, 123, 26, 0, 0, 3, 50, 25, 125, 0, 1, 122, 0, 0, 0, 1, 128, 0, 0, 0, 1, 124, 0, 0, 0, 1, 127, 0, 0, 0, 1, 130, 0, 0, 0, 1, 126, 0, 0, 0, 1, 119, 0, 0, 0, 1, 120, 0, 0, 0, 1, 17, 0, 0, 0, 5, 132, 5, 0, 0, 5, 133, 37, 0, 0, 5, 135, 30, 0, 0, 5, 136, 6, 0, 0, 1, 134, 0, 0, 0, 1, 136, 0, 0, 0, 1, 137, 0, 0, 0, 3, 20, 10, 139, 0, 259, 26, 13, 140, 0, 1, 138, 0, 0, 0, 1, 140, 0, 0, 0, 1, 19, 0, 0, 0, 3, 22, 11, 146, 0, 7, 143, 1, 0, 0, 3, 22, 11, 145, 0, 1, 142, 0, 0, 0, 1, 148, 0, 0, 0, 1, 144, 0, 0, 0, 1, 147, 0, 0, 0, 1, 21, 0, 0, 0, 1, 146, 0, 0, 0, 5, 150, 22, 0, 0, 3, 20, 10, 151, 0, 5, 152, 23, 0, 0, 1, 162, 0, 0, 0, 259, 24, 12, 162, 0, 5, 159, 37, 0, 0, 5, 156, 22, 0, 0, 5, 157, 39, 0, 0, 5, 160, 23, 0, 0, 259, 24, 12, 160, 0, 1, 155, 0, 0, 0, 1, 158, 0, 0, 0, 1, 160, 0, 0, 0, 1, 162, 0, 0, 0, 1, 149, 0, 0, 0, 1, 153, 0, 0, 0, 1, 154, 0, 0, 0, 1, 23, 0, 0, 0, 5, 175, 24, 0, 0, 3, 50, 25, 169, 0, 5, 166, 26, 0, 0, 3, 50, 25, 168, 0, 1, 165, 0, 0, 0, 1, 171, 0, 0, 0, 1, 167, 0, 0, 0, 1, 170, 0, 0, 0, 1, 173, 0, 0, 0, 1, 169, 0, 0, 0, 5, 174, 26, 0, 0, 1, 172, 0, 0, 0, 1, 174, 0, 0, 0, 1, 176, 0, 0, 0, 1, 164, 0, 0, 0, 1, 176, 0, 0, 0, 1, 177, 0, 0, 0, 5, 178, 25, 0, 0, 1, 25, 0, 0, 0, 5, 180, 7, 0, 0, 5, 181, 38, 0, 0, 1, 27, 0, 0, 0, 5, 183, 8, 0, 0, 5, 184, 37, 0, 0, 5, 185, 30, 0, 0, 259, 30, 15, 186, 0, 1, 29, 0, 0, 0, 5, 188, 37, 0, 0, 5, 189, 27, 0, 0, 5, 193, 37, 0, 0, 5, 191, 22, 0, 0, 5, 192, 39, 0, 0, 5, 194, 23, 0, 0, 1, 190, 0, 0, 0, 1, 194, 0, 0, 0, 1, 31, 0, 0, 0, 5, 196, 9, 0, 0, 259, 34, 17, 197, 0, 1, 33, 0, 0, 0, 3, 36, 18, 203, 0, 5, 200, 13, 0, 0, 3, 36, 18, 202, 0, 1, 199, 0, 0, 0, 1, 205, 0, 0, 0, 1, 201, 0, 0, 0, 1, 204, 0, 0, 0, 1, 35, 0, 0, 0, 1, 203, 0, 0, 0, 3, 38, 19, 211, 0, 5, 208, 12, 0, 0, 3, 38, 19, 210, 0, 1, 207, 0, 0, 0, 1, 213, 0, 0, 0, 1, 209, 0, 0, 0, 1, 212, 0, 0, 0, 1, 37, 0, 0, 0, 1, 211, 0, 0, 0, 5, 215, 14, 0, 0, 259, 38, 19, 222, 0, 5, 217, 22, 0, 0, 3, 34, 17, 218, 0, 5, 219, 23, 0, 0, 1, 222, 0, 0, 0, 259, 40, 20, 222, 0, 1, 214, 0, 0, 0, 1, 216, 0, 0, 0, 1, 220, 0, 0, 0, 1, 39, 0, 0, 0, 3, 30, 15, 226, 0, 5, 226, 37, 0, 0, 1, 223, 0, 0, 0, 1, 224, 0, 0, 0, 1, 248, 0, 0, 0, 5, 229, 14, 0, 0, 1, 227, 0, 0, 0, 1, 229, 0, 0, 0, 1, 230, 0, 0, 0, 5, 231, 15, 0, 0, 259, 22, 11, 249, 0, 5, 234, 14, 0, 0, 1, 232, 0, 0, 0, 1, 234, 0, 0, 0, 1, 235, 0, 0, 0, 5, 236, 16, 0, 0, 5, 249, 40, 0, 0, 5, 239, 14, 0, 0, 1, 237, 0, 0, 0, 1, 239, 0, 0, 0, 1, 240, 0, 0, 0, 5, 244, 17, 0, 0, 5, 245, 39, 0, 0, 259, 42, 21, 245, 0, 259, 22, 11, 245, 0, 1, 241, 0, 0, 0, 1, 242, 0, 0, 0, 1, 243, 0, 0, 0, 1, 249, 0, 0, 0, 7, 247, 2, 0, 0, 259, 50, 25, 249, 0, 1, 228, 0, 0, 0, 1, 233, 0, 0, 0, 1, 238, 0, 0, 0, 1, 246, 0, 0, 0, 1, 41, 0, 0, 0, 5, 251, 37, 0, 0, 5, 252, 27, 0, 0, 5, 253, 37, 0, 0, 1, 43, 0, 0, 0, 5, 255, 10, 0, 0, 5, 260, 37, 0, 0, 5, 257, 26, 0, 0, 5, 259, 37, 0, 0, 1, 256, 0, 0, 0, 1, 262, 0, 0, 0, 1, 258, 0, 0, 0, 1, 261, 0, 0, 0, 1, 45, 0, 0, 0, 1, 260, 0, 0, 0, 5, 264, 11, 0, 0, 5, 265, 37, 0, 0, 3, 48, 24, 270, 0, 5, 267, 26, 0, 0, 3, 48, 24, 269, 0, 1, 266, 0, 0, 0, 1, 272, 0, 0, 0, 1, 268, 0, 0, 0, 1, 271, 0, 0, 0, 1, 47, 0, 0, 0, 1, 270, 0, 0, 0, 5, 274, 37, 0, 0, 5, 283, 22, 0, 0, 3, 50, 25, 280, 0, 5, 277, 26, 0, 0, 3, 50, 25, 279, 0, 1, 276, 0, 0, 0, 1, 282, 0, 0, 0, 1, 278, 0, 0, 0, 1, 281, 0, 0, 0, 1, 284, 0, 0, 0, 1, 280, 0, 0, 0, 1, 275, 0, 0, 0, 1, 284, 0, 0, 0, 1, 285, 0, 0, 0, 5, 286, 23, 0, 0, 1, 49, 0, 0, 0, 7, 288, 3, 0, 0, 1, 51, 0, 0, 0, 0, 1, 1, 0, 2, 1, 1, 1, 2, 2, 2, 2, 1, 4, 2, 4, 1, 1, 6, 2, 38, 39, 28, 29, 18, 19, 31, 36, 37, 39, 0, 192, 0, 0, 805306368, 0, 0, 0, 2148270080, 31, 0, 0, 0, 224, 0, 0, 55, 66, 78, 88, 96, 105, 107, 114, 126, 129, 135, 139, 146, 159, 161, 169, 173, 175, 193, 203, 211, 221, 225, 228, 233, 238, 244, 248, 260, 270, 280, 283, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40, 42, 44, 46, 48, 50, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51];
+static PARSER_ATN_DATA: &[u32] = &[1346458702, 3, 16909060, 29, 54, 323, 410, 4, 7, 35, 30, 29, 2261, 2290, 2050, 4340, 20, 4360, 14, 4390, 35, 4425, 30, 4455, 30, 4485, 8, 4374, 16, 2, 0, 8, 0, 1, 4294967295, 4294967295, 7, 0, 16, 1, 0, 4294967295, 4294967295, 2, 1, 8, 1, 1, 4294967295, 4294967295, 7, 1, 24, 2, 1, 4294967295, 4294967295, 2, 2, 8, 3, 1, 4294967295, 4294967295, 7, 2, 24, 4, 1, 4294967295, 4294967295, 2, 3, 8, 5, 1, 4294967295, 4294967295, 7, 3, 24, 6, 1, 4294967295, 4294967295, 2, 4, 8, 7, 1, 4294967295, 4294967295, 7, 4, 24, 8, 2, 4294967295, 4294967295, 2, 5, 8, 10, 1, 4294967295, 4294967295, 7, 5, 24, 11, 2, 4294967295, 4294967295, 2, 6, 8, 13, 1, 4294967295, 4294967295, 7, 6, 24, 14, 2, 4294967295, 4294967295, 2, 7, 8, 16, 1, 4294967295, 4294967295, 7, 7, 24, 17, 1, 4294967295, 4294967295, 2, 8, 8, 18, 1, 4294967295, 4294967295, 7, 8, 24, 19, 1, 4294967295, 4294967295, 2, 9, 8, 20, 1, 4294967295, 4294967295, 7, 9, 24, 21, 1, 4294967295, 4294967295, 2, 10, 8, 22, 1, 4294967295, 4294967295, 7, 10, 24, 23, 1, 4294967295, 4294967295, 2, 11, 8, 24, 1, 4294967295, 4294967295, 7, 11, 24, 25, 2, 4294967295, 4294967295, 2, 12, 8, 27, 1, 4294967295, 4294967295, 7, 12, 24, 28, 2, 4294967295, 4294967295, 2, 13, 8, 30, 1, 4294967295, 4294967295, 7, 13, 24, 31, 4, 4294967295, 4294967295, 2, 14, 8, 35, 1, 4294967295, 4294967295, 7, 14, 24, 36, 2, 4294967295, 4294967295, 2, 15, 8, 38, 1, 4294967295, 4294967295, 7, 15, 24, 39, 1, 4294967295, 4294967295, 2, 16, 8, 40, 1, 4294967295, 4294967295, 7, 16, 24, 41, 1, 4294967295, 4294967295, 2, 17, 8, 42, 1, 4294967295, 4294967295, 7, 17, 24, 43, 2, 4294967295, 4294967295, 2, 18, 8, 45, 1, 4294967295, 4294967295, 7, 18, 24, 46, 1, 4294967295, 4294967295, 2, 19, 8, 47, 1, 4294967295, 4294967295, 7, 19, 24, 48, 2, 4294967295, 4294967295, 2, 20, 8, 50, 1, 4294967295, 4294967295, 7, 20, 24, 51, 2, 4294967295, 4294967295, 2, 21, 8, 53, 1, 4294967295, 4294967295, 7, 21, 24, 54, 3, 4294967295, 4294967295, 2, 22, 8, 57, 1, 4294967295, 4294967295, 7, 22, 24, 58, 1, 4294967295, 4294967295, 2, 23, 8, 59, 1, 4294967295, 4294967295, 7, 23, 24, 60, 1, 4294967295, 4294967295, 2, 24, 8, 61, 1, 4294967295, 4294967295, 7, 24, 24, 62, 1, 4294967295, 4294967295, 2, 25, 8, 63, 1, 4294967295, 4294967295, 7, 25, 24, 64, 1, 4294967295, 4294967295, 2, 26, 8, 65, 1, 4294967295, 4294967295, 7, 26, 24, 66, 1, 4294967295, 4294967295, 2, 27, 8, 67, 1, 4294967295, 4294967295, 7, 27, 24, 68, 2, 4294967295, 4294967295, 2, 28, 8, 70, 1, 4294967295, 4294967295, 7, 28, 24, 71, 7, 4294967295, 4294967295, 2, 29, 8, 78, 1, 4294967295, 4294967295, 7, 29, 24, 79, 18, 4294967295, 4294967295, 1, 0, 8, 97, 1, 4294967295, 4294967295, 1, 0, 8, 98, 1, 4294967295, 4294967295, 5, 0, 8, 99, 2, 63, 4294967295, 8, 0, 8, 101, 1, 4294967295, 4294967295, 10, 0, 8, 102, 2, 4294967295, 4294967295, 12, 0, 8, 104, 1, 4294967295, 66, 9, 0, 8, 105, 1, 4294967295, 4294967295, 1, 0, 32, 106, 1, 4294967295, 4294967295, 1, 0, 8, 107, 1, 4294967295, 4294967295, 1, 1, 32, 108, 1, 4294967295, 4294967295, 1, 1, 8, 109, 1, 4294967295, 4294967295, 1, 1, 32, 110, 1, 4294967295, 4294967295, 1, 1, 8, 111, 1, 4294967295, 4294967295, 5, 1, 8, 112, 1, 74, 4294967295, 8, 1, 8, 113, 1, 4294967295, 4294967295, 10, 1, 8, 114, 2, 4294967295, 4294967295, 12, 1, 8, 116, 1, 4294967295, 77, 9, 1, 8, 117, 1, 4294967295, 4294967295, 1, 1, 32, 118, 1, 4294967295, 4294967295, 1, 1, 8, 119, 1, 4294967295, 4294967295, 1, 2, 8, 120, 1, 4294967295, 4294967295, 1, 2, 8, 121, 1, 4294967295, 4294967295, 1, 2, 8, 122, 1, 4294967295, 4294967295, 1, 2, 8, 123, 1, 4294967295, 4294967295, 1, 2, 8, 124, 1, 4294967295, 4294967295, 1, 2, 8, 125, 1, 4294967295, 4294967295, 1, 2, 8, 126, 1, 4294967295, 4294967295, 1, 2, 8, 127, 1, 4294967295, 4294967295, 1, 2, 8, 128, 1, 4294967295, 4294967295, 1, 2, 8, 129, 1, 4294967295, 4294967295, 3, 2, 8, 130, 10, 91, 4294967295, 8, 2, 8, 140, 1, 4294967295, 4294967295, 1, 3, 32, 141, 1, 4294967295, 4294967295, 1, 3, 8, 142, 1, 4294967295, 4294967295, 1, 3, 8, 143, 1, 4294967295, 4294967295, 1, 4, 8, 144, 1, 4294967295, 4294967295, 1, 4, 32, 145, 1, 4294967295, 4294967295, 1, 4, 8, 146, 1, 4294967295, 4294967295, 5, 4, 8, 147, 1, 99, 4294967295, 8, 4, 8, 148, 1, 4294967295, 4294967295, 10, 4, 8, 149, 2, 4294967295, 4294967295, 12, 4, 8, 151, 1, 4294967295, 102, 9, 4, 8, 152, 1, 4294967295, 4294967295, 1, 5, 8, 153, 1, 4294967295, 4294967295, 1, 5, 32, 154, 1, 4294967295, 4294967295, 1, 5, 8, 155, 1, 4294967295, 4294967295, 5, 5, 8, 156, 1, 107, 4294967295, 8, 5, 8, 157, 1, 4294967295, 4294967295, 10, 5, 8, 158, 2, 4294967295, 4294967295, 12, 5, 8, 160, 1, 4294967295, 110, 9, 5, 8, 161, 1, 4294967295, 4294967295, 1, 6, 32, 162, 1, 4294967295, 4294967295, 1, 6, 8, 163, 1, 4294967295, 4294967295, 1, 6, 32, 164, 1, 4294967295, 4294967295, 1, 6, 8, 165, 1, 4294967295, 4294967295, 1, 6, 8, 166, 1, 4294967295, 4294967295, 1, 6, 32, 167, 1, 4294967295, 4294967295, 3, 6, 8, 168, 2, 118, 4294967295, 8, 6, 8, 170, 1, 4294967295, 4294967295, 3, 6, 8, 171, 2, 120, 4294967295, 8, 6, 8, 173, 1, 4294967295, 4294967295, 1, 7, 32, 174, 1, 4294967295, 4294967295, 1, 7, 32, 175, 1, 4294967295, 4294967295, 1, 7, 8, 176, 1, 4294967295, 4294967295, 5, 7, 8, 177, 1, 125, 4294967295, 8, 7, 8, 178, 1, 4294967295, 4294967295, 10, 7, 8, 179, 2, 4294967295, 4294967295, 12, 7, 8, 181, 1, 4294967295, 128, 9, 7, 8, 182, 1, 4294967295, 4294967295, 1, 7, 32, 183, 1, 4294967295, 4294967295, 1, 7, 8, 184, 1, 4294967295, 4294967295, 1, 8, 32, 185, 1, 4294967295, 4294967295, 1, 8, 8, 186, 1, 4294967295, 4294967295, 1, 8, 8, 187, 1, 4294967295, 4294967295, 1, 8, 32, 188, 1, 4294967295, 4294967295, 1, 8, 8, 189, 1, 4294967295, 4294967295, 5, 8, 8, 190, 1, 137, 4294967295, 8, 8, 8, 191, 1, 4294967295, 4294967295, 10, 8, 8, 192, 2, 4294967295, 4294967295, 12, 8, 8, 194, 1, 4294967295, 140, 9, 8, 8, 195, 1, 4294967295, 4294967295, 3, 8, 8, 196, 2, 142, 4294967295, 8, 8, 8, 198, 1, 4294967295, 4294967295, 1, 9, 32, 199, 1, 4294967295, 4294967295, 1, 9, 8, 200, 1, 4294967295, 4294967295, 1, 9, 8, 201, 1, 4294967295, 4294967295, 1, 10, 32, 202, 1, 4294967295, 4294967295, 1, 10, 32, 203, 1, 4294967295, 4294967295, 1, 10, 8, 204, 1, 4294967295, 4294967295, 1, 10, 8, 205, 1, 4294967295, 4294967295, 1, 11, 32, 206, 1, 4294967295, 4294967295, 1, 11, 8, 207, 1, 4294967295, 4294967295, 1, 11, 32, 208, 1, 4294967295, 4294967295, 1, 11, 32, 209, 1, 4294967295, 4294967295, 3, 11, 8, 210, 2, 155, 4294967295, 8, 11, 8, 212, 1, 4294967295, 4294967295, 1, 11, 8, 213, 1, 4294967295, 4294967295, 1, 11, 8, 214, 1, 4294967295, 4294967295, 3, 11, 8, 215, 2, 159, 4294967295, 8, 11, 8, 217, 1, 4294967295, 4294967295, 1, 12, 8, 218, 1, 4294967295, 4294967295, 1, 12, 32, 219, 1, 4294967295, 4294967295, 1, 12, 8, 220, 1, 4294967295, 4294967295, 5, 12, 8, 221, 1, 164, 4294967295, 8, 12, 8, 222, 1, 4294967295, 4294967295, 10, 12, 8, 223, 2, 4294967295, 4294967295, 12, 12, 8, 225, 1, 4294967295, 167, 9, 12, 8, 226, 1, 4294967295, 4294967295, 1, 13, 32, 227, 1, 4294967295, 4294967295, 1, 13, 8, 228, 1, 4294967295, 4294967295, 1, 13, 32, 229, 1, 4294967295, 4294967295, 1, 13, 8, 230, 1, 4294967295, 4294967295, 1, 13, 8, 231, 1, 4294967295, 4294967295, 1, 13, 8, 232, 1, 4294967295, 4294967295, 1, 13, 32, 233, 1, 4294967295, 4294967295, 1, 13, 32, 234, 1, 4294967295, 4294967295, 1, 13, 32, 235, 1, 4294967295, 4294967295, 1, 13, 8, 236, 1, 4294967295, 4294967295, 3, 13, 8, 237, 3, 179, 4294967295, 8, 13, 8, 240, 1, 4294967295, 4294967295, 3, 13, 8, 241, 3, 181, 4294967295, 8, 13, 8, 244, 1, 4294967295, 4294967295, 1, 14, 32, 245, 1, 4294967295, 4294967295, 1, 14, 8, 246, 1, 4294967295, 4294967295, 1, 14, 32, 247, 1, 4294967295, 4294967295, 1, 14, 8, 248, 1, 4294967295, 4294967295, 5, 14, 8, 249, 1, 187, 4294967295, 8, 14, 8, 250, 1, 4294967295, 4294967295, 10, 14, 8, 251, 2, 4294967295, 4294967295, 12, 14, 8, 253, 1, 4294967295, 190, 9, 14, 8, 254, 1, 4294967295, 4294967295, 1, 14, 32, 255, 1, 4294967295, 4294967295, 3, 14, 8, 256, 2, 193, 4294967295, 8, 14, 8, 258, 1, 4294967295, 4294967295, 3, 14, 8, 259, 2, 195, 4294967295, 8, 14, 8, 261, 1, 4294967295, 4294967295, 1, 14, 32, 262, 1, 4294967295, 4294967295, 1, 14, 8, 263, 1, 4294967295, 4294967295, 1, 15, 32, 264, 1, 4294967295, 4294967295, 1, 15, 32, 265, 1, 4294967295, 4294967295, 1, 15, 8, 266, 1, 4294967295, 4294967295, 1, 16, 32, 267, 1, 4294967295, 4294967295, 1, 16, 8, 268, 1, 4294967295, 4294967295, 1, 16, 32, 269, 1, 4294967295, 4294967295, 1, 16, 8, 270, 1, 4294967295, 4294967295, 1, 16, 8, 271, 1, 4294967295, 4294967295, 1, 17, 8, 272, 1, 4294967295, 4294967295, 1, 17, 32, 273, 1, 4294967295, 4294967295, 1, 17, 8, 274, 1, 4294967295, 4294967295, 1, 17, 32, 275, 1, 4294967295, 4294967295, 1, 17, 32, 276, 1, 4294967295, 4294967295, 1, 17, 32, 277, 1, 4294967295, 4294967295, 3, 17, 8, 278, 2, 213, 4294967295, 8, 17, 8, 280, 1, 4294967295, 4294967295, 1, 18, 32, 281, 1, 4294967295, 4294967295, 1, 18, 8, 282, 1, 4294967295, 4294967295, 1, 18, 32, 283, 1, 4294967295, 4294967295, 1, 18, 32, 284, 1, 4294967295, 4294967295, 3, 18, 8, 285, 2, 219, 4294967295, 8, 18, 8, 287, 1, 4294967295, 4294967295, 1, 19, 8, 288, 1, 4294967295, 4294967295, 1, 19, 32, 289, 1, 4294967295, 4294967295, 1, 19, 8, 290, 1, 4294967295, 4294967295, 5, 19, 8, 291, 1, 224, 4294967295, 8, 19, 8, 292, 1, 4294967295, 4294967295, 10, 19, 8, 293, 2, 4294967295, 4294967295, 12, 19, 8, 295, 1, 4294967295, 227, 9, 19, 8, 296, 1, 4294967295, 4294967295, 1, 20, 8, 297, 1, 4294967295, 4294967295, 1, 20, 32, 298, 1, 4294967295, 4294967295, 1, 20, 8, 299, 1, 4294967295, 4294967295, 5, 20, 8, 300, 1, 232, 4294967295, 8, 20, 8, 301, 1, 4294967295, 4294967295, 10, 20, 8, 302, 2, 4294967295, 4294967295, 12, 20, 8, 304, 1, 4294967295, 235, 9, 20, 8, 305, 1, 4294967295, 4294967295, 1, 21, 32, 306, 1, 4294967295, 4294967295, 1, 21, 8, 307, 1, 4294967295, 4294967295, 1, 21, 32, 308, 1, 4294967295, 4294967295, 1, 21, 8, 309, 1, 4294967295, 4294967295, 1, 21, 32, 310, 1, 4294967295, 4294967295, 1, 21, 8, 311, 1, 4294967295, 4294967295, 1, 21, 8, 312, 1, 4294967295, 4294967295, 3, 21, 8, 313, 3, 244, 4294967295, 8, 21, 8, 316, 1, 4294967295, 4294967295, 1, 22, 8, 317, 1, 4294967295, 4294967295, 1, 22, 8, 318, 1, 4294967295, 4294967295, 3, 22, 8, 319, 2, 248, 4294967295, 8, 22, 8, 321, 1, 4294967295, 4294967295, 1, 22, 32, 322, 1, 4294967295, 4294967295, 3, 22, 8, 323, 2, 251, 4294967295, 8, 22, 8, 325, 1, 4294967295, 4294967295, 1, 22, 32, 326, 1, 4294967295, 4294967295, 1, 22, 8, 327, 1, 4294967295, 4294967295, 1, 22, 32, 328, 1, 4294967295, 4294967295, 3, 22, 8, 329, 2, 256, 4294967295, 8, 22, 8, 331, 1, 4294967295, 4294967295, 1, 22, 32, 332, 1, 4294967295, 4294967295, 1, 22, 32, 333, 1, 4294967295, 4294967295, 1, 22, 32, 334, 1, 4294967295, 4294967295, 3, 22, 8, 335, 2, 261, 4294967295, 8, 22, 8, 337, 1, 4294967295, 4294967295, 1, 22, 32, 338, 1, 4294967295, 4294967295, 1, 22, 32, 339, 1, 4294967295, 4294967295, 1, 22, 8, 340, 1, 4294967295, 4294967295, 1, 22, 8, 341, 1, 4294967295, 4294967295, 3, 22, 8, 342, 3, 267, 4294967295, 8, 22, 8, 345, 1, 4294967295, 4294967295, 1, 22, 32, 346, 1, 4294967295, 4294967295, 1, 22, 8, 347, 1, 4294967295, 4294967295, 3, 22, 8, 348, 4, 271, 4294967295, 8, 22, 8, 352, 1, 4294967295, 4294967295, 1, 23, 8, 353, 1, 4294967295, 4294967295, 1, 23, 32, 354, 1, 4294967295, 4294967295, 1, 23, 8, 355, 1, 4294967295, 4294967295, 1, 23, 8, 356, 1, 4294967295, 4294967295, 1, 24, 32, 357, 1, 4294967295, 4294967295, 1, 24, 32, 358, 1, 4294967295, 4294967295, 1, 24, 32, 359, 1, 4294967295, 4294967295, 1, 24, 32, 360, 1, 4294967295, 4294967295, 1, 24, 8, 361, 1, 4294967295, 4294967295, 1, 25, 32, 362, 1, 4294967295, 4294967295, 1, 25, 8, 363, 1, 4294967295, 4294967295, 1, 25, 32, 364, 1, 4294967295, 4294967295, 1, 25, 8, 365, 1, 4294967295, 4294967295, 5, 25, 8, 366, 1, 286, 4294967295, 8, 25, 8, 367, 1, 4294967295, 4294967295, 10, 25, 8, 368, 2, 4294967295, 4294967295, 12, 25, 8, 370, 1, 4294967295, 289, 9, 25, 8, 371, 1, 4294967295, 4294967295, 1, 26, 32, 372, 1, 4294967295, 4294967295, 1, 26, 8, 373, 1, 4294967295, 4294967295, 1, 26, 8, 374, 1, 4294967295, 4294967295, 1, 26, 32, 375, 1, 4294967295, 4294967295, 1, 26, 8, 376, 1, 4294967295, 4294967295, 5, 26, 8, 377, 1, 296, 4294967295, 8, 26, 8, 378, 1, 4294967295, 4294967295, 10, 26, 8, 379, 2, 4294967295, 4294967295, 12, 26, 8, 381, 1, 4294967295, 299, 9, 26, 8, 382, 1, 4294967295, 4294967295, 1, 27, 8, 383, 1, 4294967295, 4294967295, 1, 27, 32, 384, 1, 4294967295, 4294967295, 1, 27, 8, 385, 1, 4294967295, 4294967295, 1, 27, 32, 386, 1, 4294967295, 4294967295, 1, 27, 8, 387, 1, 4294967295, 4294967295, 5, 27, 8, 388, 1, 306, 4294967295, 8, 27, 8, 389, 1, 4294967295, 4294967295, 10, 27, 8, 390, 2, 4294967295, 4294967295, 12, 27, 8, 392, 1, 4294967295, 309, 9, 27, 8, 393, 1, 4294967295, 4294967295, 3, 27, 8, 394, 2, 311, 4294967295, 8, 27, 8, 396, 1, 4294967295, 4294967295, 1, 27, 32, 397, 1, 4294967295, 4294967295, 1, 27, 8, 398, 1, 4294967295, 4294967295, 1, 28, 32, 399, 1, 4294967295, 4294967295, 1, 28, 32, 400, 1, 4294967295, 4294967295, 1, 28, 32, 401, 1, 4294967295, 4294967295, 1, 28, 8, 402, 1, 4294967295, 4294967295, 3, 28, 8, 403, 4, 319, 4294967295, 8, 28, 8, 407, 1, 4294967295, 4294967295, 1, 29, 32, 408, 1, 4294967295, 4294967295, 1, 29, 8, 409, 1, 4294967295, 4294967295, 1, 29, 0, 410, 0, 4294967295, 4294967295, 1, 64, 0, 0, 0, 1, 69, 0, 0, 0, 1, 63, 0, 0, 0, 1, 90, 0, 0, 0, 1, 74, 0, 0, 0, 1, 92, 0, 0, 0, 1, 91, 0, 0, 0, 1, 95, 0, 0, 0, 1, 94, 0, 0, 0, 1, 113, 0, 0, 0, 1, 103, 0, 0, 0, 1, 100, 0, 0, 0, 1, 99, 0, 0, 0, 1, 119, 0, 0, 0, 1, 108, 0, 0, 0, 1, 107, 0, 0, 0, 1, 121, 0, 0, 0, 1, 91, 0, 0, 0, 1, 141, 0, 0, 0, 1, 125, 0, 0, 0, 1, 143, 0, 0, 0, 1, 91, 0, 0, 0, 1, 146, 0, 0, 0, 1, 91, 0, 0, 0, 1, 150, 0, 0, 0, 1, 63, 0, 0, 0, 1, 91, 0, 0, 0, 1, 160, 0, 0, 0, 1, 158, 0, 0, 0, 1, 170, 0, 0, 0, 1, 180, 0, 0, 0, 1, 165, 0, 0, 0, 1, 164, 0, 0, 0, 1, 271, 0, 0, 0, 1, 267, 0, 0, 0, 1, 182, 0, 0, 0, 1, 181, 0, 0, 0, 1, 179, 0, 0, 0, 1, 198, 0, 0, 0, 1, 159, 0, 0, 0, 1, 201, 0, 0, 0, 1, 91, 0, 0, 0, 1, 206, 0, 0, 0, 1, 205, 0, 0, 0, 1, 248, 0, 0, 0, 1, 214, 0, 0, 0, 1, 91, 0, 0, 0, 1, 220, 0, 0, 0, 1, 218, 0, 0, 0, 1, 240, 0, 0, 0, 1, 228, 0, 0, 0, 1, 225, 0, 0, 0, 1, 224, 0, 0, 0, 1, 243, 0, 0, 0, 1, 233, 0, 0, 0, 1, 232, 0, 0, 0, 1, 244, 0, 0, 0, 1, 247, 0, 0, 0, 1, 244, 0, 0, 0, 1, 272, 0, 0, 0, 1, 267, 0, 0, 0, 1, 276, 0, 0, 0, 1, 91, 0, 0, 0, 1, 281, 0, 0, 0, 1, 91, 0, 0, 0, 1, 290, 0, 0, 0, 1, 91, 0, 0, 0, 1, 300, 0, 0, 0, 1, 297, 0, 0, 0, 1, 296, 0, 0, 0, 1, 318, 0, 0, 0, 1, 138, 0, 0, 0, 1, 137, 0, 0, 0, 1, 188, 0, 0, 0, 1, 187, 0, 0, 0, 1, 271, 0, 0, 0, 1, 307, 0, 0, 0, 1, 306, 0, 0, 0, 1, 320, 0, 0, 0, 1, 71, 0, 0, 0, 1, 117, 0, 0, 0, 1, 133, 0, 0, 0, 1, 145, 0, 0, 0, 1, 149, 0, 0, 0, 1, 152, 0, 0, 0, 1, 178, 0, 0, 0, 1, 203, 0, 0, 0, 1, 207, 0, 0, 0, 1, 212, 0, 0, 0, 1, 248, 0, 0, 0, 1, 273, 0, 0, 0, 1, 275, 0, 0, 0, 1, 287, 0, 0, 0, 1, 286, 0, 0, 0, 1, 292, 0, 0, 0, 1, 301, 0, 0, 0, 1, 319, 0, 0, 0, 3, 2, 1, 63, 0, 3, 22, 11, 63, 0, 1, 60, 0, 0, 0, 1, 61, 0, 0, 0, 1, 66, 0, 0, 0, 1, 62, 0, 0, 0, 1, 65, 0, 0, 0, 1, 67, 0, 0, 0, 1, 64, 0, 0, 0, 5, 68, 4294967295, 0, 0, 1, 1, 0, 0, 0, 5, 70, 1, 0, 0, 3, 58, 29, 71, 0, 5, 75, 26, 0, 0, 3, 4, 2, 74, 0, 1, 72, 0, 0, 0, 1, 77, 0, 0, 0, 1, 73, 0, 0, 0, 1, 76, 0, 0, 0, 1, 78, 0, 0, 0, 1, 75, 0, 0, 0, 5, 79, 27, 0, 0, 1, 3, 0, 0, 0, 259, 6, 3, 91, 0, 259, 14, 7, 91, 0, 259, 18, 9, 91, 0, 259, 20, 10, 91, 0, 259, 22, 11, 91, 0, 259, 32, 16, 91, 0, 259, 36, 18, 91, 0, 259, 48, 24, 91, 0, 259, 50, 25, 91, 0, 259, 52, 26, 91, 0, 1, 80, 0, 0, 0, 1, 81, 0, 0, 0, 1, 82, 0, 0, 0, 1, 83, 0, 0, 0, 1, 84, 0, 0, 0, 1, 85, 0, 0, 0, 1, 86, 0, 0, 0, 1, 87, 0, 0, 0, 1, 88, 0, 0, 0, 1, 89, 0, 0, 0, 1, 5, 0, 0, 0, 5, 93, 2, 0, 0, 259, 8, 4, 94, 0, 1, 7, 0, 0, 0, 3, 10, 5, 100, 0, 5, 97, 13, 0, 0, 3, 10, 5, 99, 0, 1, 96, 0, 0, 0, 1, 102, 0, 0, 0, 1, 98, 0, 0, 0, 1, 101, 0, 0, 0, 1, 9, 0, 0, 0, 1, 100, 0, 0, 0, 3, 12, 6, 108, 0, 5, 105, 12, 0, 0, 3, 12, 6, 107, 0, 1, 104, 0, 0, 0, 1, 110, 0, 0, 0, 1, 106, 0, 0, 0, 1, 109, 0, 0, 0, 1, 11, 0, 0, 0, 1, 108, 0, 0, 0, 5, 112, 28, 0, 0, 3, 8, 4, 113, 0, 5, 114, 29, 0, 0, 1, 120, 0, 0, 0, 3, 58, 29, 117, 0, 7, 118, 0, 0, 0, 1, 116, 0, 0, 0, 1, 118, 0, 0, 0, 1, 120, 0, 0, 0, 1, 111, 0, 0, 0, 1, 115, 0, 0, 0, 1, 13, 0, 0, 0, 5, 122, 3, 0, 0, 5, 126, 26, 0, 0, 3, 16, 8, 125, 0, 1, 123, 0, 0, 0, 1, 128, 0, 0, 0, 1, 124, 0, 0, 0, 1, 127, 0, 0, 0, 1, 129, 0, 0, 0, 1, 126, 0, 0, 0, 5, 130, 27, 0, 0, 1, 15, 0, 0, 0, 5, 142, 4, 0, 0, 3, 58, 29, 133, 0, 3, 56, 28, 138, 0, 5, 135, 32, 0, 0, 3, 56, 28, 137, 0, 1, 134, 0, 0, 0, 1, 140, 0, 0, 0, 1, 136, 0, 0, 0, 1, 139, 0, 0, 0, 1, 142, 0, 0, 0, 1, 138, 0, 0, 0, 1, 131, 0, 0, 0, 1, 132, 0, 0, 0, 1, 17, 0, 0, 0, 5, 144, 20, 0, 0, 259, 58, 29, 145, 0, 1, 19, 0, 0, 0, 5, 147, 21, 0, 0, 5, 148, 22, 0, 0, 259, 58, 29, 149, 0, 1, 21, 0, 0, 0, 5, 151, 5, 0, 0, 3, 58, 29, 152, 0, 5, 154, 36, 0, 0, 5, 155, 6, 0, 0, 1, 153, 0, 0, 0, 1, 155, 0, 0, 0, 1, 156, 0, 0, 0, 3, 24, 12, 158, 0, 259, 30, 15, 159, 0, 1, 157, 0, 0, 0, 1, 159, 0, 0, 0, 1, 23, 0, 0, 0, 3, 26, 13, 165, 0, 7, 162, 1, 0, 0, 3, 26, 13, 164, 0, 1, 161, 0, 0, 0, 1, 167, 0, 0, 0, 1, 163, 0, 0, 0, 1, 166, 0, 0, 0, 1, 25, 0, 0, 0, 1, 165, 0, 0, 0, 5, 169, 28, 0, 0, 3, 24, 12, 170, 0, 5, 171, 29, 0, 0, 1, 181, 0, 0, 0, 259, 28, 14, 181, 0, 3, 58, 29, 178, 0, 5, 175, 28, 0, 0, 5, 176, 46, 0, 0, 5, 179, 29, 0, 0, 259, 28, 14, 179, 0, 1, 174, 0, 0, 0, 1, 177, 0, 0, 0, 1, 179, 0, 0, 0, 1, 181, 0, 0, 0, 1, 168, 0, 0, 0, 1, 172, 0, 0, 0, 1, 173, 0, 0, 0, 1, 27, 0, 0, 0, 5, 194, 30, 0, 0, 3, 56, 28, 188, 0, 5, 185, 32, 0, 0, 3, 56, 28, 187, 0, 1, 184, 0, 0, 0, 1, 190, 0, 0, 0, 1, 186, 0, 0, 0, 1, 189, 0, 0, 0, 1, 192, 0, 0, 0, 1, 188, 0, 0, 0, 5, 193, 32, 0, 0, 1, 191, 0, 0, 0, 1, 193, 0, 0, 0, 1, 195, 0, 0, 0, 1, 183, 0, 0, 0, 1, 195, 0, 0, 0, 1, 196, 0, 0, 0, 5, 197, 31, 0, 0, 1, 29, 0, 0, 0, 5, 199, 7, 0, 0, 5, 200, 44, 0, 0, 1, 31, 0, 0, 0, 5, 202, 8, 0, 0, 3, 58, 29, 203, 0, 5, 204, 36, 0, 0, 259, 34, 17, 205, 0, 1, 33, 0, 0, 0, 3, 58, 29, 207, 0, 5, 208, 33, 0, 0, 3, 58, 29, 212, 0, 5, 210, 28, 0, 0, 5, 211, 46, 0, 0, 5, 213, 29, 0, 0, 1, 209, 0, 0, 0, 1, 213, 0, 0, 0, 1, 35, 0, 0, 0, 5, 215, 9, 0, 0, 3, 38, 19, 218, 0, 5, 217, 25, 0, 0, 5, 219, 46, 0, 0, 1, 216, 0, 0, 0, 1, 219, 0, 0, 0, 1, 37, 0, 0, 0, 3, 40, 20, 225, 0, 5, 222, 13, 0, 0, 3, 40, 20, 224, 0, 1, 221, 0, 0, 0, 1, 227, 0, 0, 0, 1, 223, 0, 0, 0, 1, 226, 0, 0, 0, 1, 39, 0, 0, 0, 1, 225, 0, 0, 0, 3, 42, 21, 233, 0, 5, 230, 12, 0, 0, 3, 42, 21, 232, 0, 1, 229, 0, 0, 0, 1, 235, 0, 0, 0, 1, 231, 0, 0, 0, 1, 234, 0, 0, 0, 1, 41, 0, 0, 0, 1, 233, 0, 0, 0, 5, 237, 14, 0, 0, 259, 42, 21, 244, 0, 5, 239, 28, 0, 0, 3, 38, 19, 240, 0, 5, 241, 29, 0, 0, 1, 244, 0, 0, 0, 259, 44, 22, 244, 0, 1, 236, 0, 0, 0, 1, 238, 0, 0, 0, 1, 242, 0, 0, 0, 1, 43, 0, 0, 0, 3, 34, 17, 248, 0, 3, 58, 29, 248, 0, 1, 245, 0, 0, 0, 1, 246, 0, 0, 0, 1, 270, 0, 0, 0, 5, 251, 14, 0, 0, 1, 249, 0, 0, 0, 1, 251, 0, 0, 0, 1, 252, 0, 0, 0, 5, 253, 15, 0, 0, 259, 26, 13, 271, 0, 5, 256, 14, 0, 0, 1, 254, 0, 0, 0, 1, 256, 0, 0, 0, 1, 257, 0, 0, 0, 5, 258, 16, 0, 0, 5, 271, 47, 0, 0, 5, 261, 14, 0, 0, 1, 259, 0, 0, 0, 1, 261, 0, 0, 0, 1, 262, 0, 0, 0, 5, 266, 17, 0, 0, 5, 267, 46, 0, 0, 259, 46, 23, 267, 0, 259, 26, 13, 267, 0, 1, 263, 0, 0, 0, 1, 264, 0, 0, 0, 1, 265, 0, 0, 0, 1, 271, 0, 0, 0, 7, 269, 2, 0, 0, 259, 56, 28, 271, 0, 1, 250, 0, 0, 0, 1, 255, 0, 0, 0, 1, 260, 0, 0, 0, 1, 268, 0, 0, 0, 1, 45, 0, 0, 0, 3, 58, 29, 273, 0, 5, 274, 33, 0, 0, 259, 58, 29, 275, 0, 1, 47, 0, 0, 0, 5, 277, 23, 0, 0, 5, 278, 46, 0, 0, 5, 279, 24, 0, 0, 5, 280, 46, 0, 0, 1, 49, 0, 0, 0, 5, 282, 10, 0, 0, 3, 58, 29, 287, 0, 5, 284, 32, 0, 0, 3, 58, 29, 286, 0, 1, 283, 0, 0, 0, 1, 289, 0, 0, 0, 1, 285, 0, 0, 0, 1, 288, 0, 0, 0, 1, 51, 0, 0, 0, 1, 287, 0, 0, 0, 5, 291, 11, 0, 0, 3, 58, 29, 292, 0, 3, 54, 27, 297, 0, 5, 294, 32, 0, 0, 3, 54, 27, 296, 0, 1, 293, 0, 0, 0, 1, 299, 0, 0, 0, 1, 295, 0, 0, 0, 1, 298, 0, 0, 0, 1, 53, 0, 0, 0, 1, 297, 0, 0, 0, 3, 58, 29, 301, 0, 5, 310, 28, 0, 0, 3, 56, 28, 307, 0, 5, 304, 32, 0, 0, 3, 56, 28, 306, 0, 1, 303, 0, 0, 0, 1, 309, 0, 0, 0, 1, 305, 0, 0, 0, 1, 308, 0, 0, 0, 1, 311, 0, 0, 0, 1, 307, 0, 0, 0, 1, 302, 0, 0, 0, 1, 311, 0, 0, 0, 1, 312, 0, 0, 0, 5, 313, 29, 0, 0, 1, 55, 0, 0, 0, 5, 319, 46, 0, 0, 5, 319, 44, 0, 0, 5, 319, 45, 0, 0, 259, 58, 29, 319, 0, 1, 314, 0, 0, 0, 1, 315, 0, 0, 0, 1, 316, 0, 0, 0, 1, 317, 0, 0, 0, 1, 57, 0, 0, 0, 7, 321, 3, 0, 0, 1, 59, 0, 0, 0, 0, 2, 1, 0, 2, 2, 1, 1, 2, 2, 3, 2, 1, 4, 2, 5, 2, 1, 6, 2, 44, 44, 46, 46, 34, 35, 18, 19, 37, 42, 20, 25, 43, 43, 0, 20480, 0, 0, 0, 12, 0, 0, 786432, 2016, 0, 0, 66060288, 2048, 0, 0, 62, 64, 75, 90, 100, 108, 117, 119, 126, 138, 141, 154, 158, 165, 178, 180, 188, 192, 194, 212, 218, 225, 233, 243, 247, 250, 255, 260, 266, 270, 287, 297, 307, 310, 318, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30, 32, 34, 36, 38, 40, 42, 44, 46, 48, 50, 52, 54, 56, 58, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31, 33, 35, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59];
 static ATN_CELL: OnceLock<ParserAtn> = OnceLock::new();
 
 /// Validates and caches the packed grammar ATN for all parser instances.
@@ -1065,6 +1205,8 @@ antlr4_runtime::__antlr4_rust_parser_entry_points! {
 /// - `scope_atom()`
 /// - `channel()`
 /// - `setting()`
+/// - `policy_mode()`
+/// - `deny()`
 /// - `set()`
 /// - `set_sum()`
 /// - `set_atom()`
@@ -1078,10 +1220,12 @@ antlr4_runtime::__antlr4_rust_parser_entry_points! {
 /// - `negation()`
 /// - `comparison()`
 /// - `detector()`
+/// - `rewrite()`
 /// - `reveal()`
 /// - `test()`
 /// - `request()`
 /// - `literal()`
+/// - `word()`
 #[derive(Debug)]
 pub struct ZkmbParser<L, H = antlr4_runtime::NoSemanticHooks>
 where
@@ -1120,7 +1264,7 @@ where
         }
     }
 
-    const __GENERATED_RULE_BODIES: [Option<antlr4_runtime::generated::GeneratedRuleBody<Self>>; 26] = [
+    const __GENERATED_RULE_BODIES: [Option<antlr4_runtime::generated::GeneratedRuleBody<Self>>; 30] = [
         Some(Self::parse_generated_rule_0),
         Some(Self::parse_generated_rule_1),
         Some(Self::parse_generated_rule_2),
@@ -1147,6 +1291,10 @@ where
         Some(Self::parse_generated_rule_23),
         Some(Self::parse_generated_rule_24),
         Some(Self::parse_generated_rule_25),
+        Some(Self::parse_generated_rule_26),
+        Some(Self::parse_generated_rule_27),
+        Some(Self::parse_generated_rule_28),
+        Some(Self::parse_generated_rule_29),
     ];
 
     #[allow(dead_code)]
@@ -1173,20 +1321,43 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                let mut __loop_iter_55 = false;
+                let mut __loop_iter_64 = false;
                 loop {
-                    self.base.sync_into(atn(), 55, &mut __ctx, __loop_iter_55, &mut __sync_error)?;
+                    self.base.sync_into(atn(), 64, &mut __ctx, __loop_iter_64, &mut __sync_error)?;
                     let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                     let __prediction = match self.base.la(1) {
-                        1 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        1 | 5 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                         -1 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                         _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     };
-                    self.base.record_generated_prediction_diagnostic(atn(), 55, &__prediction);
+                    self.base.record_generated_prediction_diagnostic(atn(), 64, &__prediction);
                     match __prediction.alt {
                         1 => {
-                            __loop_iter_55 = true;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 52isize, self.dispatch_generated_rule(1, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            __loop_iter_64 = true;
+                            let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                            let __prediction = match self.base.la(1) {
+                                1 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                5 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                _ => {
+                                    self.base.sync_into(atn(), 62, &mut __ctx, false, &mut __sync_error)?;
+                                    __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                                    match self.base.la(1) {
+                                        1 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                        5 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                                    }
+                                }
+                            };
+                            self.base.record_generated_prediction_diagnostic(atn(), 62, &__prediction);
+                            match __prediction.alt {
+                                1 => {
+                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 60isize, self.dispatch_generated_rule(1, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                                }
+                                2 => {
+                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 61isize, self.dispatch_generated_rule(11, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                                }
+                                _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                            }
                         }
                         2 => {
                             break;
@@ -1194,7 +1365,7 @@ where
                         _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     }
                 }
-                self.base.match_token_into(-1, 59, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(-1, 68, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -1210,23 +1381,23 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(1, 61, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(37, 62, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(20, 66, atn(), &mut __ctx, &mut __consumed_eof)?;
-                let mut __loop_iter_66 = false;
+                self.base.match_token_into(1, 70, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 70isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(26, 75, atn(), &mut __ctx, &mut __consumed_eof)?;
+                let mut __loop_iter_75 = false;
                 loop {
-                    self.base.sync_into(atn(), 66, &mut __ctx, __loop_iter_66, &mut __sync_error)?;
+                    self.base.sync_into(atn(), 75, &mut __ctx, __loop_iter_75, &mut __sync_error)?;
                     let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                     let __prediction = match self.base.la(1) {
-                        2..=3 | 5 | 8..=11 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        21 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        2..=3 | 5 | 8..=11 | 20..=21 | 23 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        27 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                         _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     };
-                    self.base.record_generated_prediction_diagnostic(atn(), 66, &__prediction);
+                    self.base.record_generated_prediction_diagnostic(atn(), 75, &__prediction);
                     match __prediction.alt {
                         1 => {
-                            __loop_iter_66 = true;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 63isize, self.dispatch_generated_rule(2, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            __loop_iter_75 = true;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 72isize, self.dispatch_generated_rule(2, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                         }
                         2 => {
                             break;
@@ -1234,7 +1405,7 @@ where
                         _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     }
                 }
-                self.base.match_token_into(21, 70, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(27, 79, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -1254,48 +1425,63 @@ where
                 let __prediction = match self.base.la(1) {
                     2 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                     3 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    5 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    8 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    9 => antlr4_runtime::ParserAtnPrediction { alt: 5, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    10 => antlr4_runtime::ParserAtnPrediction { alt: 6, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    11 => antlr4_runtime::ParserAtnPrediction { alt: 7, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    20 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    21 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    5 => antlr4_runtime::ParserAtnPrediction { alt: 5, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    8 => antlr4_runtime::ParserAtnPrediction { alt: 6, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    9 => antlr4_runtime::ParserAtnPrediction { alt: 7, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    23 => antlr4_runtime::ParserAtnPrediction { alt: 8, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    10 => antlr4_runtime::ParserAtnPrediction { alt: 9, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    11 => antlr4_runtime::ParserAtnPrediction { alt: 10, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                     _ => {
-                        self.base.sync_into(atn(), 78, &mut __ctx, false, &mut __sync_error)?;
+                        self.base.sync_into(atn(), 90, &mut __ctx, false, &mut __sync_error)?;
                         __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                         match self.base.la(1) {
                             2 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                             3 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            5 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            8 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            9 => antlr4_runtime::ParserAtnPrediction { alt: 5, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            10 => antlr4_runtime::ParserAtnPrediction { alt: 6, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            11 => antlr4_runtime::ParserAtnPrediction { alt: 7, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            20 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            21 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            5 => antlr4_runtime::ParserAtnPrediction { alt: 5, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            8 => antlr4_runtime::ParserAtnPrediction { alt: 6, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            9 => antlr4_runtime::ParserAtnPrediction { alt: 7, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            23 => antlr4_runtime::ParserAtnPrediction { alt: 8, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            10 => antlr4_runtime::ParserAtnPrediction { alt: 9, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            11 => antlr4_runtime::ParserAtnPrediction { alt: 10, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                             _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                         }
                     }
                 };
-                self.base.record_generated_prediction_diagnostic(atn(), 78, &__prediction);
+                self.base.record_generated_prediction_diagnostic(atn(), 90, &__prediction);
                 match __prediction.alt {
                     1 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 71isize, self.dispatch_generated_rule(3, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 80isize, self.dispatch_generated_rule(3, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
                     2 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 72isize, self.dispatch_generated_rule(7, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 81isize, self.dispatch_generated_rule(7, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
                     3 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 73isize, self.dispatch_generated_rule(9, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 82isize, self.dispatch_generated_rule(9, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
                     4 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 74isize, self.dispatch_generated_rule(14, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 83isize, self.dispatch_generated_rule(10, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
                     5 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 75isize, self.dispatch_generated_rule(16, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 84isize, self.dispatch_generated_rule(11, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
                     6 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 76isize, self.dispatch_generated_rule(22, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 85isize, self.dispatch_generated_rule(16, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
                     7 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 77isize, self.dispatch_generated_rule(23, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 86isize, self.dispatch_generated_rule(18, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    8 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 87isize, self.dispatch_generated_rule(24, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    9 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 88isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    10 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 89isize, self.dispatch_generated_rule(26, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
                     _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
@@ -1314,8 +1500,8 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(2, 81, atn(), &mut __ctx, &mut __consumed_eof)?;
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 81isize, self.dispatch_generated_rule(4, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(2, 93, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 93isize, self.dispatch_generated_rule(4, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
             }
             success {}
             recovery {}
@@ -1331,22 +1517,22 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 83isize, self.dispatch_generated_rule(5, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                let mut __loop_iter_88 = false;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 95isize, self.dispatch_generated_rule(5, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                let mut __loop_iter_100 = false;
                 loop {
-                    self.base.sync_into(atn(), 88, &mut __ctx, __loop_iter_88, &mut __sync_error)?;
+                    self.base.sync_into(atn(), 100, &mut __ctx, __loop_iter_100, &mut __sync_error)?;
                     let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                     let __prediction = match self.base.la(1) {
                         13 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        2..=3 | 5 | 8..=11 | 21 | 23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        2..=3 | 5 | 8..=11 | 20..=21 | 23 | 27 | 29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                         _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                     };
-                    self.base.record_generated_prediction_diagnostic(atn(), 88, &__prediction);
+                    self.base.record_generated_prediction_diagnostic(atn(), 100, &__prediction);
                     match __prediction.alt {
                         1 => {
-                            __loop_iter_88 = true;
-                            self.base.match_token_into(13, 85, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 85isize, self.dispatch_generated_rule(5, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            __loop_iter_100 = true;
+                            self.base.match_token_into(13, 97, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 97isize, self.dispatch_generated_rule(5, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                         }
                         2 => {
                             break;
@@ -1369,22 +1555,22 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 91isize, self.dispatch_generated_rule(6, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                let mut __loop_iter_96 = false;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 103isize, self.dispatch_generated_rule(6, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                let mut __loop_iter_108 = false;
                 loop {
-                    self.base.sync_into(atn(), 96, &mut __ctx, __loop_iter_96, &mut __sync_error)?;
+                    self.base.sync_into(atn(), 108, &mut __ctx, __loop_iter_108, &mut __sync_error)?;
                     let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                     let __prediction = match self.base.la(1) {
                         12 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        2..=3 | 5 | 8..=11 | 13 | 21 | 23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        2..=3 | 5 | 8..=11 | 13 | 20..=21 | 23 | 27 | 29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                         _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                     };
-                    self.base.record_generated_prediction_diagnostic(atn(), 96, &__prediction);
+                    self.base.record_generated_prediction_diagnostic(atn(), 108, &__prediction);
                     match __prediction.alt {
                         1 => {
-                            __loop_iter_96 = true;
-                            self.base.match_token_into(12, 93, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 93isize, self.dispatch_generated_rule(6, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            __loop_iter_108 = true;
+                            self.base.match_token_into(12, 105, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 105isize, self.dispatch_generated_rule(6, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                         }
                         2 => {
                             break;
@@ -1409,38 +1595,38 @@ where
             body {
                 let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                 let __prediction = match self.base.la(1) {
-                    22 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    37 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    28 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                     _ => {
-                        self.base.sync_into(atn(), 107, &mut __ctx, false, &mut __sync_error)?;
+                        self.base.sync_into(atn(), 119, &mut __ctx, false, &mut __sync_error)?;
                         __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                         match self.base.la(1) {
-                            22 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            37 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            28 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                             _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                         }
                     }
                 };
-                self.base.record_generated_prediction_diagnostic(atn(), 107, &__prediction);
+                self.base.record_generated_prediction_diagnostic(atn(), 119, &__prediction);
                 match __prediction.alt {
                     1 => {
-                        self.base.match_token_into(22, 100, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 100isize, self.dispatch_generated_rule(4, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        self.base.match_token_into(23, 102, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        self.base.match_token_into(28, 112, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 112isize, self.dispatch_generated_rule(4, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        self.base.match_token_into(29, 114, atn(), &mut __ctx, &mut __consumed_eof)?;
                     }
                     2 => {
-                        self.base.match_token_into(37, 105, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        self.base.sync_into(atn(), 105, &mut __ctx, false, &mut __sync_error)?;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 115isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        self.base.sync_into(atn(), 117, &mut __ctx, false, &mut __sync_error)?;
                         let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                         let __prediction = match self.base.la(1) {
-                            38..=39 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            2..=3 | 5 | 8..=13 | 21 | 23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            44 | 46 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            2..=3 | 5 | 8..=13 | 20..=21 | 23 | 27 | 29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                             _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                         };
-                        self.base.record_generated_prediction_diagnostic(atn(), 105, &__prediction);
+                        self.base.record_generated_prediction_diagnostic(atn(), 117, &__prediction);
                         match __prediction.alt {
                             1 => {
-                                self.base.match_set_into(&[(38, 39)], 106, atn(), &mut __ctx, &mut __consumed_eof)?;
+                                self.base.match_set_into(&[(44, 44), (46, 46)], 118, atn(), &mut __ctx, &mut __consumed_eof)?;
                             }
                             2 => {
                             }
@@ -1464,22 +1650,22 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(3, 110, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(20, 114, atn(), &mut __ctx, &mut __consumed_eof)?;
-                let mut __loop_iter_114 = false;
+                self.base.match_token_into(3, 122, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(26, 126, atn(), &mut __ctx, &mut __consumed_eof)?;
+                let mut __loop_iter_126 = false;
                 loop {
-                    self.base.sync_into(atn(), 114, &mut __ctx, __loop_iter_114, &mut __sync_error)?;
+                    self.base.sync_into(atn(), 126, &mut __ctx, __loop_iter_126, &mut __sync_error)?;
                     let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                     let __prediction = match self.base.la(1) {
-                        4 | 37 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        21 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        4 | 20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        27 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                         _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     };
-                    self.base.record_generated_prediction_diagnostic(atn(), 114, &__prediction);
+                    self.base.record_generated_prediction_diagnostic(atn(), 126, &__prediction);
                     match __prediction.alt {
                         1 => {
-                            __loop_iter_114 = true;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 111isize, self.dispatch_generated_rule(8, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            __loop_iter_126 = true;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 123isize, self.dispatch_generated_rule(8, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                         }
                         2 => {
                             break;
@@ -1487,7 +1673,7 @@ where
                         _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     }
                 }
-                self.base.match_token_into(21, 118, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(27, 130, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -1506,40 +1692,40 @@ where
                 let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                 let __prediction = match self.base.la(1) {
                     4 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    37 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                     _ => {
-                        self.base.sync_into(atn(), 129, &mut __ctx, false, &mut __sync_error)?;
+                        self.base.sync_into(atn(), 141, &mut __ctx, false, &mut __sync_error)?;
                         __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                         match self.base.la(1) {
                             4 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            37 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                             _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                         }
                     }
                 };
-                self.base.record_generated_prediction_diagnostic(atn(), 129, &__prediction);
+                self.base.record_generated_prediction_diagnostic(atn(), 141, &__prediction);
                 match __prediction.alt {
                     1 => {
-                        self.base.match_token_into(4, 130, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        self.base.match_token_into(4, 142, atn(), &mut __ctx, &mut __consumed_eof)?;
                     }
                     2 => {
-                        self.base.match_token_into(37, 121, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 121isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        let mut __loop_iter_126 = false;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 132isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 133isize, self.dispatch_generated_rule(28, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        let mut __loop_iter_138 = false;
                         loop {
-                            self.base.sync_into(atn(), 126, &mut __ctx, __loop_iter_126, &mut __sync_error)?;
+                            self.base.sync_into(atn(), 138, &mut __ctx, __loop_iter_138, &mut __sync_error)?;
                             let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                             let __prediction = match self.base.la(1) {
-                                26 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                                4 | 21 | 37 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                32 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                4 | 20..=25 | 27 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                                 _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                             };
-                            self.base.record_generated_prediction_diagnostic(atn(), 126, &__prediction);
+                            self.base.record_generated_prediction_diagnostic(atn(), 138, &__prediction);
                             match __prediction.alt {
                                 1 => {
-                                    __loop_iter_126 = true;
-                                    self.base.match_token_into(26, 123, atn(), &mut __ctx, &mut __consumed_eof)?;
-                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 123isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                                    __loop_iter_138 = true;
+                                    self.base.match_token_into(32, 135, atn(), &mut __ctx, &mut __consumed_eof)?;
+                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 135isize, self.dispatch_generated_rule(28, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                                 }
                                 2 => {
                                     break;
@@ -1565,42 +1751,8 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(5, 132, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(37, 133, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(30, 135, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.sync_into(atn(), 135, &mut __ctx, false, &mut __sync_error)?;
-                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = match self.base.la(1) {
-                    6 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    22 | 24 | 37 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 135, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        self.base.match_token_into(6, 136, atn(), &mut __ctx, &mut __consumed_eof)?;
-                    }
-                    2 => {
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                }
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 137isize, self.dispatch_generated_rule(10, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                self.base.sync_into(atn(), 139, &mut __ctx, false, &mut __sync_error)?;
-                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = match self.base.la(1) {
-                    7 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    2..=3 | 5 | 8..=11 | 21 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 139, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 138isize, self.dispatch_generated_rule(13, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                    }
-                    2 => {
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                }
+                self.base.match_token_into(20, 144, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 144isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
             }
             success {}
             recovery {}
@@ -1616,29 +1768,9 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 141isize, self.dispatch_generated_rule(11, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                let mut __loop_iter_146 = false;
-                loop {
-                    self.base.sync_into(atn(), 146, &mut __ctx, __loop_iter_146, &mut __sync_error)?;
-                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                    let __prediction = match self.base.la(1) {
-                        28..=29 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        2..=3 | 5 | 7..=11 | 21 | 23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    };
-                    self.base.record_generated_prediction_diagnostic(atn(), 146, &__prediction);
-                    match __prediction.alt {
-                        1 => {
-                            __loop_iter_146 = true;
-                            self.base.match_set_into(&[(28, 29)], 143, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 143isize, self.dispatch_generated_rule(11, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        }
-                        2 => {
-                            break;
-                        }
-                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                    }
-                }
+                self.base.match_token_into(21, 147, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(22, 148, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 148isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
             }
             success {}
             recovery {}
@@ -1654,56 +1786,39 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                self.base.match_token_into(5, 151, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 151isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(36, 154, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.sync_into(atn(), 154, &mut __ctx, false, &mut __sync_error)?;
+                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
                 let __prediction = match self.base.la(1) {
-                    22 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    24 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    37 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => {
-                        self.base.sync_into(atn(), 161, &mut __ctx, false, &mut __sync_error)?;
-                        __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        match self.base.la(1) {
-                            22 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            24 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            37 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        }
-                    }
+                    6 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    20..=25 | 28 | 30 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 };
-                self.base.record_generated_prediction_diagnostic(atn(), 161, &__prediction);
+                self.base.record_generated_prediction_diagnostic(atn(), 154, &__prediction);
                 match __prediction.alt {
                     1 => {
-                        self.base.match_token_into(22, 150, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 150isize, self.dispatch_generated_rule(10, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        self.base.match_token_into(23, 152, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        self.base.match_token_into(6, 155, atn(), &mut __ctx, &mut __consumed_eof)?;
                     }
                     2 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 153isize, self.dispatch_generated_rule(12, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                     }
-                    3 => {
-                        self.base.match_token_into(37, 159, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        self.base.sync_into(atn(), 159, &mut __ctx, false, &mut __sync_error)?;
-                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        let __prediction = match self.base.la(1) {
-                            22 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            24 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            2..=3 | 5 | 7..=13 | 21 | 23 | 28..=29 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        };
-                        self.base.record_generated_prediction_diagnostic(atn(), 159, &__prediction);
-                        match __prediction.alt {
-                            1 => {
-                                self.base.match_token_into(22, 156, atn(), &mut __ctx, &mut __consumed_eof)?;
-                                self.base.match_token_into(39, 157, atn(), &mut __ctx, &mut __consumed_eof)?;
-                                self.base.match_token_into(23, 160, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            }
-                            2 => {
-                                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 158isize, self.dispatch_generated_rule(12, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                            }
-                            3 => {
-                            }
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                }
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 156isize, self.dispatch_generated_rule(12, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.sync_into(atn(), 158, &mut __ctx, false, &mut __sync_error)?;
+                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    7 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    -1 | 1..=3 | 5 | 8..=11 | 20..=21 | 23 | 27 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 158, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 157isize, self.dispatch_generated_rule(15, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    2 => {
                     }
                     _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
@@ -1722,81 +1837,29 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(24, 175, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.sync_into(atn(), 175, &mut __ctx, false, &mut __sync_error)?;
-                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = match self.base.la(1) {
-                    37..=39 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    25 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 175, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 164isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        let mut __loop_iter_169 = false;
-                        loop {
-                            self.base.sync_into(atn(), 169, &mut __ctx, __loop_iter_169, &mut __sync_error)?;
-                            let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                            let __prediction = if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 169) {
-                                __prediction
-                            } else {
-                                let __prediction = {
-                                    let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                                    __simulator.adaptive_predict_stream_info_sll_probe(15, 0, self.base.input())
-                                        .map_err(|__error| match __error {
-                                            antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                            _ => self.base.no_viable_alternative_error(__decision_start),
-                                        })?
-                                };
-                                if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
-                                    let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                                    let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
-                                    __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
-                                    __simulator.adaptive_predict_stream_info_with_context(15, 0, self.base.input(), __prediction_context)
-                                        .map_err(|__error| match __error {
-                                            antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                            _ => self.base.no_viable_alternative_error(__decision_start),
-                                        })?
-                                } else {
-                                    __prediction
-                                }
-                            };
-                            self.base.record_generated_prediction_diagnostic(atn(), 169, &__prediction);
-                            match __prediction.alt {
-                                1 => {
-                                    __loop_iter_169 = true;
-                                    self.base.match_token_into(26, 166, atn(), &mut __ctx, &mut __consumed_eof)?;
-                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 166isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                                }
-                                2 => {
-                                    break;
-                                }
-                                _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                            }
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 160isize, self.dispatch_generated_rule(13, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                let mut __loop_iter_165 = false;
+                loop {
+                    self.base.sync_into(atn(), 165, &mut __ctx, __loop_iter_165, &mut __sync_error)?;
+                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                    let __prediction = match self.base.la(1) {
+                        34..=35 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        -1 | 1..=3 | 5 | 7..=11 | 20..=21 | 23 | 27 | 29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    };
+                    self.base.record_generated_prediction_diagnostic(atn(), 165, &__prediction);
+                    match __prediction.alt {
+                        1 => {
+                            __loop_iter_165 = true;
+                            self.base.match_set_into(&[(34, 35)], 162, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 162isize, self.dispatch_generated_rule(13, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                         }
-                        self.base.sync_into(atn(), 173, &mut __ctx, false, &mut __sync_error)?;
-                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        let __prediction = match self.base.la(1) {
-                            26 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            25 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        };
-                        self.base.record_generated_prediction_diagnostic(atn(), 173, &__prediction);
-                        match __prediction.alt {
-                            1 => {
-                                self.base.match_token_into(26, 174, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            }
-                            2 => {
-                            }
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        2 => {
+                            break;
                         }
+                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     }
-                    2 => {
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
-                self.base.match_token_into(25, 178, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -1812,8 +1875,59 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(7, 180, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(38, 181, atn(), &mut __ctx, &mut __consumed_eof)?;
+                let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    28 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    30 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => {
+                        self.base.sync_into(atn(), 180, &mut __ctx, false, &mut __sync_error)?;
+                        __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        match self.base.la(1) {
+                            28 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            30 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                    }
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 180, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        self.base.match_token_into(28, 169, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 169isize, self.dispatch_generated_rule(12, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        self.base.match_token_into(29, 171, atn(), &mut __ctx, &mut __consumed_eof)?;
+                    }
+                    2 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 172isize, self.dispatch_generated_rule(14, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    3 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 173isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        self.base.sync_into(atn(), 178, &mut __ctx, false, &mut __sync_error)?;
+                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        let __prediction = match self.base.la(1) {
+                            28 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            30 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            -1 | 1..=3 | 5 | 7..=13 | 20..=21 | 23 | 25 | 27 | 29 | 34..=35 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        };
+                        self.base.record_generated_prediction_diagnostic(atn(), 178, &__prediction);
+                        match __prediction.alt {
+                            1 => {
+                                self.base.match_token_into(28, 175, atn(), &mut __ctx, &mut __consumed_eof)?;
+                                self.base.match_token_into(46, 176, atn(), &mut __ctx, &mut __consumed_eof)?;
+                                self.base.match_token_into(29, 179, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            }
+                            2 => {
+                                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 177isize, self.dispatch_generated_rule(14, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            }
+                            3 => {
+                            }
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                }
             }
             success {}
             recovery {}
@@ -1829,10 +1943,81 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(8, 183, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(37, 184, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(30, 185, atn(), &mut __ctx, &mut __consumed_eof)?;
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 185isize, self.dispatch_generated_rule(15, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(30, 194, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.sync_into(atn(), 194, &mut __ctx, false, &mut __sync_error)?;
+                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    20..=25 | 43..=46 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    31 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 194, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 183isize, self.dispatch_generated_rule(28, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        let mut __loop_iter_188 = false;
+                        loop {
+                            self.base.sync_into(atn(), 188, &mut __ctx, __loop_iter_188, &mut __sync_error)?;
+                            let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                            let __prediction = if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 188) {
+                                __prediction
+                            } else {
+                                let __prediction = {
+                                    let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                                    __simulator.adaptive_predict_stream_info_sll_probe(16, 0, self.base.input())
+                                        .map_err(|__error| match __error {
+                                            antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                            _ => self.base.no_viable_alternative_error(__decision_start),
+                                        })?
+                                };
+                                if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
+                                    let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                                    let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
+                                    __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
+                                    __simulator.adaptive_predict_stream_info_with_context(16, 0, self.base.input(), __prediction_context)
+                                        .map_err(|__error| match __error {
+                                            antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                            _ => self.base.no_viable_alternative_error(__decision_start),
+                                        })?
+                                } else {
+                                    __prediction
+                                }
+                            };
+                            self.base.record_generated_prediction_diagnostic(atn(), 188, &__prediction);
+                            match __prediction.alt {
+                                1 => {
+                                    __loop_iter_188 = true;
+                                    self.base.match_token_into(32, 185, atn(), &mut __ctx, &mut __consumed_eof)?;
+                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 185isize, self.dispatch_generated_rule(28, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                                }
+                                2 => {
+                                    break;
+                                }
+                                _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                            }
+                        }
+                        self.base.sync_into(atn(), 192, &mut __ctx, false, &mut __sync_error)?;
+                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        let __prediction = match self.base.la(1) {
+                            32 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            31 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        };
+                        self.base.record_generated_prediction_diagnostic(atn(), 192, &__prediction);
+                        match __prediction.alt {
+                            1 => {
+                                self.base.match_token_into(32, 193, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            }
+                            2 => {
+                            }
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                    }
+                    2 => {
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                }
+                self.base.match_token_into(31, 197, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -1848,27 +2033,8 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(37, 188, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(27, 189, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(37, 193, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.sync_into(atn(), 193, &mut __ctx, false, &mut __sync_error)?;
-                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = match self.base.la(1) {
-                    22 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    2..=3 | 5 | 8..=11 | 14..=19 | 21 | 31..=36 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 193, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        self.base.match_token_into(22, 191, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        self.base.match_token_into(39, 192, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        self.base.match_token_into(23, 194, atn(), &mut __ctx, &mut __consumed_eof)?;
-                    }
-                    2 => {
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                }
+                self.base.match_token_into(7, 199, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(44, 200, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -1884,8 +2050,10 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(9, 196, atn(), &mut __ctx, &mut __consumed_eof)?;
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 196isize, self.dispatch_generated_rule(17, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(8, 202, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 202isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(36, 204, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 204isize, self.dispatch_generated_rule(17, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
             }
             success {}
             recovery {}
@@ -1901,28 +2069,26 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 198isize, self.dispatch_generated_rule(18, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                let mut __loop_iter_203 = false;
-                loop {
-                    self.base.sync_into(atn(), 203, &mut __ctx, __loop_iter_203, &mut __sync_error)?;
-                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                    let __prediction = match self.base.la(1) {
-                        13 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        2..=3 | 5 | 8..=11 | 21 | 23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    };
-                    self.base.record_generated_prediction_diagnostic(atn(), 203, &__prediction);
-                    match __prediction.alt {
-                        1 => {
-                            __loop_iter_203 = true;
-                            self.base.match_token_into(13, 200, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 200isize, self.dispatch_generated_rule(18, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        }
-                        2 => {
-                            break;
-                        }
-                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 206isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(33, 208, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 208isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.sync_into(atn(), 212, &mut __ctx, false, &mut __sync_error)?;
+                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    28 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    2..=3 | 5 | 8..=11 | 14..=21 | 23 | 27 | 37..=42 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 212, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        self.base.match_token_into(28, 210, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        self.base.match_token_into(46, 211, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        self.base.match_token_into(29, 213, atn(), &mut __ctx, &mut __consumed_eof)?;
                     }
+                    2 => {
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
             }
             success {}
@@ -1939,28 +2105,24 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 206isize, self.dispatch_generated_rule(19, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                let mut __loop_iter_211 = false;
-                loop {
-                    self.base.sync_into(atn(), 211, &mut __ctx, __loop_iter_211, &mut __sync_error)?;
-                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                    let __prediction = match self.base.la(1) {
-                        12 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        2..=3 | 5 | 8..=11 | 13 | 21 | 23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    };
-                    self.base.record_generated_prediction_diagnostic(atn(), 211, &__prediction);
-                    match __prediction.alt {
-                        1 => {
-                            __loop_iter_211 = true;
-                            self.base.match_token_into(12, 208, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 208isize, self.dispatch_generated_rule(19, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        }
-                        2 => {
-                            break;
-                        }
-                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                self.base.match_token_into(9, 215, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 215isize, self.dispatch_generated_rule(19, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.sync_into(atn(), 218, &mut __ctx, false, &mut __sync_error)?;
+                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    25 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    2..=3 | 5 | 8..=11 | 20..=21 | 23 | 27 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 218, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        self.base.match_token_into(25, 217, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        self.base.match_token_into(46, 219, atn(), &mut __ctx, &mut __consumed_eof)?;
                     }
+                    2 => {
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
             }
             success {}
@@ -1977,37 +2139,28 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = match self.base.la(1) {
-                    14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    22 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    37 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => {
-                        self.base.sync_into(atn(), 221, &mut __ctx, false, &mut __sync_error)?;
-                        __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        match self.base.la(1) {
-                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            22 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            37 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 220isize, self.dispatch_generated_rule(20, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                let mut __loop_iter_225 = false;
+                loop {
+                    self.base.sync_into(atn(), 225, &mut __ctx, __loop_iter_225, &mut __sync_error)?;
+                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                    let __prediction = match self.base.la(1) {
+                        13 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        2..=3 | 5 | 8..=11 | 20..=21 | 23 | 25 | 27 | 29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    };
+                    self.base.record_generated_prediction_diagnostic(atn(), 225, &__prediction);
+                    match __prediction.alt {
+                        1 => {
+                            __loop_iter_225 = true;
+                            self.base.match_token_into(13, 222, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 222isize, self.dispatch_generated_rule(20, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                         }
+                        2 => {
+                            break;
+                        }
+                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     }
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 221, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        self.base.match_token_into(14, 215, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 215isize, self.dispatch_generated_rule(19, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                    }
-                    2 => {
-                        self.base.match_token_into(22, 217, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 217isize, self.dispatch_generated_rule(17, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        self.base.match_token_into(23, 219, atn(), &mut __ctx, &mut __consumed_eof)?;
-                    }
-                    3 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 220isize, self.dispatch_generated_rule(20, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
             }
             success {}
@@ -2024,189 +2177,28 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.sync_into(atn(), 225, &mut __ctx, false, &mut __sync_error)?;
-                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 225) {
-                    __prediction
-                } else {
-                    let __prediction = {
-                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                        __simulator.adaptive_predict_stream_info_sll_probe(22, 0, self.base.input())
-                            .map_err(|__error| match __error {
-                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                _ => self.base.no_viable_alternative_error(__decision_start),
-                            })?
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 228isize, self.dispatch_generated_rule(21, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                let mut __loop_iter_233 = false;
+                loop {
+                    self.base.sync_into(atn(), 233, &mut __ctx, __loop_iter_233, &mut __sync_error)?;
+                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                    let __prediction = match self.base.la(1) {
+                        12 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        2..=3 | 5 | 8..=11 | 13 | 20..=21 | 23 | 25 | 27 | 29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
                     };
-                    if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
-                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                        let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
-                        __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
-                        __simulator.adaptive_predict_stream_info_with_context(22, 0, self.base.input(), __prediction_context)
-                            .map_err(|__error| match __error {
-                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                _ => self.base.no_viable_alternative_error(__decision_start),
-                            })?
-                    } else {
-                        __prediction
-                    }
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 225, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 223isize, self.dispatch_generated_rule(15, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                    }
-                    2 => {
-                        self.base.match_token_into(37, 226, atn(), &mut __ctx, &mut __consumed_eof)?;
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                }
-                let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = match self.base.la(1) {
-                    15 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    16 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    17 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    18..=19 | 31..=36 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => {
-                        self.base.sync_into(atn(), 248, &mut __ctx, false, &mut __sync_error)?;
-                        __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 248) {
-                            __prediction
-                        } else {
-                            let __prediction = {
-                                let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                                __simulator.adaptive_predict_stream_info_sll_probe(27, 0, self.base.input())
-                                    .map_err(|__error| match __error {
-                                        antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                        _ => self.base.no_viable_alternative_error(__decision_start),
-                                    })?
-                            };
-                            if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
-                                let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                                let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
-                                __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
-                                __simulator.adaptive_predict_stream_info_with_context(27, 0, self.base.input(), __prediction_context)
-                                    .map_err(|__error| match __error {
-                                        antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                        _ => self.base.no_viable_alternative_error(__decision_start),
-                                    })?
-                            } else {
-                                __prediction
-                            }
+                    self.base.record_generated_prediction_diagnostic(atn(), 233, &__prediction);
+                    match __prediction.alt {
+                        1 => {
+                            __loop_iter_233 = true;
+                            self.base.match_token_into(12, 230, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 230isize, self.dispatch_generated_rule(21, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
                         }
-                    }
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 248, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        self.base.sync_into(atn(), 228, &mut __ctx, false, &mut __sync_error)?;
-                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        let __prediction = match self.base.la(1) {
-                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            15 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        };
-                        self.base.record_generated_prediction_diagnostic(atn(), 228, &__prediction);
-                        match __prediction.alt {
-                            1 => {
-                                self.base.match_token_into(14, 229, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            }
-                            2 => {
-                            }
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        2 => {
+                            break;
                         }
-                        self.base.match_token_into(15, 231, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 231isize, self.dispatch_generated_rule(11, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                     }
-                    2 => {
-                        self.base.sync_into(atn(), 233, &mut __ctx, false, &mut __sync_error)?;
-                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        let __prediction = match self.base.la(1) {
-                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            16 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        };
-                        self.base.record_generated_prediction_diagnostic(atn(), 233, &__prediction);
-                        match __prediction.alt {
-                            1 => {
-                                self.base.match_token_into(14, 234, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            }
-                            2 => {
-                            }
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        }
-                        self.base.match_token_into(16, 236, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        self.base.match_token_into(40, 249, atn(), &mut __ctx, &mut __consumed_eof)?;
-                    }
-                    3 => {
-                        self.base.sync_into(atn(), 238, &mut __ctx, false, &mut __sync_error)?;
-                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        let __prediction = match self.base.la(1) {
-                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            17 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        };
-                        self.base.record_generated_prediction_diagnostic(atn(), 238, &__prediction);
-                        match __prediction.alt {
-                            1 => {
-                                self.base.match_token_into(14, 239, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            }
-                            2 => {
-                            }
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        }
-                        self.base.match_token_into(17, 244, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                        let __prediction = match self.base.la(1) {
-                            39 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            22 | 24 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                            _ => {
-                                self.base.sync_into(atn(), 244, &mut __ctx, false, &mut __sync_error)?;
-                                __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                                if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 244) {
-                                    __prediction
-                                } else {
-                                    let __prediction = {
-                                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                                        __simulator.adaptive_predict_stream_info_sll_probe(26, 0, self.base.input())
-                                            .map_err(|__error| match __error {
-                                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                                _ => self.base.no_viable_alternative_error(__decision_start),
-                                            })?
-                                    };
-                                    if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
-                                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
-                                        let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
-                                        __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
-                                        __simulator.adaptive_predict_stream_info_with_context(26, 0, self.base.input(), __prediction_context)
-                                            .map_err(|__error| match __error {
-                                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
-                                                _ => self.base.no_viable_alternative_error(__decision_start),
-                                            })?
-                                    } else {
-                                        __prediction
-                                    }
-                                }
-                            }
-                        };
-                        self.base.record_generated_prediction_diagnostic(atn(), 244, &__prediction);
-                        match __prediction.alt {
-                            1 => {
-                                self.base.match_token_into(39, 245, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            }
-                            2 => {
-                                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 242isize, self.dispatch_generated_rule(21, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                            }
-                            3 => {
-                                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 243isize, self.dispatch_generated_rule(11, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                            }
-                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                        }
-                    }
-                    4 => {
-                        self.base.match_set_into(&[(18, 19), (31, 36)], 247, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 247isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
             }
             success {}
@@ -2223,9 +2215,38 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(37, 251, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(27, 252, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(37, 253, atn(), &mut __ctx, &mut __consumed_eof)?;
+                let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    28 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => {
+                        self.base.sync_into(atn(), 243, &mut __ctx, false, &mut __sync_error)?;
+                        __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        match self.base.la(1) {
+                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            28 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                    }
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 243, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        self.base.match_token_into(14, 237, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 237isize, self.dispatch_generated_rule(21, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    2 => {
+                        self.base.match_token_into(28, 239, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 239isize, self.dispatch_generated_rule(19, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        self.base.match_token_into(29, 241, atn(), &mut __ctx, &mut __consumed_eof)?;
+                    }
+                    3 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 242isize, self.dispatch_generated_rule(22, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                }
             }
             success {}
             recovery {}
@@ -2241,29 +2262,189 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(10, 255, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(37, 260, atn(), &mut __ctx, &mut __consumed_eof)?;
-                let mut __loop_iter_260 = false;
-                loop {
-                    self.base.sync_into(atn(), 260, &mut __ctx, __loop_iter_260, &mut __sync_error)?;
-                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                    let __prediction = match self.base.la(1) {
-                        26 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        2..=3 | 5 | 8..=11 | 21 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                self.base.sync_into(atn(), 247, &mut __ctx, false, &mut __sync_error)?;
+                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 247) {
+                    __prediction
+                } else {
+                    let __prediction = {
+                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                        __simulator.adaptive_predict_stream_info_sll_probe(24, 0, self.base.input())
+                            .map_err(|__error| match __error {
+                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                _ => self.base.no_viable_alternative_error(__decision_start),
+                            })?
                     };
-                    self.base.record_generated_prediction_diagnostic(atn(), 260, &__prediction);
-                    match __prediction.alt {
-                        1 => {
-                            __loop_iter_260 = true;
-                            self.base.match_token_into(26, 257, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            self.base.match_token_into(37, 259, atn(), &mut __ctx, &mut __consumed_eof)?;
-                        }
-                        2 => {
-                            break;
-                        }
-                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                    if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
+                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                        let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
+                        __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
+                        __simulator.adaptive_predict_stream_info_with_context(24, 0, self.base.input(), __prediction_context)
+                            .map_err(|__error| match __error {
+                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                _ => self.base.no_viable_alternative_error(__decision_start),
+                            })?
+                    } else {
+                        __prediction
                     }
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 247, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 245isize, self.dispatch_generated_rule(17, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    2 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 246isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                }
+                let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    15 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    16 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    17 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    18..=19 | 37..=42 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => {
+                        self.base.sync_into(atn(), 270, &mut __ctx, false, &mut __sync_error)?;
+                        __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 270) {
+                            __prediction
+                        } else {
+                            let __prediction = {
+                                let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                                __simulator.adaptive_predict_stream_info_sll_probe(29, 0, self.base.input())
+                                    .map_err(|__error| match __error {
+                                        antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                        _ => self.base.no_viable_alternative_error(__decision_start),
+                                    })?
+                            };
+                            if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
+                                let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                                let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
+                                __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
+                                __simulator.adaptive_predict_stream_info_with_context(29, 0, self.base.input(), __prediction_context)
+                                    .map_err(|__error| match __error {
+                                        antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                        _ => self.base.no_viable_alternative_error(__decision_start),
+                                    })?
+                            } else {
+                                __prediction
+                            }
+                        }
+                    }
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 270, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        self.base.sync_into(atn(), 250, &mut __ctx, false, &mut __sync_error)?;
+                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        let __prediction = match self.base.la(1) {
+                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            15 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        };
+                        self.base.record_generated_prediction_diagnostic(atn(), 250, &__prediction);
+                        match __prediction.alt {
+                            1 => {
+                                self.base.match_token_into(14, 251, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            }
+                            2 => {
+                            }
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                        self.base.match_token_into(15, 253, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 253isize, self.dispatch_generated_rule(13, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    2 => {
+                        self.base.sync_into(atn(), 255, &mut __ctx, false, &mut __sync_error)?;
+                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        let __prediction = match self.base.la(1) {
+                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            16 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        };
+                        self.base.record_generated_prediction_diagnostic(atn(), 255, &__prediction);
+                        match __prediction.alt {
+                            1 => {
+                                self.base.match_token_into(14, 256, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            }
+                            2 => {
+                            }
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                        self.base.match_token_into(16, 258, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        self.base.match_token_into(47, 271, atn(), &mut __ctx, &mut __consumed_eof)?;
+                    }
+                    3 => {
+                        self.base.sync_into(atn(), 260, &mut __ctx, false, &mut __sync_error)?;
+                        let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        let __prediction = match self.base.la(1) {
+                            14 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            17 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        };
+                        self.base.record_generated_prediction_diagnostic(atn(), 260, &__prediction);
+                        match __prediction.alt {
+                            1 => {
+                                self.base.match_token_into(14, 261, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            }
+                            2 => {
+                            }
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                        self.base.match_token_into(17, 266, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        let __prediction = match self.base.la(1) {
+                            46 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            28 | 30 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => {
+                                self.base.sync_into(atn(), 266, &mut __ctx, false, &mut __sync_error)?;
+                                __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                                if let Some(__prediction) = self.base.ll1_decision_prediction(atn(), 266) {
+                                    __prediction
+                                } else {
+                                    let __prediction = {
+                                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                                        __simulator.adaptive_predict_stream_info_sll_probe(28, 0, self.base.input())
+                                            .map_err(|__error| match __error {
+                                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                                _ => self.base.no_viable_alternative_error(__decision_start),
+                                            })?
+                                    };
+                                    if __prediction.requires_full_context && self.base.prediction_mode() != antlr4_runtime::PredictionMode::Sll {
+                                        let __simulator = self.simulator.get_or_insert_with(|| antlr4_runtime::ParserAtnSimulator::new_shared(atn()));
+                                        let __prediction_context = __simulator.intern_prediction_context(self.base.rule_context_version(), self.base.prediction_context_return_states(atn()));
+                                        __simulator.set_exact_ambig_detection(self.base.prediction_mode() == antlr4_runtime::PredictionMode::LlExactAmbigDetection);
+                                        __simulator.adaptive_predict_stream_info_with_context(28, 0, self.base.input(), __prediction_context)
+                                            .map_err(|__error| match __error {
+                                                antlr4_runtime::ParserAtnSimulatorError::NoViableAlt { index, .. } => self.base.no_viable_alternative_error_at(__decision_start, index),
+                                                _ => self.base.no_viable_alternative_error(__decision_start),
+                                            })?
+                                    } else {
+                                        __prediction
+                                    }
+                                }
+                            }
+                        };
+                        self.base.record_generated_prediction_diagnostic(atn(), 266, &__prediction);
+                        match __prediction.alt {
+                            1 => {
+                                self.base.match_token_into(46, 267, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            }
+                            2 => {
+                                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 264isize, self.dispatch_generated_rule(23, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            }
+                            3 => {
+                                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 265isize, self.dispatch_generated_rule(13, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                            }
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                    }
+                    4 => {
+                        self.base.match_set_into(&[(18, 19), (37, 42)], 269, atn(), &mut __ctx, &mut __consumed_eof)?;
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 269isize, self.dispatch_generated_rule(28, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
                 }
             }
             success {}
@@ -2280,31 +2461,9 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(11, 264, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(37, 265, atn(), &mut __ctx, &mut __consumed_eof)?;
-                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 265isize, self.dispatch_generated_rule(24, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                let mut __loop_iter_270 = false;
-                loop {
-                    self.base.sync_into(atn(), 270, &mut __ctx, __loop_iter_270, &mut __sync_error)?;
-                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                    let __prediction = match self.base.la(1) {
-                        26 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        2..=3 | 5 | 8..=11 | 21 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    };
-                    self.base.record_generated_prediction_diagnostic(atn(), 270, &__prediction);
-                    match __prediction.alt {
-                        1 => {
-                            __loop_iter_270 = true;
-                            self.base.match_token_into(26, 267, atn(), &mut __ctx, &mut __consumed_eof)?;
-                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 267isize, self.dispatch_generated_rule(24, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        }
-                        2 => {
-                            break;
-                        }
-                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                    }
-                }
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 272isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(33, 274, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 274isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
             }
             success {}
             recovery {}
@@ -2320,47 +2479,10 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_token_into(37, 274, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.match_token_into(22, 283, atn(), &mut __ctx, &mut __consumed_eof)?;
-                self.base.sync_into(atn(), 283, &mut __ctx, false, &mut __sync_error)?;
-                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                let __prediction = match self.base.la(1) {
-                    37..=39 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                };
-                self.base.record_generated_prediction_diagnostic(atn(), 283, &__prediction);
-                match __prediction.alt {
-                    1 => {
-                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 275isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                        let mut __loop_iter_280 = false;
-                        loop {
-                            self.base.sync_into(atn(), 280, &mut __ctx, __loop_iter_280, &mut __sync_error)?;
-                            let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
-                            let __prediction = match self.base.la(1) {
-                                26 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                                23 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
-                                _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                            };
-                            self.base.record_generated_prediction_diagnostic(atn(), 280, &__prediction);
-                            match __prediction.alt {
-                                1 => {
-                                    __loop_iter_280 = true;
-                                    self.base.match_token_into(26, 277, atn(), &mut __ctx, &mut __consumed_eof)?;
-                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 277isize, self.dispatch_generated_rule(25, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
-                                }
-                                2 => {
-                                    break;
-                                }
-                                _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                            }
-                        }
-                    }
-                    2 => {
-                    }
-                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
-                }
-                self.base.match_token_into(23, 286, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(23, 277, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(46, 278, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(24, 279, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(46, 280, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -2376,7 +2498,191 @@ where
             bind (__ctx, __rule_start, __consumed_eof, __sync_error);
             setup {}
             body {
-                self.base.match_set_into(&[(37, 39)], 288, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.match_token_into(10, 282, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 282isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                let mut __loop_iter_287 = false;
+                loop {
+                    self.base.sync_into(atn(), 287, &mut __ctx, __loop_iter_287, &mut __sync_error)?;
+                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                    let __prediction = match self.base.la(1) {
+                        32 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        2..=3 | 5 | 8..=11 | 20..=21 | 23 | 27 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    };
+                    self.base.record_generated_prediction_diagnostic(atn(), 287, &__prediction);
+                    match __prediction.alt {
+                        1 => {
+                            __loop_iter_287 = true;
+                            self.base.match_token_into(32, 284, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 284isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        }
+                        2 => {
+                            break;
+                        }
+                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                    }
+                }
+            }
+            success {}
+            recovery {}
+        }
+    }
+
+    #[allow(dead_code)]
+    fn parse_generated_rule_26(&mut self, __precedence: i32, allow_fallback: bool) -> Result<antlr4_runtime::ParseTree, GeneratedRuleError> {
+        let _ = __precedence;
+        antlr4_runtime::__antlr4_rust_generated_rule! {
+            ordinary self, 52isize, 26, allow_fallback, atn(), GeneratedRuleError::Fatal;
+            retry [adaptive];
+            bind (__ctx, __rule_start, __consumed_eof, __sync_error);
+            setup {}
+            body {
+                self.base.match_token_into(11, 291, atn(), &mut __ctx, &mut __consumed_eof)?;
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 291isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 292isize, self.dispatch_generated_rule(27, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                let mut __loop_iter_297 = false;
+                loop {
+                    self.base.sync_into(atn(), 297, &mut __ctx, __loop_iter_297, &mut __sync_error)?;
+                    let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                    let __prediction = match self.base.la(1) {
+                        32 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        2..=3 | 5 | 8..=11 | 20..=21 | 23 | 27 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                        _ => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    };
+                    self.base.record_generated_prediction_diagnostic(atn(), 297, &__prediction);
+                    match __prediction.alt {
+                        1 => {
+                            __loop_iter_297 = true;
+                            self.base.match_token_into(32, 294, atn(), &mut __ctx, &mut __consumed_eof)?;
+                            antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 294isize, self.dispatch_generated_rule(27, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        }
+                        2 => {
+                            break;
+                        }
+                        _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                    }
+                }
+            }
+            success {}
+            recovery {}
+        }
+    }
+
+    #[allow(dead_code)]
+    fn parse_generated_rule_27(&mut self, __precedence: i32, allow_fallback: bool) -> Result<antlr4_runtime::ParseTree, GeneratedRuleError> {
+        let _ = __precedence;
+        antlr4_runtime::__antlr4_rust_generated_rule! {
+            ordinary self, 54isize, 27, allow_fallback, atn(), GeneratedRuleError::Fatal;
+            retry [adaptive];
+            bind (__ctx, __rule_start, __consumed_eof, __sync_error);
+            setup {}
+            body {
+                antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 300isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                self.base.match_token_into(28, 310, atn(), &mut __ctx, &mut __consumed_eof)?;
+                self.base.sync_into(atn(), 310, &mut __ctx, false, &mut __sync_error)?;
+                let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    20..=25 | 43..=46 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 310, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 302isize, self.dispatch_generated_rule(28, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                        let mut __loop_iter_307 = false;
+                        loop {
+                            self.base.sync_into(atn(), 307, &mut __ctx, __loop_iter_307, &mut __sync_error)?;
+                            let __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                            let __prediction = match self.base.la(1) {
+                                32 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                29 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                                _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                            };
+                            self.base.record_generated_prediction_diagnostic(atn(), 307, &__prediction);
+                            match __prediction.alt {
+                                1 => {
+                                    __loop_iter_307 = true;
+                                    self.base.match_token_into(32, 304, atn(), &mut __ctx, &mut __consumed_eof)?;
+                                    antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 304isize, self.dispatch_generated_rule(28, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                                }
+                                2 => {
+                                    break;
+                                }
+                                _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                            }
+                        }
+                    }
+                    2 => {
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                }
+                self.base.match_token_into(29, 313, atn(), &mut __ctx, &mut __consumed_eof)?;
+            }
+            success {}
+            recovery {}
+        }
+    }
+
+    #[allow(dead_code)]
+    fn parse_generated_rule_28(&mut self, __precedence: i32, allow_fallback: bool) -> Result<antlr4_runtime::ParseTree, GeneratedRuleError> {
+        let _ = __precedence;
+        antlr4_runtime::__antlr4_rust_generated_rule! {
+            ordinary self, 56isize, 28, allow_fallback, atn(), GeneratedRuleError::Fatal;
+            retry [adaptive];
+            bind (__ctx, __rule_start, __consumed_eof, __sync_error);
+            setup {}
+            body {
+                let mut __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                let __prediction = match self.base.la(1) {
+                    46 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    44 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    45 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                    _ => {
+                        self.base.sync_into(atn(), 318, &mut __ctx, false, &mut __sync_error)?;
+                        __decision_start = antlr4_runtime::IntStream::index(self.base.input());
+                        match self.base.la(1) {
+                            46 => antlr4_runtime::ParserAtnPrediction { alt: 1, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            44 => antlr4_runtime::ParserAtnPrediction { alt: 2, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            45 => antlr4_runtime::ParserAtnPrediction { alt: 3, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            20..=25 | 43 => antlr4_runtime::ParserAtnPrediction { alt: 4, requires_full_context: false, has_semantic_context: false, diagnostic: None },
+                            _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                        }
+                    }
+                };
+                self.base.record_generated_prediction_diagnostic(atn(), 318, &__prediction);
+                match __prediction.alt {
+                    1 => {
+                        self.base.match_token_into(46, 319, atn(), &mut __ctx, &mut __consumed_eof)?;
+                    }
+                    2 => {
+                        self.base.match_token_into(44, 319, atn(), &mut __ctx, &mut __consumed_eof)?;
+                    }
+                    3 => {
+                        self.base.match_token_into(45, 319, atn(), &mut __ctx, &mut __consumed_eof)?;
+                    }
+                    4 => {
+                        antlr4_runtime::__antlr4_rust_invoke_subrule!(self, 317isize, self.dispatch_generated_rule(29, 0, false).map_err(GeneratedRuleError::into_error), __ctx);
+                    }
+                    _ => return Err(self.base.no_viable_alternative_error(__decision_start)),
+                }
+            }
+            success {}
+            recovery {}
+        }
+    }
+
+    #[allow(dead_code)]
+    fn parse_generated_rule_29(&mut self, __precedence: i32, allow_fallback: bool) -> Result<antlr4_runtime::ParseTree, GeneratedRuleError> {
+        let _ = __precedence;
+        antlr4_runtime::__antlr4_rust_generated_rule! {
+            ordinary self, 58isize, 29, allow_fallback, atn(), GeneratedRuleError::Fatal;
+            retry [adaptive];
+            bind (__ctx, __rule_start, __consumed_eof, __sync_error);
+            setup {}
+            body {
+                self.base.match_set_into(&[(20, 25), (43, 43)], 321, atn(), &mut __ctx, &mut __consumed_eof)?;
             }
             success {}
             recovery {}
@@ -2412,56 +2718,68 @@ where
     pub fn setting(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(8)
     }
-    pub fn set(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn policy_mode(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(9)
     }
-    pub fn set_sum(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn deny(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(10)
     }
-    pub fn set_atom(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn set(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(11)
     }
-    pub fn list(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn set_sum(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(12)
     }
-    pub fn capacity(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn set_atom(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(13)
     }
-    pub fn extract(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn list(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(14)
     }
-    pub fn field(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn capacity(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(15)
     }
-    pub fn check(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn extract(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(16)
     }
-    pub fn disjunction(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn field(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(17)
     }
-    pub fn conjunction(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn check(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(18)
     }
-    pub fn negation(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn disjunction(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(19)
     }
-    pub fn comparison(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn conjunction(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(20)
     }
-    pub fn detector(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn negation(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(21)
     }
-    pub fn reveal(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn comparison(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(22)
     }
-    pub fn test(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn detector(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(23)
     }
-    pub fn request(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn rewrite(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(24)
     }
-    pub fn literal(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+    pub fn reveal(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
         self.parse_rule(25)
+    }
+    pub fn test(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+        self.parse_rule(26)
+    }
+    pub fn request(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+        self.parse_rule(27)
+    }
+    pub fn literal(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+        self.parse_rule(28)
+    }
+    pub fn word(&mut self) -> Result<antlr4_runtime::ParseTree, antlr4_runtime::AntlrError> {
+        self.parse_rule(29)
     }
 
 

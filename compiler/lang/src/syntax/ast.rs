@@ -4,6 +4,13 @@ use crate::diagnostic::Span;
 
 use super::Token;
 
+#[derive(Default)]
+pub struct File<'a> {
+    pub policies: Vec<Policy<'a>>,
+    /// The `set` statements outside any policy.
+    pub shared: Vec<Statement<'a>>,
+}
+
 pub struct Policy<'a> {
     pub name: Token<'a>,
     pub span: Span,
@@ -29,7 +36,16 @@ pub enum Body<'a> {
         name: Token<'a>,
         field: Field<'a>,
     },
-    Check(Condition<'a>),
+    Check {
+        condition: Condition<'a>,
+        message: Option<Token<'a>>,
+    },
+    Mode(Token<'a>),
+    DenyWith(Token<'a>),
+    Rewrite {
+        from: Token<'a>,
+        to: Token<'a>,
+    },
     Reveal(Vec<Token<'a>>),
     Test {
         expect: Token<'a>,

@@ -4,7 +4,8 @@ use antlr4_runtime::{RuleNodeView as Rule, Token as _};
 
 use super::Token;
 use super::ast::{
-    Body, Condition, ExampleCall, Field, Policy, Scope, Set, SetForm, Setting, Statement, Subject,
+    Body, Condition, ExampleCall, Field, File, Policy, Scope, Set, SetForm, Setting, Statement,
+    Subject,
 };
 use crate::diagnostic::Span;
 use crate::generated::parser as g;
@@ -14,20 +15,24 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn document(&self, rule: Rule) -> Option<Vec<Policy<'a>>> {
-        self.each(rule, g::RULE_POLICY, Self::policy)
+    pub fn document(&self, rule: Rule) -> Option<File<'a>> {
+        Some(File {
+            policies: self.each(rule, g::RULE_POLICY, Self::policy)?,
+            shared: self.each(rule, g::RULE_SET, Self::statement)?,
+        })
     }
 
     fn policy(&self, rule: Rule) -> Option<Policy<'a>> {
         Some(Policy {
             name: self.token(rule, g::IDENTIFIER)?,
             span: span(rule)?,
-            statements: self.each(rule, g::RULE_STATEMENT, Self::statement)?,
+            statements: self.each(rule, g::RULE_STATEMENT, |this, it| {
+                this.statement(it.children().next()?.as_rule()?)
+            })?,
         })
     }
 
     fn statement(&self, rule: Rule) -> Option<Statement<'a>> {
-        let rule = rule.children().next()?.as_rule()?;
         let name = || self.token(rule, g::IDENTIFIER);
         let body = match rule.rule_index() {
             g::RULE_SCOPE => Body::Scope(self.scope(rule.child_rule(g::RULE_SCOPE_OR)?)?),
@@ -44,7 +49,16 @@ impl<'a> Builder<'a> {
                 name: name()?,
                 field: self.field(rule.child_rule(g::RULE_FIELD)?)?,
             },
-            g::RULE_CHECK => Body::Check(self.disjunction(rule.child_rule(g::RULE_DISJUNCTION)?)?),
+            g::RULE_CHECK => Body::Check {
+                condition: self.disjunction(rule.child_rule(g::RULE_DISJUNCTION)?)?,
+                message: self.token(rule, g::STRING),
+            },
+            g::RULE_POLICY_MODE => Body::Mode(self.tokens(rule).last()?),
+            g::RULE_DENY => Body::DenyWith(self.tokens(rule).last()?),
+            g::RULE_REWRITE => Body::Rewrite {
+                from: self.token(rule, g::STRING)?,
+                to: self.tokens(rule).last()?,
+            },
             g::RULE_REVEAL => Body::Reveal(
                 self.tokens(rule)
                     .filter(|it| it.kind == g::IDENTIFIER)
@@ -233,8 +247,11 @@ impl<'a> Builder<'a> {
     }
 
     fn tokens(&self, rule: Rule) -> impl Iterator<Item = Token<'a>> {
-        rule.children()
-            .filter_map(|child| Token::new(self.text, child.as_terminal()?.symbol()))
+        rule.children().filter_map(|child| {
+            let word = child.as_rule().filter(|it| it.rule_index() == g::RULE_WORD);
+            let child = word.map_or(Some(child), |it| it.children().next())?;
+            Token::new(self.text, child.as_terminal()?.symbol())
+        })
     }
 }
 

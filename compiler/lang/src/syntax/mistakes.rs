@@ -8,10 +8,10 @@ use crate::diagnostic::{Diagnostic, Span, choices, nearest};
 use crate::generated::parser as g;
 use crate::source::Source;
 
-const STATEMENTS: [&str; 7] = [
-    "scope", "channel", "set", "extract", "check", "reveal", "test",
+const STATEMENTS: [&str; 10] = [
+    "scope", "channel", "mode", "deny", "set", "extract", "check", "rewrite", "reveal", "test",
 ];
-const OPERATORS: [&str; 9] = [
+const OPERATORS: [&str; 10] = [
     "and",
     "or",
     "not",
@@ -21,7 +21,39 @@ const OPERATORS: [&str; 9] = [
     "starts_with",
     "ends_with",
     "capacity",
+    "else",
 ];
+
+/// Marks the words that may also be names, where they seem to open a statement.
+pub fn mark_keywords(source: &Source, tokens: &mut [Token]) {
+    for at in 1..tokens.len() {
+        let kind = match tokens[at].text {
+            "mode" => g::MODE,
+            "deny" => g::DENY,
+            "rewrite" => g::REWRITE,
+            _ => continue,
+        };
+        let place = Place { source, tokens, at };
+        let before = place.previous_kind();
+        if before == g::LBRACE || could_end(before) && place.opens_line(at) {
+            tokens[at].kind = kind;
+        }
+    }
+}
+
+fn could_end(kind: i32) -> bool {
+    matches!(
+        kind,
+        g::IDENTIFIER
+            | g::NUMBER
+            | g::DECIMAL
+            | g::STRING
+            | g::PATTERN
+            | g::RPAREN
+            | g::RBRACKET
+            | g::RBRACE
+    )
+}
 
 /// The error at `tokens[at]` (or at the end), and the tokens to skip so that parsing can go on.
 pub fn describe(source: &Source, tokens: &[Token], at: usize) -> (Diagnostic, Range<usize>) {
@@ -87,19 +119,11 @@ impl Place<'_> {
     fn statement(&self) -> Option<usize> {
         let opens = |token: &Token| is_statement(token.kind) || token.kind == g::POLICY;
         let keyword = self.tokens[..self.at].iter().rposition(opens)?;
-        if !self.in_policy() || self.kind(keyword) == g::POLICY {
+        let is_shared =
+            self.kind(keyword) == g::SET && self.unclosed(keyword, g::RBRACE, g::LBRACE) == 0;
+        if !(self.in_policy() || is_shared) || self.kind(keyword) == g::POLICY {
             return None;
         }
-        let could_end = matches!(
-            self.previous_kind(),
-            g::IDENTIFIER
-                | g::NUMBER
-                | g::STRING
-                | g::PATTERN
-                | g::RPAREN
-                | g::RBRACKET
-                | g::RBRACE
-        );
         let pairs = [
             (g::LPAREN, g::RPAREN),
             (g::LBRACKET, g::RBRACKET),
@@ -108,7 +132,10 @@ impl Place<'_> {
         let closed = pairs
             .iter()
             .all(|&(open, close)| self.unclosed(keyword, open, close) == 0);
-        let ended = could_end && closed && self.opens_line(self.at) && self.parses(keyword);
+        let ended = could_end(self.previous_kind())
+            && closed
+            && self.opens_line(self.at)
+            && self.parses(keyword);
         (!ended).then_some(keyword)
     }
 
@@ -127,7 +154,7 @@ impl Place<'_> {
             return self.at..self.at + 1;
         }
         let start = statement.unwrap_or(self.at);
-        if !self.in_policy() || self.kind(start) == g::POLICY {
+        if !(self.in_policy() || statement.is_some()) || self.kind(start) == g::POLICY {
             return 0..0;
         }
         let mut braces = self.unclosed(start, g::LBRACE, g::RBRACE);
@@ -236,7 +263,7 @@ impl Place<'_> {
                 format!("write \"{name}\""),
             ));
         }
-        let is_literal = |kind| matches!(kind, g::STRING | g::NUMBER | g::IDENTIFIER);
+        let is_literal = |kind| matches!(kind, g::STRING | g::NUMBER | g::DECIMAL | g::IDENTIFIER);
         let defines = matches!(keyword, g::SET | g::EXTRACT);
         match token.kind {
             g::ASSIGN if keyword == g::CHECK => {
@@ -259,7 +286,11 @@ impl Place<'_> {
                     "separate a list's members with `,`",
                 )
             }
-            g::IDENTIFIER if keyword != g::CHANNEL => {
+            _ if keyword == g::CHECK && self.tokens[self.at - 1].text == "else" => mistake(
+                "`else` takes a message in quotes".into(),
+                "write `else \"Blocked at school.\"`",
+            ),
+            g::IDENTIFIER if !matches!(keyword, g::CHANNEL | g::MODE | g::DENY | g::REWRITE) => {
                 let help = format!("did you mean `{}`?", nearest(text, &OPERATORS)?);
                 mistake(format!("unexpected `{text}`"), &help)
             }
@@ -270,7 +301,7 @@ impl Place<'_> {
     /// A run of tokens without spaces, such as `example.org` or `10.0.0.0/8`, around the error.
     fn unquoted_name(&self, statement: usize) -> Option<Span> {
         let part = |index: usize| match self.kind(index) {
-            g::IDENTIFIER | g::NUMBER | g::DOT | g::MINUS | g::PATTERN => true,
+            g::IDENTIFIER | g::NUMBER | g::DECIMAL | g::DOT | g::MINUS | g::PATTERN => true,
             g::STRAY => ["/", ":", "*"].contains(&self.tokens[index].text),
             _ => false,
         };
@@ -298,7 +329,9 @@ impl Place<'_> {
         };
         let keyword = &self.tokens[statement];
         let moved_on = |token: &&Token| {
-            token.kind == g::RBRACE || is_statement(token.kind) && self.opens_line(self.at)
+            token.kind == g::RBRACE
+                || (is_statement(token.kind) || token.kind == g::POLICY && !self.in_policy())
+                    && self.opens_line(self.at)
         };
         if let Some(token) = token.filter(|token| !moved_on(token)) {
             let message = format!("unexpected `{}` in this `{}`", token.text, keyword.text);
@@ -352,20 +385,32 @@ impl Place<'_> {
 fn is_statement(kind: i32) -> bool {
     matches!(
         kind,
-        g::SCOPE | g::CHANNEL | g::SET | g::EXTRACT | g::CHECK | g::REVEAL | g::TEST
+        g::SCOPE
+            | g::CHANNEL
+            | g::SET
+            | g::EXTRACT
+            | g::CHECK
+            | g::REVEAL
+            | g::TEST
+            | g::MODE
+            | g::DENY
+            | g::REWRITE
     )
 }
 
 fn form(keyword: i32) -> String {
     match keyword {
-        g::SCOPE => "write `scope any`, or join `port 853`, `host \"NAME\"` and `address \"CIDR\"` with `and` or `or`",
+        g::SCOPE => "write `scope any`, or join `port 853`, `host \"NAME\"`, `address \"CIDR\"`, `client \"CIDR\"` and `time \"HOURS\"` with `and` or `or`",
         g::CHANNEL => "write each setting as a name and its values: `channel { cipher aes128, chacha20  max_record 255 }`",
         g::SET => "write `set NAME = domains(\"FILE\") - domains[\"example.org\"]`, or `set NAME = [TXT, ANY]`",
         g::EXTRACT => "write `extract NAME = PROTOCOL.FIELD`, such as `extract name = dot.qname`",
         g::CHECK => "compare a field by `in`, `not in`, `==`, `!=`, `<`, `>`, `matches`, `contains`, `starts_with` or `ends_with`, and join comparisons with `and` or `or`",
         g::REVEAL => "write `reveal NAME, NAME`, with the names of extracts",
-g::TEST => "write `test allow dot(\"example.org\")`, or the same with `deny`",
-        _ => "a policy file holds `policy NAME { … }` blocks and `#` comments; `zkmbc new` writes one",
+        g::MODE => "write `mode monitor`, or `mode enforce`",
+        g::DENY => "write `deny with nxdomain`, `null` or `refused`; a `check` says what is denied",
+        g::REWRITE => "write `rewrite \"www.search.example\" to \"safe.search.example\"`",
+        g::TEST => "write `test allow dot(\"example.org\")`, or the same with `deny`",
+        _ => "a policy file holds `policy NAME { … }` blocks, sets and `#` comments; `zkmbc new` writes one",
     }
     .to_owned()
 }

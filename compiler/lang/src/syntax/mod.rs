@@ -32,7 +32,10 @@ impl<'a> Token<'a> {
         use antlr4_runtime::Token as _;
         let span = token.byte_span().filter(|_| token.token_type() != g::EOF)?;
         Some(Self {
-            kind: token.token_type(),
+            kind: match token.token_type() {
+                g::MODE..=g::ELSE => g::IDENTIFIER,
+                kind => kind,
+            },
             start: span.start,
             text: text.get(span)?,
         })
@@ -50,7 +53,7 @@ impl<'a> Token<'a> {
 #[derive(Default)]
 pub struct Parsed<'a> {
     /// Without the statements that have errors.
-    pub policies: Vec<ast::Policy<'a>>,
+    pub file: ast::File<'a>,
     pub errors: Vec<Diagnostic>,
     /// The words of those statements: what they would have defined is not reported missing.
     pub skipped: Vec<Token<'a>>,
@@ -79,10 +82,11 @@ pub fn parse(source: &Source) -> Parsed<'_> {
         return parsed;
     }
 
+    mistakes::mark_keywords(source, &mut tokens);
     let mut remaining = source.text().to_owned();
     while parsed.errors.len() <= limits::ERRORS {
         let offset = match parse_once(&remaining, source.text()) {
-            Ok(policies) => return Parsed { policies, ..parsed },
+            Ok(file) => return Parsed { file, ..parsed },
             Err(offset) => offset,
         };
         let at = tokens.partition_point(|token| token.start < offset);
@@ -99,14 +103,14 @@ pub fn parse(source: &Source) -> Parsed<'_> {
 }
 
 /// Parses `remaining`, whose offsets are those of `original`. Fails with the first error's offset.
-fn parse_once<'a>(remaining: &str, original: &'a str) -> Result<Vec<ast::Policy<'a>>, usize> {
+fn parse_once<'a>(remaining: &str, original: &'a str) -> Result<ast::File<'a>, usize> {
     let lexer = ZkmbLexer::new(InputStream::new(remaining));
     let mut parser = ZkmbParser::new(CommonTokenStream::new(lexer));
     let first_error = FirstError::default();
     parser.remove_error_listeners();
     parser.add_error_listener(first_error.clone());
     // Error recovery can descend further than the parentheses suggest.
-    parser.set_max_rule_depth(Some(4 * limits::NESTING + 16));
+    parser.set_max_rule_depth(Some(4 * limits::NESTING + 17));
     let root = parser.document();
     if let Some(&offset) = first_error.0.get() {
         return Err(offset);
