@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::ErrorKind;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -45,16 +46,39 @@ pub fn print_json(value: &impl serde::Serialize) -> miette::Result<()> {
     print(serde_json::to_string_pretty(value).into_diagnostic()?)
 }
 
-/// One bar on standard error, drawn only on a terminal; elsewhere each step is a line.
-pub struct Progress(ProgressBar);
+/// One bar on standard error, drawn only on a terminal; elsewhere each step is a line, and
+/// another now and then while it lasts.
+pub struct Progress {
+    bar: ProgressBar,
+    /// Dropping it ends the reminders.
+    _alive: Sender<()>,
+}
+
+const REMINDER: Duration = Duration::from_secs(10);
 
 impl Progress {
     pub fn new() -> Self {
-        let style = ProgressStyle::with_template("{spinner} {msg:40} {bar:30} {percent:>3}%")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        let style =
+            ProgressStyle::with_template("{spinner} {msg:40} {bar:30} {percent:>3}% {elapsed}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::new(1).with_style(style);
         bar.enable_steady_tick(Duration::from_millis(120));
-        Self(bar)
+        let (_alive, ended) = channel();
+        if bar.is_hidden() {
+            let bar = bar.clone();
+            let remind = move || {
+                while ended.recv_timeout(REMINDER) == Err(RecvTimeoutError::Timeout) {
+                    let percent = 100 * bar.position() / bar.length().unwrap_or(1);
+                    note!(
+                        "{}: {percent}% after {} s",
+                        bar.message(),
+                        bar.elapsed().as_secs()
+                    );
+                }
+            };
+            drop(std::thread::Builder::new().spawn(remind));
+        }
+        Self { bar, _alive }
     }
 
     /// A new bar, as the callback that the libraries take. The bar goes when the callback does.
@@ -64,23 +88,23 @@ impl Progress {
     }
 
     pub fn warn(&self, message: &str) {
-        self.0.suspend(|| note!("warning: {message}"));
+        self.bar.suspend(|| note!("warning: {message}"));
     }
 
     pub fn report(&self, step: &str, done: u64, total: u64) {
-        if self.0.message() != step {
-            if self.0.is_hidden() {
+        if self.bar.message() != step {
+            if self.bar.is_hidden() {
                 note!("{step}");
             }
-            self.0.set_message(step.to_owned());
+            self.bar.set_message(step.to_owned());
         }
-        self.0.set_length(total.max(1));
-        self.0.set_position(done);
+        self.bar.set_length(total.max(1));
+        self.bar.set_position(done);
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
+        self.bar.finish_and_clear();
     }
 }

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use zkmbc_driver::LoadedPolicy;
+use zkmbc_driver::costs::{Estimate, Machine};
 use zkmbc_lang::Diagnostic;
 use zkmbc_statement::{Cipher, Coverage};
 
 pub(super) use self::load::{
     LoadOptions, PolicyArgs, counted, fail_with, policy_files, print_diagnostic,
 };
+use super::compile::BackendArg;
 use crate::output::{Outcome, note, print, print_json};
 
 #[derive(clap::Args)]
@@ -21,6 +23,8 @@ pub struct Args {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     options: LoadOptions,
+    #[command(flatten)]
+    backend: BackendArg,
     /// Exit with status 1 if there is a warning
     #[arg(long)]
     deny_warnings: bool,
@@ -47,6 +51,7 @@ struct Summary {
     sets: Vec<SetSummary>,
     checks: usize,
     tests: usize,
+    estimate: Estimate,
 }
 
 #[derive(Serialize)]
@@ -71,7 +76,8 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
                 for loaded in &policies {
                     let findings = zkmbc_smt::analysis::warnings(&loaded.policy, &loaded.sets);
                     findings.iter().for_each(&mut warn);
-                    let summary = summarize(&path, loaded);
+                    let summary = summarize(&path, loaded, &args.backend);
+                    summary.estimate.warning().iter().for_each(&mut warn);
                     if !args.json {
                         print(&summary)?;
                     }
@@ -98,7 +104,12 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     Ok(Outcome::success_if(report.ok))
 }
 
-fn summarize(path: &Path, LoadedPolicy { policy, sets }: &LoadedPolicy) -> Summary {
+fn summarize(
+    path: &Path,
+    LoadedPolicy { policy, sets }: &LoadedPolicy,
+    backend: &BackendArg,
+) -> Summary {
+    let estimate = Estimate::of(policy, sets, backend.for_policy(policy), Machine::this());
     let sets = policy
         .sets
         .iter()
@@ -119,6 +130,7 @@ fn summarize(path: &Path, LoadedPolicy { policy, sets }: &LoadedPolicy) -> Summa
         sets: sets.collect(),
         checks: policy.checks.len(),
         tests: policy.tests.len(),
+        estimate,
     }
 }
 
@@ -137,6 +149,15 @@ impl std::fmt::Display for Summary {
                 set.name, set.capacity
             )?;
         }
-        Ok(())
+        let Estimate {
+            backend,
+            compile,
+            proof,
+            ..
+        } = &self.estimate;
+        write!(
+            f,
+            "\n    on {backend}: about {compile} to compile, and {proof} for a proof"
+        )
     }
 }

@@ -9,7 +9,7 @@ use zkmbc_statement::{Cipher, CircuitId, Coverage, Role};
 use crate::{Error, circuit};
 
 /// A DNS query padded to 128 bytes (RFC 8467), after its length.
-const SHORTEST_CLASS: usize = 130;
+pub(crate) const SHORTEST_CLASS: usize = 130;
 
 /// For each cipher: those that the channel requires, a smaller record circuit if that is cheaper,
 /// and, where every record is proved, the pad and online circuits. Then their twins for HTTP/2.

@@ -12,6 +12,7 @@ use zkmbc_r1cs::{Circuit, CostModel, Digest};
 use zkmbc_smt::Usage;
 use zkmbc_statement::CircuitId;
 
+use crate::tally::Tally;
 use crate::{
     Error, circuit_ids, computation, computation_on_bits, on_bits, program_ids, programs, trees,
 };
@@ -116,10 +117,12 @@ pub fn compile(
     progress: Progress,
 ) -> Result<Bundles, Error> {
     let forest = trees(policy, sets, progress)?;
-    progress("lowering and auditing circuits", 0, 1);
+    let at_least = crate::required_ids(policy).len();
+    let tally = Tally::start("lowering and auditing circuits", at_least, progress);
     let audited = |id| {
         let (computation, lowered) = lower(policy, id, backend.cost_model())?;
         zkmbc_lower::audit(&lowered).map_err(|cause| Error::Circuit { id, cause })?;
+        tally.count();
         Ok((
             (id, lowered.circuit),
             usage_of(&computation, &lowered.rules),
@@ -142,6 +145,7 @@ pub fn compile(
         || all(openings.clone()),
         || {
             let ids = circuit_ids(policy, backend)?;
+            tally.expect(ids.len());
             let others = ids.iter().copied().filter(|id| !openings.contains(id));
             Ok::<_, Error>((all(others.collect())?, ids))
         },

@@ -19,7 +19,7 @@ pub enum Error {
     #[error("the backend quicksilver cannot prove {}; use groth16 or spartan for this policy", .0.name())]
     NotOnBits(Feature),
     #[error(
-        "circuit {id} has {bits} bits of witness, and quicksilver proves at most {}; lower max_record",
+        "circuit {id} has {bits} bits of witness, and quicksilver proves at most {}; `zkmbc stats --backend quicksilver` shows what each line costs",
         zkmbc_vole::MAX_WITNESS
     )]
     TooManyBits { id: CircuitId, bits: usize },

@@ -18,6 +18,7 @@ mod on_bits;
 mod plan;
 mod screen;
 mod stream;
+mod tally;
 mod trees;
 
 pub use any_file::AnyFile;

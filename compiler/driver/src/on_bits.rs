@@ -10,6 +10,7 @@ use zkmbc_statement::CircuitId;
 use zkmbc_vole::MAX_WITNESS;
 
 use crate::compile::evidence;
+use crate::tally::Tally;
 use crate::{Error, computation_on_bits, plan, salted_trees};
 
 /// A padded DNS query (RFC 8467) after its length, one inside DoH, and a short HTTP request.
@@ -67,10 +68,12 @@ pub(crate) fn compile(
     let ids = program_ids(policy)?;
     progress("hashing the sets", 0, 1);
     let forest = salted_trees(policy, sets, earlier.map(ProverBundle::manifest))?;
-    progress("lowering circuits", 0, 1);
+    let tally = Tally::start("lowering circuits", ids.len(), progress);
     let lowered = |id| {
         let computation = computation_on_bits(policy, id)?;
-        Ok(((id, lower(id, &computation)?), usage_of(&computation)))
+        let circuit = lower(id, &computation)?;
+        tally.count();
+        Ok(((id, circuit), usage_of(&computation)))
     };
     let lowered: Result<Vec<_>, Error> = ids.into_par_iter().map(lowered).collect();
     let (circuits, usages): (_, Vec<_>) = lowered?.into_iter().unzip();

@@ -155,6 +155,11 @@ impl Policy {
         self.edition
     }
 
+    /// That of its `channel`, or its own if it has none.
+    pub fn channel_line(&self) -> usize {
+        self.channel_line
+    }
+
     /// The line that reads the Host header, if that must be the server's name.
     pub fn line_of_bound_host(&self) -> Option<usize> {
         let extract = self.extracts.iter().find(|it| it.field.is_host())?;

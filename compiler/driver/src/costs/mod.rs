@@ -1,6 +1,10 @@
 //! Where a policy's constraints go, and what would make them fewer.
 
+mod estimate;
 mod hints;
+mod machine;
+mod rates;
+mod sketch;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +15,10 @@ use zkmbc_lang::Policy;
 use zkmbc_r1cs::Circuit;
 use zkmbc_statement::{Cipher, CircuitId, Role};
 
+pub use self::estimate::Estimate;
 pub use self::hints::{Hint, hints};
+pub use self::machine::Machine;
+pub use self::rates::Resources;
 use crate::{Error, circuit, circuit_ids, computation_on_bits, program_ids};
 
 #[derive(Serialize)]

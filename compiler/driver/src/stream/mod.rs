@@ -22,9 +22,17 @@ const PROBE: usize = 32;
 const BITS_PER_PROOF: usize = 1 << 20;
 
 pub(crate) fn circuit_ids(policy: &Policy) -> Result<Vec<CircuitId>, Error> {
+    circuit_ids_by(policy, |id| {
+        Ok(crate::programs(policy, vec![id])?[0].1.witness_bits())
+    })
+}
+
+pub(crate) fn circuit_ids_by(
+    policy: &Policy,
+    bits_of: impl Fn(CircuitId) -> Result<usize, Error>,
+) -> Result<Vec<CircuitId>, Error> {
     let classes = |role, largest: usize| {
-        let id = CircuitId::piece(role, Cipher::Aes128, PROBE);
-        let bits = crate::programs(policy, vec![id])?[0].1.witness_bits();
+        let bits = bits_of(CircuitId::piece(role, Cipher::Aes128, PROBE))?;
         let largest = largest.min(PROBE << (BITS_PER_PROOF / bits).max(1).ilog2());
         let smaller = (SMALL < largest).then_some(SMALL);
         Ok::<_, Error>(Vec::from_iter(

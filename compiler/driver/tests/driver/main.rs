@@ -1,5 +1,6 @@
 mod agreement;
 mod costs;
+mod estimates;
 mod on_bits;
 mod secrets;
 mod streams;
