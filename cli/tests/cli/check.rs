@@ -130,3 +130,67 @@ fn a_missing_file_and_an_empty_directory_are_errors() {
         .exits(2)
         .complains("no .zkmb file");
 }
+
+/// Each case is a mistake, words of its help, and what a user who follows that help writes.
+#[test]
+fn following_a_help_text_leads_to_a_policy_that_checks() {
+    let sandbox = Sandbox::new();
+    let channel = "channel { cipher aes128 max_record 200 max_response 500 }";
+    let attested = |check| format!("{channel} check response.{check}");
+    let hundredths = attested("hundredths(\"a\") > 1050");
+    let cases = [
+        (
+            attested("number(\"a\") > 10.5"),
+            "`response.hundredths(\"a\")` with 1050",
+            &*hundredths,
+        ),
+        (
+            attested("hundredths(\"a\") > 10.50"),
+            "write 1050",
+            &hundredths,
+        ),
+        (
+            attested("json(\"a\") > 10.5"),
+            "`response.hundredths(\"a\")`",
+            &hundredths,
+        ),
+        (
+            "check http.query(\"n\") < 1000".into(),
+            "matches /^[0-9]{1,3}$/",
+            "check http.query(\"n\") matches /^[0-9]{1,3}$/",
+        ),
+        (
+            "check dot.qtype == 1.5".into(),
+            "no sign and no point",
+            "check dot.qtype == 1",
+        ),
+        (
+            "check dot.qname in \"blocked.txt\"".into(),
+            "`domains(\"blocked.txt\")`",
+            "check dot.qname in domains(\"blocked.txt\")",
+        ),
+        (
+            "check dot.qname in names[\"a\"] + names[\"b\"]".into(),
+            "in (one + other)",
+            "check dot.qname in (names[\"a\"] + names[\"b\"])",
+        ),
+        (
+            "check dot.qname in names[\"a\"] capacity 9".into(),
+            "`set NAME =",
+            "set s = names[\"a\"] capacity 9 check dot.qname in s",
+        ),
+        (
+            "check http.path not matches /a{600}/".into(),
+            "max_record 1000 }",
+            "channel { cipher aes128 max_record 1000 } check http.path not matches /a{600}/",
+        ),
+    ];
+    for (mistake, help, mended) in cases {
+        let check = |text: &str| {
+            sandbox.write("p.zkmb", format!("policy p {{ scope port 443 {text} }}"));
+            sandbox.run(&["check", "p.zkmb"])
+        };
+        check(&mistake).exits(2).complains(help);
+        check(mended).exits(0);
+    }
+}

@@ -3,7 +3,7 @@
 use zkmbc_parsers::{Type, Value};
 
 use super::set::Members;
-use super::{Checker, Meaning, field};
+use super::{Checker, Meaning, field, whole_number};
 use crate::diagnostic::Span;
 use crate::generated::parser as g;
 use crate::limits;
@@ -137,6 +137,14 @@ impl<'a> Checker<'a> {
                 help,
             );
         }
+        if literal.kind == g::DECIMAL && matches!(ty, Type::Number { .. }) {
+            let help = whole_number::help_for_decimal(&self.extracts[extract].field, literal.text);
+            let message = format!(
+                "`{name}` is a whole number from 0 up, and cannot be {}",
+                literal.text
+            );
+            return self.error(literal.span(), message, help);
+        }
         if matches!(operator.kind, g::EQUAL | g::NOT_EQUAL) {
             let equals = Condition::Equals {
                 extract,
@@ -179,11 +187,9 @@ impl<'a> Checker<'a> {
                 "`{name}` is not a number, and `{}` compares numbers",
                 operator.text
             );
-            return self.error(
-                operator.span(),
-                message,
-                "a number in JSON is `response.number(\"PATH\")`",
-            );
+            let field = &self.extracts[extract].field;
+            let help = whole_number::help_for_order(field, literal.kind == g::DECIMAL);
+            return self.error(operator.span(), message, help);
         }
         let Value::Number(number) = self.value(literal, ty, &name)? else {
             return None;

@@ -65,6 +65,11 @@ impl Checker<'_> {
         };
         let help = if let Some(domain) = text.strip_prefix("*.").or(text.strip_prefix('.')) {
             format!("`domains[\"{domain}\"]` covers that name and all below it")
+        } else if text.contains("://") && !text.ends_with('/') && text.matches('/').count() > 2 {
+            format!(
+                "write the name alone; a list's URL goes in parentheses: `domains({})`",
+                token.text
+            )
         } else if text.ends_with(".txt") && text.contains('/') {
             format!("a list file goes in parentheses: `domains({})`", token.text)
         } else {
@@ -113,6 +118,9 @@ impl Checker<'_> {
         }
         let names: Vec<&str> = symbols.iter().map(|&(name, _)| name).collect();
         let help = match (nearest(token.text.trim_matches('"'), &names), names.first()) {
+            _ if token.text.contains(['.', '-']) => {
+                "write a whole number, with no quotes, sign or point".to_owned()
+            }
             (Some(name), _) => format!("did you mean `{name}`?"),
             (None, Some(name)) => {
                 format!("write a number, or a name such as `{name}`, without quotes")

@@ -15,6 +15,7 @@ mod search;
 mod set;
 mod spelling;
 mod test;
+mod whole_number;
 
 pub(crate) use self::channel::SETTINGS;
 use zkmbc_parsers::FieldRef;

@@ -199,7 +199,12 @@ impl<'a> Checker<'a> {
                 states * bytes,
                 limits::SEARCH_COST
             );
-            let help = format!("{SHRINK}, or allow fewer bytes in `channel`");
+            let help = match self.searches.has_channel {
+                true => format!("{SHRINK}, or allow fewer bytes in `channel`"),
+                false => format!(
+                    "{SHRINK}, or add `channel {{ cipher aes128  max_record 1000 }}` for shorter requests"
+                ),
+            };
             return self.error(span.clone(), message, help);
         }
         self.searches.cost += states * bytes;

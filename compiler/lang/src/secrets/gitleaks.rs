@@ -45,9 +45,13 @@ pub(super) fn read(path: &Path, name: &str) -> Result<RuleFile, Mistake> {
         help,
     };
     let (mut bytes, most) = (Vec::new(), limits::FILE_BYTES);
+    let help = match name.contains("://") {
+        true => "only lists of names come by URL; download the rules, and give the file's path",
+        false => "the path starts at the policy's directory",
+    };
     std::fs::File::open(path)
         .and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|it| whole(it.to_string(), "the path starts at the policy's directory"))?;
+        .map_err(|it| whole(it.to_string(), help))?;
     if bytes.len() > most {
         let cause = format!("a file of rules may hold at most {most} bytes");
         return Err(whole(cause, "keep fewer rules"));

@@ -237,7 +237,10 @@ impl Place<'_> {
             return None;
         }
         let help = match nearest(token.text, &STATEMENTS) {
-            _ if SETTINGS.contains(&token.text) => "move it into `channel { … }`".to_owned(),
+            _ if SETTINGS.contains(&token.text) => {
+                "move it into a channel, as in `channel { cipher aes128  max_record 255 }`"
+                    .to_owned()
+            }
             Some(word) => format!("did you mean `{word}`?"),
             None => format!("a statement starts with {}", choices(&STATEMENTS)),
         };
@@ -269,6 +272,18 @@ impl Place<'_> {
             g::ASSIGN if keyword == g::CHECK => {
                 mistake("`=` does not compare".into(), "write `==`")
             }
+            g::PLUS | g::MINUS if keyword == g::CHECK && self.follows_in(statement) => mistake(
+                format!("in a `check`, sets that `{text}` joins need parentheses"),
+                &format!("write `in (one {text} other)`"),
+            ),
+            g::CAPACITY if keyword == g::CHECK => mistake(
+                "only a set that has a name has a `capacity`".into(),
+                "write `set NAME = domains(\"FILE\") capacity 1000`, and check `in NAME`",
+            ),
+            g::STRING if keyword == g::CHECK && self.previous_kind() == g::IN => mistake(
+                "`in` takes a set".into(),
+                &format!("write `domains({text})` for a list's file or URL, or `==` for one value"),
+            ),
             g::POLICY..=g::ENDS_WITH
                 if defines && self.at == statement + 1 && !self.opens_line(self.at) =>
             {
@@ -296,6 +311,12 @@ impl Place<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether the error lies after `in`, within one comparison.
+    fn follows_in(&self, statement: usize) -> bool {
+        let mut kinds = (statement..self.at).rev().map(|it| self.kind(it));
+        kinds.find(|&it| matches!(it, g::IN | g::AND | g::OR | g::ELSE)) == Some(g::IN)
     }
 
     /// A run of tokens without spaces, such as `example.org` or `10.0.0.0/8`, around the error.
