@@ -27,6 +27,13 @@ fn report(error: Error) -> Report {
             "more than the lists has changed: run `zkmbc compile`, which keeps the keys that \
              still fit, and give clients the whole bundle"
         }
+        Error::OtherSigner(_) => {
+            "give that key with --key; to change keys, run `zkmbc sign`, and give clients the new public key"
+        }
+        Error::NeedsTrust(_) => {
+            "run `zkmbc compile` with --key, and have each client trust that key and accept the new policy"
+        }
+        Error::OutOfReach(obstacle) => return Report::new(*obstacle),
         Error::Unreachable(..) | Error::NoStatus(_) => {
             "give the address that the program printed after `admin on`"
         }

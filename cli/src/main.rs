@@ -57,6 +57,9 @@ fn start_logging() {
     let _ = miette::set_hook(Box::new(move |_| Box::new(handler())));
     let filter =
         EnvFilter::try_from_env("ZKMBC_LOG").unwrap_or_else(|_| EnvFilter::new("warn,zkmbc=info"));
+    // Their lines may hold a server's name, or a URL with its secret.
+    let silenced = ["rustls=off", "ureq=off", "ureq_proto=off"].map(str::parse);
+    let filter = (silenced.into_iter().flatten()).fold(filter, EnvFilter::add_directive);
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_target(false)

@@ -111,6 +111,20 @@ pub enum Error {
     #[cfg(feature = "compiler")]
     #[error("{0}")]
     PolicyChanged(String),
+    /// The bundles to refresh are signed by this key, and another or none was given.
+    #[cfg(feature = "compiler")]
+    #[error("the bundles are signed by {0}, and clients take no others")]
+    OtherSigner(Box<crate::PublicKey>),
+    /// The policy must be compiled again, and for this reason clients would not follow by themselves.
+    #[cfg(feature = "compiler")]
+    #[error(
+        "more than the lists has changed, and clients would not take the new policy unasked: {0}"
+    )]
+    NeedsTrust(&'static str),
+    /// Compiling would take more memory than there is, or give circuits that cannot be proved.
+    #[cfg(feature = "compiler")]
+    #[error(transparent)]
+    OutOfReach(Box<Diagnostic>),
     /// A delta does not lead on from a bundle.
     #[cfg(feature = "compiler")]
     #[error("cannot apply {} to {}", delta.display(), bundle.display())]

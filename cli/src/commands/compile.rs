@@ -8,6 +8,7 @@ use indicatif::{HumanBytes, HumanCount};
 use miette::{IntoDiagnostic, WrapErr};
 use serde::Serialize;
 use zkmbc_bundle::ProofSystem;
+use zkmbc_driver::costs::{Estimate, Machine};
 use zkmbc_lang::Policy;
 use zkmbc_sdk::compile::{Edition, LoadedPolicy, Options, compile};
 use zkmbc_sdk::{Manifest, SigningKey};
@@ -40,6 +41,9 @@ pub struct Args {
     /// Give the bundles this list version, where DIR has lost the earlier ones
     #[arg(long, value_name = "N", conflicts_with = "emit")]
     list_version: Option<u64>,
+    /// Try even if the estimate says that the policy is out of reach
+    #[arg(long, conflicts_with = "emit")]
+    ignore_estimate: bool,
     #[command(flatten)]
     key: KeyArg,
     /// Report as JSON
@@ -112,6 +116,19 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let (key, policies) = (args.key.read()?, args.policy.load_all()?);
     let policies = policies.into_iter().map(|it| it.in_edition(args.edition));
     let policies = policies.collect::<Result<Vec<_>, _>>()?;
+    // Before the first policy of the file is written.
+    for LoadedPolicy { policy, sets } in &policies {
+        let estimate = Estimate::of(
+            policy,
+            sets,
+            args.backend.for_policy(policy),
+            Machine::this(),
+        );
+        let is_heeded = args.emit.is_none() && !args.ignore_estimate;
+        if let Some(obstacle) = estimate.obstacle().filter(|_| is_heeded) {
+            return Err(obstacle.clone().into());
+        }
+    }
     let made = std::fs::create_dir_all(&args.output).into_diagnostic();
     made.wrap_err_with(|| format!("cannot make the directory {}", args.output.display()))?;
     let _lock = early_lock.map_or_else(lock, |it| Ok(Some(it)))?;
@@ -176,6 +193,7 @@ fn bundle(
     let mut options = Options::default();
     (options.backend, options.key) = (args.backend.backend.map(ProofSystem::name), key);
     (options.new_keys, options.list_version) = (args.new_keys, args.list_version);
+    options.ignore_estimate = args.ignore_estimate;
     (options.progress, options.warn) = (&report, &warn);
     let compiled = compile(loaded, &args.output, &options).with_advice()?;
     drop(progress);

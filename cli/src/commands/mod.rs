@@ -11,6 +11,7 @@ mod demo;
 mod diff;
 mod eval;
 mod export;
+mod fetch;
 mod fmt;
 mod inspect;
 mod keygen;
@@ -19,6 +20,7 @@ mod lock;
 mod lsp;
 mod middlebox;
 mod new;
+mod refresh;
 mod run;
 mod service;
 mod sign;
@@ -38,7 +40,9 @@ pub enum Command {
     Demo(demo::Args),
     /// Write a policy from a template
     New(new::Args),
-    /// Parse and check a policy, and read its lists
+    /// Download the lists that a policy names by URL
+    Fetch(fetch::Args),
+    /// Parse and check a policy, read its lists, and estimate its cost
     Check(check::Args),
     /// Format policies, keeping their comments
     Fmt(fmt::Args),
@@ -58,6 +62,8 @@ pub enum Command {
     Inspect(inspect::Args),
     /// Give bundles a new list, with no new setup
     Update(update::Args),
+    /// Fetch lists, update and sign the bundles, and reload the middlebox
+    Refresh(refresh::Args),
     /// Make a key for signing bundles
     Keygen(keygen::Args),
     /// Sign bundles and list deltas
@@ -93,6 +99,7 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(args),
             Self::New(args) => new::run(args),
+            Self::Fetch(args) => fetch::run(args),
             Self::Check(args) => check::run(args),
             Self::Fmt(args) => fmt::run(args),
             Self::Test(args) => test::run(args),
@@ -103,6 +110,7 @@ impl Command {
             Self::Compile(args) => compile::run(args),
             Self::Inspect(args) => inspect::run(args),
             Self::Update(args) => update::run(args),
+            Self::Refresh(args) => refresh::run(args),
             Self::Keygen(args) => keygen::run(args),
             Self::Sign(args) => sign::run(args),
             Self::Middlebox(args) => middlebox::run(args),

@@ -6,8 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use miette::{IntoDiagnostic, WrapErr, miette};
 use zkmbc_lang::Document;
 use zkmbc_lists::{ListOptions, parse_list, read_list};
+use zkmbc_sdk::compile::{Fetcher, ListUrl};
 use zkmbc_sets::{CanonicalName, NameSet};
 
+use super::fetch;
 use crate::output::{Outcome, note, print};
 
 #[derive(clap::Args)]
@@ -18,8 +20,8 @@ pub struct Args {
     /// The kind of policy
     #[arg(long, short, value_enum, default_value_t = Template::DotBlocklist)]
     template: Template,
-    /// A list that you already have, in any format that `zkmbc list` reads
-    #[arg(long, value_name = "FILE")]
+    /// A list's file or https:// URL, in any format that `zkmbc list` reads
+    #[arg(long, value_name = "FILE|URL")]
     list: Option<PathBuf>,
 }
 
@@ -97,17 +99,28 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
                 exact: starter.exact,
                 ..ListOptions::default()
             };
-            let list_path = given
-                .clone()
-                .unwrap_or_else(|| directory.join(starter.file));
+            let url = given
+                .as_ref()
+                .and_then(|it| it.to_str())
+                .map(ListUrl::parse);
+            let url = url.transpose()?.flatten();
+            let list_path = match &url {
+                Some(url) => fetch(directory, url, starter.exact)?,
+                None => given
+                    .clone()
+                    .unwrap_or_else(|| directory.join(starter.file)),
+            };
             let list = if given.is_some() || list_path.exists() {
                 read_list(&list_path, &options)
             } else {
                 files.push((list_path.clone(), starter.text));
                 parse_list(starter.file, starter.text.as_bytes(), &options)
             };
-            let relative = relative_path(directory, &list_path).into_diagnostic()?;
-            text = fill_in(&text, &list.into_diagnostic()?.set(), &relative)?;
+            let argument = match url {
+                Some(url) => url.to_string(),
+                None => relative_path(directory, &list_path).into_diagnostic()?,
+            };
+            text = fill_in(&text, &list.into_diagnostic()?.set(), &argument)?;
         }
     }
     Document::parse(&path.display().to_string(), &text)?;
@@ -123,6 +136,15 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         path.display()
     );
     Ok(Outcome::Success)
+}
+
+/// Gives the file that holds the list.
+fn fetch(directory: &Path, url: &ListUrl, exact: bool) -> miette::Result<PathBuf> {
+    let fetched = Fetcher::default().fetch(directory, url, exact);
+    let fetched = fetched.map_err(|it| fetch::refused(url.as_str(), &it))?;
+    let path = fetched.path.clone();
+    print(fetch::Report::new(url.to_string(), Ok(fetched)))?;
+    Ok(path)
 }
 
 fn path_and_name(mut path: PathBuf) -> miette::Result<(PathBuf, String)> {

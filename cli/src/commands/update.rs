@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+pub(super) struct Report {
     name: String,
     from_version: u64,
     to_version: u64,

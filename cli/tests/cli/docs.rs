@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::web::Web;
 use crate::{Sandbox, repository};
+
+const LIST_URL: &str = "https://lists.example/hosts";
 
 fn pages() -> Vec<PathBuf> {
     let docs = std::fs::read_dir(repository().join("docs"))
@@ -41,7 +44,7 @@ fn every_policy_in_the_manual_checks_and_passes_its_tests() {
         };
         for (index, (_, text)) in blocks(&page).into_iter().filter(is_policy).enumerate() {
             let name = format!("{}-{index}.zkmb", path.file_stem().unwrap().display());
-            sandbox.write(&name, text);
+            sandbox.write(&name, text.replace(LIST_URL, "blocked.txt"));
             sandbox.run(&["check", &name]).exits(0);
             if text.contains(" test ") {
                 sandbox.run(&["test", &name]).exits(0);
@@ -52,15 +55,16 @@ fn every_policy_in_the_manual_checks_and_passes_its_tests() {
     assert!(count >= 3);
 }
 
-/// Saves the page's list and policy, and types its `console` blocks. `…` ends a line early.
+/// Serves the page's list, saves its policy, and types its `console` blocks. `…` ends a line early.
 #[cfg(unix)]
 #[test]
 fn the_tutorial_prints_what_it_shows() {
     let page = std::fs::read_to_string(repository().join("docs/tutorial.md")).unwrap();
-    let (sandbox, mut typed) = (Sandbox::new(), 0);
+    let (sandbox, web, mut typed) = (Sandbox::new(), Web::start(), 0);
+    let page = page.replace(LIST_URL, &web.url("/hosts"));
     for (language, text) in blocks(&page) {
         match language {
-            "text" => sandbox.write("blocked.txt", format!("{text}\n")),
+            "text" => web.serve("/hosts", &format!("{text}\n")),
             "zkmb" => sandbox.write("home.zkmb", format!("{text}\n")),
             "console" => {
                 for step in text["$ ".len()..].split("\n$ ") {
@@ -81,7 +85,15 @@ fn the_tutorial_prints_what_it_shows() {
                     typed += 1;
                 }
             }
-            "sh" if text.starts_with("zkmbc compile") => drop(sandbox.shell(text).exits(0)),
+            // The end-to-end tests start the programs that stay running.
+            "sh" => {
+                let ends = |line: &&str| line.starts_with("zkmbc") && !line.ends_with('&');
+                for line in text.lines().take_while(ends) {
+                    sandbox
+                        .shell(line.split(" --reload").next().unwrap())
+                        .exits(0);
+                }
+            }
             _ => {}
         }
     }

@@ -6,7 +6,9 @@ mod check;
 mod conformance;
 mod diff;
 mod docs;
+mod estimate;
 mod eval;
+mod fetch;
 mod fmt;
 mod layout;
 mod lists;
@@ -16,6 +18,7 @@ mod signing;
 mod smt;
 mod stats;
 mod tools;
+mod web;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

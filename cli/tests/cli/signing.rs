@@ -42,7 +42,7 @@ fn signing_is_all_or_nothing_and_inspect_tells_who_signed() {
     let (before, key) = (pair(&sandbox), keygen(&sandbox, "admin.key"));
     for (args, complaint) in [
         (
-            ["sign", PROVER, POLICY, "--key", "admin.key"],
+            ["sign", PROVER, "blocked.txt", "--key", "admin.key"],
             "not a zkmbc bundle",
         ),
         (

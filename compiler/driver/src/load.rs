@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use zkmbc_lang::{Diagnostic, Diagnostics, Document, Policy, Sets};
+use zkmbc_lang::{Diagnostic, Diagnostics, Document, Policy, RemoteList, Sets, read_text};
 use zkmbc_lists::ListOptions;
 use zkmbc_statement::Edition;
 
@@ -41,7 +41,7 @@ impl Loader {
         path: impl AsRef<Path>,
         warn: &mut dyn FnMut(&Diagnostic),
     ) -> Result<LoadedPolicy, Diagnostics> {
-        let document = Document::read(path.as_ref())?;
+        let document = read(path.as_ref())?;
         let policy = document.policy(self.name.as_deref())?;
         self.with_lists(path.as_ref(), &document, policy, warn)
     }
@@ -52,13 +52,32 @@ impl Loader {
         path: impl AsRef<Path>,
         warn: &mut dyn FnMut(&Diagnostic),
     ) -> Result<Vec<LoadedPolicy>, Diagnostics> {
-        let document = Document::read(path.as_ref())?;
-        let chosen = match &self.name {
-            Some(name) => std::slice::from_ref(document.policy(Some(name))?),
-            None => &document.policies,
-        };
+        let document = read(path.as_ref())?;
+        let chosen = self.chosen(&document)?;
         let load = |policy| self.with_lists(path.as_ref(), &document, policy, warn);
         Diagnostics::collect(chosen.iter().map(load))
+    }
+
+    /// The lists that those policies take by URL, once each. It reads no list.
+    pub fn remote_lists(&self, path: impl AsRef<Path>) -> Result<Vec<RemoteList>, Diagnostics> {
+        let (name, text) = (path.as_ref().display(), read_text(path.as_ref())?);
+        let document = Document::parse_in(&name.to_string(), &text, None)?;
+        let uses = Diagnostics::collect(self.chosen(&document)?.iter().map(Policy::remote_lists))?;
+        let mut lists = Vec::<RemoteList>::new();
+        for list in uses.into_iter().flatten() {
+            match lists.iter_mut().find(|it| it.url == list.url) {
+                Some(known) => known.exact &= list.exact,
+                None => lists.push(list),
+            }
+        }
+        Ok(lists)
+    }
+
+    fn chosen<'a>(&self, document: &'a Document) -> Result<&'a [Policy], Diagnostics> {
+        Ok(match &self.name {
+            Some(name) => std::slice::from_ref(document.policy(Some(name))?),
+            None => &document.policies,
+        })
     }
 
     fn with_lists(
@@ -69,6 +88,15 @@ impl Loader {
         warn: &mut dyn FnMut(&Diagnostic),
     ) -> Result<LoadedPolicy, Diagnostics> {
         document.warnings_of(policy).for_each(&mut *warn);
+        for list in policy.remote_lists()? {
+            if list.is_private && !list.url.has_secret() {
+                warn(&policy.warning(
+                    list.line,
+                    "clients read this URL in the policy's text, and may fetch the private list themselves",
+                    "keep the secret part of the URL in a variable, such as `${ZKMBC_LIST_TOKEN}`",
+                ));
+            }
+        }
         let options = ListOptions {
             strict: self.strict,
             ..ListOptions::default()
@@ -80,6 +108,13 @@ impl Loader {
             sets,
         })
     }
+}
+
+/// A bundle holds the text of the whole file, so no policy in it may spell out a credential.
+fn read(path: &Path) -> Result<Document, Diagnostics> {
+    let document = Document::read(path)?;
+    Diagnostics::collect(document.policies.iter().map(Policy::remote_lists))?;
+    Ok(document)
 }
 
 /// The .zkmb files in and below a directory, in order. Does not follow links to directories, which

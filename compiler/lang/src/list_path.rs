@@ -2,19 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::list_cache::ListCache;
+use crate::list_url::ListUrl;
+
 /// Why a list has no file that can be trusted.
-pub(crate) struct Unavailable {
+#[derive(Clone, Debug, thiserror::Error, miette::Diagnostic)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Unavailable {
     pub message: String,
+    #[help]
     pub help: String,
 }
 
-/// `directory` is the policy's. Never uses the network.
-pub(crate) fn list_path(directory: &Path, argument: &str) -> Result<PathBuf, Unavailable> {
-    if argument.contains("://") {
-        return Err(Unavailable {
-            message: format!("{argument} is not a file"),
-            help: "download the list, and give the file's path".to_owned(),
-        });
+impl Unavailable {
+    pub(crate) fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            help: help.into(),
+        }
     }
-    Ok(directory.join(argument))
+}
+
+/// `directory` is the policy's. Never uses the network: a URL stands for what was last fetched from it.
+pub(crate) fn list_path(directory: &Path, argument: &str) -> Result<PathBuf, Unavailable> {
+    match ListUrl::parse(argument)? {
+        Some(url) => ListCache::new(directory, &url).current(),
+        None => Ok(directory.join(argument)),
+    }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use zkmbc_bundle::{Bundles, ProofSystem, ProverBundle, VerifierBundle};
+use zkmbc_driver::costs::{Estimate, Machine};
 
 use super::{LoadedPolicy, Progress, WrittenFile};
 use crate::{Error, Manifest, PublicKey, Result, SigningKey};
@@ -17,6 +18,8 @@ pub struct Options<'a> {
     pub new_keys: bool,
     /// The list version to give the bundles, where the folder has lost the earlier ones.
     pub list_version: Option<u64>,
+    /// Compile even if the estimate says that the policy is out of reach.
+    pub ignore_estimate: bool,
     /// Signs both bundles.
     pub key: Option<&'a SigningKey>,
     /// Told of each step.
@@ -31,6 +34,7 @@ impl Default for Options<'_> {
             backend: None,
             new_keys: false,
             list_version: None,
+            ignore_estimate: false,
             key: None,
             progress: &|_, _, _| (),
             warn: &|_| (),
@@ -64,6 +68,17 @@ pub fn compile(
         folder.as_ref(),
         backend.unwrap_or_else(|| zkmbc_driver::default_backend(policy)),
     );
+    let estimate = Estimate::of(policy, sets, backend, Machine::this());
+    if let Some(obstacle) = estimate.obstacle().filter(|_| !options.ignore_estimate) {
+        return Err(Error::OutOfReach(obstacle.clone().into()));
+    }
+    if estimate.is_long() {
+        let step = format!(
+            "compiling {}, which takes about {}",
+            policy.name, estimate.compile
+        );
+        (options.progress)(&step, 0, 1);
+    }
     let [prover_path, verifier_path] = Bundles::paths(folder, &policy.name);
     let (earlier, list_key) = match options.new_keys {
         true => (None, None),
@@ -73,9 +88,10 @@ pub fn compile(
         ),
     };
     let sets = sets.clone().with_list_key(list_key.as_ref());
-    let bundles =
-        zkmbc_driver::compile_for(policy, &sets, backend, earlier.as_ref(), options.progress)
-            .map_err(|cause| Error::Compile(policy.name.clone(), cause.into()))?;
+    let progress = options.progress;
+    let build = || zkmbc_driver::compile_for(policy, &sets, backend, earlier.as_ref(), progress);
+    let bundles = on_threads(estimate.threads, build)
+        .map_err(|cause| Error::Compile(policy.name.clone(), cause.into()))?;
 
     (options.progress)("writing the bundles", 0, 1);
     let mut bundles = bundles.following(folder)?;
@@ -99,6 +115,15 @@ pub fn compile(
         files: files.into_iter().map(written).collect(),
         earlier_signer,
     })
+}
+
+/// Each thread holds a circuit, so fewer threads need less memory.
+fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    let is_fewer = threads < rayon::current_num_threads();
+    match is_fewer.then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
+        Some(Ok(pool)) => pool.install(work),
+        Some(Err(_)) | None => work(),
+    }
 }
 
 fn earlier_bundle(path: &Path, warn: &dyn Fn(&str)) -> Option<ProverBundle> {

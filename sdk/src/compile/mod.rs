@@ -23,6 +23,8 @@
 //! ```
 
 mod bundles;
+mod fetch;
+mod refresh;
 mod sign;
 mod update;
 
@@ -30,9 +32,12 @@ use std::path::PathBuf;
 
 pub use zkmbc_bundle::{FolderLock, Progress};
 pub use zkmbc_driver::{LoadedPolicy, Loader};
+pub use zkmbc_lang::{ListUrl, RemoteList};
 pub use zkmbc_statement::Edition;
 
 pub use self::bundles::{Compiled, Options, compile};
+pub use self::fetch::{Fetched, Fetcher, Refusal};
+pub use self::refresh::{Refreshed, refresh};
 pub use self::sign::SignableFile;
 pub use self::update::{Update, Updated, apply_deltas};
 

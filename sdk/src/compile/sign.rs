@@ -1,7 +1,8 @@
 //! The administrator's signature on files that are already written.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use zkmbc_bundle::{Bundles, Delta};
 use zkmbc_driver::AnyFile;
 
 use crate::{PublicKey, Result, SigningKey};
@@ -31,6 +32,12 @@ impl SignableFile {
         let path = path.into();
         let file = AnyFile::open(&path)?;
         Ok(Self { path, file })
+    }
+
+    /// The bundles of the policy `name` in `folder`, and then its deltas.
+    pub fn paths_of(folder: impl AsRef<Path>, name: &str) -> Vec<PathBuf> {
+        let deltas = Delta::paths(&folder, name).into_iter().map(|it| it.1);
+        Vec::from_iter(Bundles::paths(&folder, name).into_iter().chain(deltas))
     }
 
     /// Who has signed it.
