@@ -69,7 +69,7 @@ fn too_many_sets_are_named_by_line_and_the_remedy_works() {
 fn a_compile_that_would_run_out_of_memory_does_not_start() {
     let sandbox = with_sets(64, "channel { cipher chacha20 max_record 255 }");
     let run = sandbox
-        .shell("ulimit -v 4000000; zkmbc compile p.zkmb")
+        .shell("ulimit -v 7000000; zkmbc compile p.zkmb")
         .exits(2);
     run.complains("this machine has")
         .complains("join the sets")

@@ -23,6 +23,8 @@ const PROOF_SECONDS: f64 = 5.0;
 const LONG_SECONDS: f64 = 10.0;
 /// How far a circuit's sketch, or the memory, may be off. Only what is beyond it is certain.
 const MARGIN: f64 = 1.5;
+/// A compile that runs out of memory ends without a word, so it does not start with less to spare.
+const HEADROOM: f64 = 1.25;
 
 /// Made in about a millisecond, with no circuit built.
 #[derive(Clone, Debug, Serialize)]
@@ -135,7 +137,7 @@ impl Model<'_> {
         };
         let of_witness = |it: &[Sketch]| bits(it) / MAX_WITNESS as f64;
         let free = machine.free_bytes.unwrap_or(u64::MAX);
-        let of_machine = |it: &[Sketch]| compile(it, 1).bytes as f64 / free as f64;
+        let of_machine = |it: &[Sketch]| compile(it, 1).bytes as f64 * HEADROOM / free as f64;
         let of_client = |it: &[Sketch]| {
             let Resources { seconds, bytes } = compile(it, CLIENT_THREADS);
             (seconds / CLIENT.seconds).max(bytes as f64 / CLIENT.bytes as f64)
@@ -152,7 +154,9 @@ impl Model<'_> {
         } else if of_machine(circuits) > 1.0 {
             let (needed, free) = (compile(circuits, 1), memory(free));
             (
-                format!("compiling would take about {needed}, and this machine has {free} free"),
+                format!(
+                    "compiling would take about {needed}, or a quarter more, and this machine has {free} free"
+                ),
                 true,
             )
         } else if of_witness(circuits) > 1.0 {

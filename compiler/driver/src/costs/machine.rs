@@ -29,7 +29,9 @@ fn free_bytes(read: &dyn Fn(&Path) -> String) -> Option<u64> {
         ["/proc/meminfo", "/proc/self/limits", "/proc/self/cgroup"].map(|it| read(it.as_ref()));
     let swap = after(&memory, "SwapFree:").unwrap_or(0);
     let free = after(&memory, "MemAvailable:").map(|it| (it + swap).saturating_mul(1024));
-    let of_process = ["Max address space", "Max data size"].map(|it| after(&limits, it));
+    // These also count what an allocator reserves and never touches.
+    let of_process =
+        ["Max address space", "Max data size"].map(|it| Some(after(&limits, it)? / 3 * 2));
     let group = groups.lines().find_map(|it| it.strip_prefix("0::/"));
     let of_groups = Path::new(group.unwrap_or_default())
         .ancestors()
@@ -58,8 +60,8 @@ mod tests {
             })
         };
         assert_eq!(free("unlimited", "max\n"), Some(8192));
-        assert_eq!(free("5000", "max\n"), Some(5000));
-        assert_eq!(free("5000", "4000\n"), Some(4000));
+        assert_eq!(free("7500", "max\n"), Some(5000));
+        assert_eq!(free("7500", "4000\n"), Some(4000));
         assert_eq!(free_bytes(&|_| String::new()), None);
     }
 }
