@@ -24,8 +24,9 @@ fn report(error: Error) -> Report {
             "these bundles are older than what clients may hold: if they come from a backup, add --roll-back, or else run `zkmbc compile`"
         }
         Error::PolicyChanged(_) => {
-            "more than the lists has changed: run `zkmbc compile`, which keeps the keys that \
-             still fit, and give clients the whole bundle"
+            "more than the names in the lists has changed: run `zkmbc compile`, which keeps the keys that \
+             still fit, and give clients the whole bundle; if it is only the wildcards of a \
+             list, `zkmbc update --keep-wildcards` takes the new names without them"
         }
         Error::OtherSigner(_) => {
             "give that key with --key; to change keys, run `zkmbc sign`, and give clients the new public key"

@@ -114,7 +114,12 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     };
     let early_lock = lock()?;
     let (key, policies) = (args.key.read()?, args.policy.load_all()?);
-    let policies = policies.into_iter().map(|it| it.in_edition(args.edition));
+    let policies = policies.into_iter().map(|loaded| {
+        let newest = loaded.policy.clone();
+        loaded.in_edition(args.edition).inspect(|it| {
+            super::list::warn_of_wildcards(&newest.name, newest.wildcards_beyond(&it.policy).len());
+        })
+    });
     let policies = policies.collect::<Result<Vec<_>, _>>()?;
     // Before the first policy of the file is written.
     for LoadedPolicy { policy, sets } in &policies {

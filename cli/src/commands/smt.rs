@@ -1,12 +1,12 @@
 //! `zkmbc smt`: has Z3 prove the rules, rewrites and gadgets that policies are made of.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use miette::IntoDiagnostic;
 use serde_json::json;
-use zkmbc_lang::Document;
+use zkmbc_lang::{Diagnostics, Document};
 use zkmbc_loopback::examples::{ATTEST, CONTENT, POLICIES, PRIVATE};
 use zkmbc_smt::{Finding, Solver, Suite, Usage, Verdict};
 
@@ -98,7 +98,7 @@ fn suite(paths: &[PathBuf]) -> miette::Result<Suite> {
             .chain([CONTENT, PRIVATE, ATTEST])
             .map(|(name, text)| Document::parse(name, text))
             .collect(),
-        _ => paths.iter().map(|path| Document::read(path)).collect(),
+        _ => paths.iter().map(|path| with_wildcards(path)).collect(),
     };
     let mut usage = Usage::default();
     for policy in documents?.iter().flat_map(|document| &document.policies) {
@@ -125,4 +125,16 @@ fn summary(findings: &[Finding]) -> Vec<String> {
         format!("{kind:13}{count:5} {result:10} {seconds:6.1} s")
     };
     groups.into_iter().map(line).collect()
+}
+
+/// Only a list's wildcards bear on the circuits, so a policy whose lists are not at hand does without.
+fn with_wildcards(path: &Path) -> Result<Document, Diagnostics> {
+    let mut document = Document::read(path)?;
+    let directory = path.parent().unwrap_or(Path::new(""));
+    for policy in &mut document.policies {
+        if let Ok((loaded, _)) = policy.load(directory, &Default::default()) {
+            *policy = loaded;
+        }
+    }
+    Ok(document)
 }

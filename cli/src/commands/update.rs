@@ -10,6 +10,7 @@ use zkmbc_sdk::compile::{Update, Updated, apply_deltas};
 
 use super::check::{LoadOptions, counted};
 use super::compile::{WrittenFile, written};
+use super::list::warn_of_wildcards;
 use super::lock::{lock_folder, lock_folder_of};
 use super::sign::{KeyArg, warn_of_new_signer};
 use crate::advice::WithAdvice;
@@ -30,6 +31,9 @@ pub struct Args {
     /// After restoring a backup: publish the present lists under a version above any that was lost
     #[arg(long)]
     roll_back: bool,
+    /// If a list's wildcards have changed, keep those of the bundles and take only its names
+    #[arg(long, conflicts_with_all = ["roll_back", "delta"])]
+    keep_wildcards: bool,
     /// Apply these deltas to the prover bundle, in place and in the order of their versions
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["output", "name", "strict", "key", "roll_back"])]
     delta: Vec<PathBuf>,
@@ -78,9 +82,10 @@ fn update_bundles(args: &Args) -> miette::Result<Vec<Report>> {
     let progress = Progress::reporter();
     // Nothing is written until every policy of the file has passed.
     let prepared = policies.iter().map(|loaded| {
-        let update = match args.roll_back {
-            true => Update::prepare_roll_back(loaded, &args.output, &progress),
-            false => Update::prepare(loaded, &args.output, &progress),
+        let update = match (args.roll_back, args.keep_wildcards) {
+            (true, _) => Update::prepare_roll_back(loaded, &args.output, &progress),
+            (_, true) => Update::prepare_keeping_wildcards(loaded, &args.output, &progress),
+            _ => Update::prepare(loaded, &args.output, &progress),
         };
         (update.with_advice()).wrap_err_with(|| format!("cannot update {}", loaded.policy.name))
     });
@@ -88,6 +93,7 @@ fn update_bundles(args: &Args) -> miette::Result<Vec<Report>> {
     drop(progress);
     let write = |update: Update| {
         let updated = update.write(key.as_ref()).with_advice()?;
+        warn_of_wildcards(&updated.name, updated.wildcards_left_out);
         if !updated.files.is_empty() {
             let signer = key.as_ref().map(SigningKey::public_key);
             warn_of_new_signer(&updated.name, updated.earlier_signer, signer);

@@ -19,6 +19,7 @@ mod smt;
 mod stats;
 mod tools;
 mod web;
+mod wildcards;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

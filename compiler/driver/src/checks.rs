@@ -8,6 +8,7 @@ use zkmbc_lang::{Check, Condition, Policy};
 use zkmbc_protocols::stream::decide_path;
 use zkmbc_protocols::{ValueTerms, compare};
 
+use crate::wildcards::tagged_key;
 use crate::{TreeUse, tree_uses};
 
 pub(crate) struct Checks<'a> {
@@ -108,7 +109,8 @@ impl<'a> Checks<'a> {
                 extract, pattern, ..
             } => match &self.values[*extract] {
                 ValueTerms::Text { bytes, length } => search::matches(b, pattern, bytes, *length),
-                _ => unreachable!("the checker allows a search only in a text"),
+                ValueTerms::Name { key } => search::in_name(b, pattern, key),
+                ValueTerms::Number(_) => unreachable!("the checker allows no search in a number"),
             },
         };
         if wanted { exact } else { b.not(exact) }
@@ -131,7 +133,8 @@ impl<'a> Checks<'a> {
                 })
         };
         if !set.is_private() {
-            return holds(key);
+            let query_type = (self.policy.query_type_beside(extract)).map(|it| &self.values[it]);
+            return holds(&tagged_key(b, set.wildcards(), key, query_type));
         }
         // A name is listed if the token of any suffix is.
         let shown = Vec::from_iter(

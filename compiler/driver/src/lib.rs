@@ -20,6 +20,7 @@ mod screen;
 mod stream;
 mod tally;
 mod trees;
+mod wildcards;
 
 pub use any_file::AnyFile;
 pub use classes::circuit_ids;

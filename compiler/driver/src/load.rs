@@ -8,7 +8,7 @@ use zkmbc_statement::Edition;
 
 /// A checked policy, with its lists read.
 pub struct LoadedPolicy {
-    /// What the text says.
+    /// What the text says, with the wildcards of its lists.
     pub policy: Policy,
     /// The names in its lists.
     pub sets: Sets,
@@ -101,12 +101,9 @@ impl Loader {
             strict: self.strict,
             ..ListOptions::default()
         };
-        let sets = policy.load_sets(path.parent().unwrap_or(Path::new("")), &options)?;
+        let (policy, sets) = policy.load(path.parent().unwrap_or(Path::new("")), &options)?;
         sets.warnings().iter().for_each(warn);
-        Ok(LoadedPolicy {
-            policy: policy.clone(),
-            sets,
-        })
+        Ok(LoadedPolicy { policy, sets })
     }
 }
 

@@ -39,13 +39,13 @@ pub fn tree_uses(policy: &Policy) -> Vec<TreeUse> {
 
 pub fn trees(policy: &Policy, sets: &Sets, progress: Progress) -> Result<Forest, Error> {
     let build = |TreeUse { set, inside }| {
-        let (definition, names) = (&policy.sets[set], sets.get(set));
+        let (definition, names) = (&policy.sets[set], sets.tree(policy, set));
         let names = match sets.list_key().filter(|_| definition.is_private()) {
             Some(key) => {
                 let step = format!("hiding set {}", definition.name);
-                tokens(names, key, &|done, total| progress(&step, done, total))
+                tokens(&names, key, &|done, total| progress(&step, done, total))
             }
-            None => names.clone(),
+            None => names,
         };
         let passing = if inside { names } else { names.complement() };
         let step = format!("hashing set {}", definition.name);
@@ -64,12 +64,8 @@ pub fn salted_trees(
     earlier: Option<&Manifest>,
 ) -> Result<SaltedForest, Error> {
     let build = |(index, TreeUse { set, inside }): (usize, _)| {
-        let names = sets.get(set);
-        let passing = if inside {
-            names.clone()
-        } else {
-            names.complement()
-        };
+        let names = sets.tree(policy, set);
+        let passing = if inside { names } else { names.complement() };
         let before = earlier.and_then(|it| it.trees.get(index));
         let salt = before
             .filter(|it| it.set_digest == passing.digest())

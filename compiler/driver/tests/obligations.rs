@@ -129,6 +129,13 @@ fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
     let mut others = [examples(), each_field_alone()].concat();
     others.push(policy("chacha20", 160, "", prefix).unwrap());
     others.push(policy("chacha20", 160, "", "check http.body not contains \"a\"").unwrap());
+    let of_name = "check dot.qname not matches /a/ and dot.qname not in domains(\"list\")";
+    let text = policy("chacha20", 160, "", of_name)
+        .unwrap()
+        .text()
+        .to_owned();
+    let with_wildcard = Document::parse("p", &(text + "#:wildcards \"list\"\n#:wildcard ||ads\n"));
+    others.extend(with_wildcard.unwrap().policies);
     let [openings, others] = [openings, others].map(in_each_edition);
     // An opening is slow to build, and does not depend on a policy's checks.
     let is_no_opening = |role| !matches!(role, Role::Opening | Role::DuplexOpening);

@@ -19,7 +19,8 @@ impl Document {
     /// Touches no file: `file_name` is for messages, and lists are read by [`Policy::load_sets`].
     pub fn parse(file_name: &str, text: &str) -> Result<Self, Diagnostics> {
         let source = Source::new(file_name, text)?;
-        let (policies, warnings) = check::document(&source, syntax::parse(&source))?;
+        let (mut policies, warnings) = check::document(&source, syntax::parse(&source))?;
+        policies.iter_mut().try_for_each(Policy::read_wildcards)?;
         Ok(Self {
             policies,
             warnings,

@@ -8,6 +8,7 @@ use zkmbc_statement::{Coverage, Error, RESPONSE_RECORDS, REVEALED_LEN};
 use crate::policy::{Condition, Policy};
 use crate::sets::Sets;
 use crate::stream::{Denial, Rules, Sizes, Writer};
+use crate::wildcards::Case;
 
 /// The most plaintext that TLS puts in a record (RFC 8446, section 5.1).
 pub(crate) const TLS_RECORD_BYTES: usize = 1 << 14;
@@ -15,11 +16,21 @@ pub(crate) const TLS_RECORD_BYTES: usize = 1 << 14;
 /// Says whether the policy's set with this index has a name.
 pub trait Membership {
     fn has(&self, set: usize, name: &CanonicalName) -> bool;
+
+    /// For a set with wildcards. By default, [`Self::has`] reads the set's tree.
+    fn has_in_case(&self, set: usize, case: &Case, name: &CanonicalName) -> bool {
+        self.has(set, &name.tagged(&case.tag()))
+    }
 }
 
 impl Membership for Sets {
     fn has(&self, set: usize, name: &CanonicalName) -> bool {
         self.get(set).contains(name)
+    }
+
+    fn has_in_case(&self, set: usize, case: &Case, name: &CanonicalName) -> bool {
+        let found = self.cases(set).iter().find(|it| it.0 == *case);
+        found.expect("these are the policy's sets").1.contains(name)
     }
 }
 
@@ -279,7 +290,8 @@ fn is_surely(
             }
             Condition::Not(inner) => return is_surely(!wanted, policy, inner, values, sets),
             Condition::InSet { extract, set } => {
-                matches!(&values[*extract], Value::Name(name) if sets.has(*set, name))
+                let query_type = policy.query_type_in(values, *extract);
+                matches!(&values[*extract], Value::Name(name) if policy.is_member(sets, *set, name, query_type))
             }
             Condition::Equals { extract, value } => values[*extract] == *value,
             Condition::StartsWith { extract, value } => values[*extract].starts_with(value),
@@ -291,8 +303,10 @@ fn is_surely(
                 extract,
                 pattern,
                 watched,
-            } => values[watched.map_or(*extract, |_| values.len() - 1)]
-                .text()
-                .is_some_and(|it| pattern.is_match(it)),
+            } => match &values[watched.map_or(*extract, |_| values.len() - 1)] {
+                Value::Name(name) => pattern.is_match(&name.bytes()),
+                Value::Text(text) => pattern.is_match(text),
+                Value::Number(_) => false,
+            },
         }
 }

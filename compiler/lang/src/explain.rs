@@ -222,7 +222,10 @@ impl Record<'_> {
                 extract, pattern, ..
             } => vec![format!(
                 "{} {} {pattern}",
-                self.policy.extracts[*extract].name,
+                match self.values[*extract] {
+                    Value::Name(_) => format!("{}, which", self.value(*extract)),
+                    _ => self.policy.extracts[*extract].name.clone(),
+                },
                 if truth(condition) {
                     "matches"
                 } else {
@@ -251,8 +254,12 @@ impl Record<'_> {
     }
 
     fn membership(&self, extract: usize, set: usize, is_member: bool) -> String {
+        let wildcard = self.deciding_wildcard(extract, set, is_member);
         let (set, not) = (&self.policy.sets[set], if is_member { "" } else { "not " });
         let fact = format!("{}, which is {not}in {}", self.value(extract), set.name);
+        if let Some(wildcard) = wildcard {
+            return format!("{fact} by {wildcard}");
+        }
         let entry = match &self.values[extract] {
             Value::Name(name) => self.deciding_entry(&set.expression, name),
             _ => None,
@@ -262,6 +269,20 @@ impl Record<'_> {
             (Some(entry), false) => format!("{fact} by the exception {entry}"),
             (None, _) => fact,
         }
+    }
+
+    /// The wildcards that match, if without them the name would be on the other side.
+    fn deciding_wildcard(&self, extract: usize, set: usize, is_member: bool) -> Option<String> {
+        let Value::Name(name) = &self.values[extract] else {
+            return None;
+        };
+        let query_type = self.policy.query_type_in(self.values, extract);
+        let matching = self.policy.sets[set].wildcards().iter().filter_map(|it| {
+            let rule = it.deciding(name, query_type)?;
+            Some(format!("the wildcard {rule} of {}", it.list.escape_debug()))
+        });
+        (self.sets.get(set).contains(name) != is_member)
+            .then(|| Vec::from_iter(matching).join(" and "))
     }
 
     /// The entry that puts `name` in the set or takes it out, and where that entry stands.

@@ -21,6 +21,7 @@ mod sets;
 mod source;
 pub mod stream;
 mod syntax;
+mod wildcards;
 
 mod generated {
     #[path = "zkmb_lexer.rs"]
@@ -41,3 +42,4 @@ pub use outline::{Definition, DefinitionKind, definitions};
 pub use policy::{Check, Condition, Extract, Policy, Test};
 pub use sets::{Set, Sets};
 pub use source::{read_text, read_text_from};
+pub use wildcards::{Case, ListWildcards};

@@ -25,3 +25,7 @@ pub const SEARCH_COST: usize = 1 << 21;
 pub const BODY_SEARCH_COST: usize = 1 << 15;
 /// In one file of `secrets`.
 pub const RULES: usize = 1024;
+/// The wildcards of a policy's lists, once for each field that is looked up in them.
+pub const WILDCARD_COST: usize = 2 * zkmbc_lists::WILDCARD_BUDGET;
+/// The ways in which the wildcards of one set can match a name. Its tree has a part for each.
+pub const CASES: usize = 256;

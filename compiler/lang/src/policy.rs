@@ -32,6 +32,8 @@ pub struct Policy {
     pub(crate) reverse_proxy: Option<Span>,
     /// Where the first search stands that edition 1 cannot run.
     pub(crate) new_search: Option<Span>,
+    /// How many of the last extracts only its wildcards read.
+    pub(crate) added_extracts: usize,
     pub(crate) span: Span,
     pub(crate) channel_line: usize,
     pub(crate) source: Source,

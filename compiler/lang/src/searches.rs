@@ -1,4 +1,5 @@
-//! How the editions differ in their searches: edition 1 has plain expressions only, and decodes nothing.
+//! How the editions differ in their searches: edition 1 has plain expressions only, searches no
+//! name, takes no wildcard from a list, and decodes nothing.
 
 use zkmbc_patterns::{Error, Pattern};
 use zkmbc_statement::Edition;
@@ -13,8 +14,11 @@ impl Policy {
             && self.edition == Edition::One
         {
             let message = "clients of edition 1 cannot run this search";
-            let help = "use edition 2: edition 1 has no detectors, `secrets` or look-around, and 4096 states to a pattern";
+            let help = "use edition 2: edition 1 searches no name, and has no detectors, `secrets` or look-around, and 4096 states to a pattern";
             return Err(Diagnostic::error(&self.source, span, message, help).into());
+        }
+        if self.edition == Edition::One && !self.wildcards().is_empty() {
+            *self = self.with_wildcards(&Default::default())?;
         }
         for check in &mut self.checks {
             adapt(&mut check.condition, &self.extracts, self.edition).map_err(|cause| {

@@ -2,10 +2,13 @@
 
 use std::net::IpAddr;
 
+use super::adblock::Withdrawn;
+use super::bind::Statements;
+use super::layers::LISTED;
 use super::report::{Format, Reason};
-use super::rules::{LISTED, Reading, Rules};
+use super::rules::{Reading, Rules};
 use super::zone::Zone;
-use super::{Problem, adblock, resolvers, table, zone};
+use super::{Problem, adblock, bind, resolvers, table, zone};
 
 /// Names that hosts files give to the machine itself.
 const OWN_NAMES: [&str; 9] = [
@@ -20,16 +23,13 @@ const OWN_NAMES: [&str; 9] = [
     "0.0.0.0",
 ];
 
-/// What a file as a whole says about lines that could be read in two ways.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// What a file as a whole shows. It changes no rule's meaning.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Dialect {
-    /// `##x` is a rule and no comment, and a bare word may be a piece of a URL.
+    /// `##x` is reported as a rule, and is no comment.
     adblock: bool,
-    adblock_header: bool,
-    /// `name A 10.0.0.1` is a record.
-    zone: bool,
-    /// A bare word is a setting.
-    resolver: bool,
+    /// Some line is in a syntax of rules, so the file is no table.
+    pub has_rules: bool,
 }
 
 impl Dialect {
@@ -37,9 +37,11 @@ impl Dialect {
         let mut dialect = Self::default();
         for line in text.lines().map(trim).filter(|line| !is_comment(line)) {
             dialect.adblock |= adblock::is_evidence(line);
-            dialect.adblock_header |= adblock::is_header(line);
-            dialect.zone |= zone::is_evidence(line);
-            dialect.resolver |= resolvers::is_evidence(line);
+            dialect.has_rules = dialect.has_rules
+                || dialect.adblock
+                || zone::is_evidence(line)
+                || resolvers::is_evidence(line)
+                || bind::starts_statement(line);
         }
         dialect
     }
@@ -61,56 +63,46 @@ pub(super) fn has_only_comments(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, dialect: Dialect, rules: &mut Rules) -> Result<(), Problem> {
-    let mut zone = Zone::default();
+    let (mut zone, mut statements) = (Zone::default(), Statements::default());
+    let withdrawn = Withdrawn::of(text);
     // A table of one column has no delimiter by which to know it, only a heading.
-    let heading = table::lone_heading(text);
+    let heading = table::lone_heading(text).filter(|_| !dialect.has_rules);
     for (number, whole) in (1..).zip(text.lines()) {
         let line = trim(whole);
-        let reading = if dialect.adblock && adblock::is_cosmetic(line) {
-            Err(Reason::Cosmetic)
-        } else if is_comment(line) {
-            Ok(())
-        } else if let Some(reading) = heading.and_then(|heading| heading.reading(number)) {
-            reading
-        } else if let Some(reading) = dialect.zone.then(|| zone.read(whole, rules)).flatten() {
-            reading
-        } else {
-            read_line(line, dialect, rules)
-        };
-        rules.end_line(number, line, reading)?;
+        rules.take_line(number, line, |rules| {
+            if let Some(reading) = statements.read(number, line, rules) {
+                return reading;
+            } else if dialect.adblock && adblock::is_cosmetic(line) {
+                return Err(Reason::Cosmetic);
+            } else if is_comment(line) {
+                return Ok(());
+            }
+            (heading.and_then(|heading| heading.reading(number)))
+                .or_else(|| resolvers::read(line, rules))
+                .or_else(|| zone.read(whole, rules))
+                .or_else(|| adblock::read(line, &withdrawn, rules))
+                .unwrap_or_else(|| read_names(line, rules))
+        })?;
         zone.note_line(number);
     }
-    zone.finish()
+    zone.finish().and(statements.finish())
 }
 
-fn read_line(line: &str, dialect: Dialect, rules: &mut Rules) -> Reading {
-    if let Some(reading) = adblock::read(line, rules).or_else(|| resolvers::read(line, rules)) {
-        return reading;
-    }
+fn read_names(line: &str, rules: &mut Rules) -> Reading {
     let uncommented = line.split('#').next().unwrap_or(line);
     let mut words = (uncommented.split_whitespace()).take_while(|word| !is_comment(word));
     let first = words.next().ok_or(Reason::Unknown)?;
-    let is_setting = first.contains('=') || first.ends_with(':') || !first.contains('.');
-    if dialect.resolver && is_setting && parse_address(first).is_none() {
+    if resolvers::is_setting(first) {
         return Err(Reason::Setting);
     }
     let mut rest = words.peekable();
     if rest.peek().is_some() {
         return read_hosts(first, rest, rules);
     }
-    let name = unquote(first.trim_end_matches([',', ';']));
-    if dialect.adblock && adblock::is_url_fragment(name, dialect.adblock_header) {
-        let is_expression = name.starts_with('/') && name.ends_with('/');
-        return Err(if name.contains('/') && !is_expression {
-            Reason::Path
-        } else {
-            Reason::Pattern
-        });
+    match unquote(first.trim_end_matches([',', ';'])) {
+        "" => Ok(()),
+        name => rules.add(Format::Plain, name, LISTED),
     }
-    if name.is_empty() {
-        return Ok(());
-    }
-    rules.add(Format::Plain, name, LISTED)
 }
 
 fn read_hosts<'a>(
@@ -120,7 +112,7 @@ fn read_hosts<'a>(
 ) -> Reading {
     let address = parse_address(address).ok_or(Reason::Unknown)?;
     let mut names = names.filter(|name| !is_own_name(name)).peekable();
-    if !(address.is_unspecified() || address.is_loopback()) && names.peek().is_some() {
+    if !is_sink(address) && names.peek().is_some() {
         return Err(Reason::Redirect);
     }
     rules.add_all(Format::Hosts, names, LISTED)
@@ -134,7 +126,13 @@ pub(super) fn parse_address(text: &str) -> Option<IpAddr> {
     }
 }
 
-fn is_own_name(name: &str) -> bool {
+/// An address that leads nowhere. Any other is a redirect, as for SafeSearch, and no block.
+pub(super) fn is_sink(address: IpAddr) -> bool {
+    let address = address.to_canonical();
+    address.is_unspecified() || address.is_loopback()
+}
+
+pub(super) fn is_own_name(name: &str) -> bool {
     let name = name.strip_suffix('.').unwrap_or(name);
     starts_like(name, "ip6-") && !name.contains('.')
         || OWN_NAMES.iter().any(|own| own.eq_ignore_ascii_case(name))

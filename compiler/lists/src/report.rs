@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use zkmbc_sets::NameError;
+use zkmbc_sets::{CanonicalName, NameError};
+
+use crate::WILDCARD_BUDGET;
 
 /// Skipped lines that a message quotes.
 pub(super) const SHOWN: usize = 5;
@@ -18,6 +20,8 @@ pub struct Report {
     pub skipped_count: usize,
     /// The first 100,000 skipped lines.
     pub skipped: Vec<Skipped>,
+    /// The first 100,000 entries that are public suffixes, each with its line.
+    pub public_suffixes: Vec<(usize, CanonicalName)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +34,7 @@ pub enum Format {
     Unbound,
     Rpz,
     Csv,
+    Bind,
 }
 
 /// A line of which some or all was not used.
@@ -54,6 +59,18 @@ pub enum Reason {
     Pattern,
     #[error("a rule whose options limit it to some requests")]
     Conditional,
+    #[error("no name ends with a dot; to match any ending, leave out the `^`")]
+    DotBeforeEnd,
+    #[error("an option has a value that it cannot take")]
+    OptionValue,
+    #[error("not a regular expression of Go's, or one of over 1,024 bytes or 512 states")]
+    Expression,
+    #[error("the list's wildcards would cost more than their budget of {WILDCARD_BUDGET}")]
+    Budget,
+    #[error(
+        "only its whole names are taken: the list's wildcards would cost more than their budget of {WILDCARD_BUDGET}"
+    )]
+    BudgetOfExtension,
     #[error("an address or a number, not a name")]
     Address,
     #[error("it sends the name to a real address or server, and does not block it")]
@@ -92,6 +109,40 @@ impl Report {
         Some(text)
     }
 
+    /// A warning about the entries that are public suffixes, if there are any.
+    pub fn summary_of_public_suffixes(&self) -> Option<String> {
+        let mut text = match self.public_suffixes.len() {
+            0 => return None,
+            1 => "1 entry is a public suffix, and covers".to_owned(),
+            count => format!("{count} entries are public suffixes, and cover"),
+        };
+        text += " the sites of many owners";
+        let shown = self.public_suffixes.iter().take(SHOWN);
+        text.extend(shown.map(|(line, name)| format!("\n  line {line}: {name}")));
+        if let Some(more @ 1..) = self.public_suffixes.len().checked_sub(SHOWN) {
+            text += &format!("\n  and {more} more, which `zkmbc list` shows");
+        }
+        Some(text)
+    }
+
+    pub(super) fn note_public_suffix(&mut self, line: usize, name: &CanonicalName) {
+        if self.public_suffixes.len() < KEPT {
+            self.public_suffixes.push((line, name.clone()));
+        }
+    }
+
+    /// Adds lines that are known to be skipped only once all are read.
+    pub(super) fn skip_late(&mut self, mut lines: Vec<(usize, String, Reason)>) {
+        lines.sort_by_key(|it| it.0);
+        let earlier = std::mem::take(&mut self.skipped);
+        for (line, text, reason) in lines {
+            self.skip(line, &text, reason);
+        }
+        self.skipped.extend(earlier);
+        self.skipped.sort_by_key(|it| it.line);
+        self.skipped.truncate(KEPT);
+    }
+
     pub(super) fn skip(&mut self, line: usize, text: &str, reason: Reason) {
         self.skipped_count += 1;
         if self.skipped.len() < KEPT {
@@ -124,6 +175,7 @@ impl fmt::Display for Format {
             Self::Unbound => "unbound",
             Self::Rpz => "rpz",
             Self::Csv => "csv",
+            Self::Bind => "bind",
         })
     }
 }

@@ -1,13 +1,43 @@
 //! Lines from the configuration of dnsmasq and unbound.
 
-use super::lines::{parse_address, starts_like, unquote};
+use super::layers::{ANSWERING_ZONE, LISTED, LISTED_BELOW, PASS, SINK_DATA, TRANSPARENT_ZONE};
+use super::lines::{is_sink, parse_address, starts_like, unquote};
 use super::report::{Format, Reason};
-use super::rules::{LISTED, PASS, Reading, Rules};
+use super::rules::{Reading, Rules};
+use super::zone::is_blocking_alias;
+
+/// How the settings of dnsmasq start that have no value, and so look like a top-level domain.
+#[rustfmt::skip]
+const SWITCHES: [&str; 17] = [
+    "all-servers", "bind-", "bogus-", "clear-on-", "dhcp-", "dnssec", "domain-needed", "enable-",
+    "expand-hosts", "filter-", "filterwin2k", "local-", "localise-", "log-", "no-", "stop-dns-",
+    "strict-order",
+];
 
 /// Whether the line shows that its file is a resolver's configuration.
 pub(super) fn is_evidence(line: &str) -> bool {
-    let starts = ["address=", "server=", "local=", "local-zone:"];
+    let starts = [
+        "address=",
+        "server=",
+        "local=",
+        "local-zone:",
+        "local-data:",
+    ];
     starts.iter().any(|start| starts_like(line, start))
+}
+
+/// Whether a line's first word shows it to be some other setting of a resolver.
+pub(super) fn is_setting(word: &str) -> bool {
+    let (name, has_value) = match word.split_once('=') {
+        Some((name, _)) => (name, true),
+        None => word
+            .strip_suffix(':')
+            .map_or((word, false), |it| (it, true)),
+    };
+    name.bytes()
+        .all(|it| it.is_ascii_alphanumeric() || it == b'-')
+        && name.starts_with(char::is_alphabetic)
+        && (has_value || SWITCHES.iter().any(|it| starts_like(name, it)))
 }
 
 /// `None` if the line is in neither syntax.
@@ -36,8 +66,8 @@ fn dnsmasq(value: &str, is_address: bool, rules: &mut Rules) -> Reading {
         "#" if is_address => LISTED,
         "#" => PASS,
         _ if !is_address => return Err(Reason::Redirect),
-        _ if parse_address(target).is_some() => LISTED,
-        _ => return Err(Reason::Unknown),
+        _ if is_sink(parse_address(target).ok_or(Reason::Unknown)?) => LISTED,
+        _ => return Err(Reason::Redirect),
     };
     let names = (names.split('/')).map(|name| if name == "#" { "." } else { name });
     rules.add_all(Format::Dnsmasq, names, flags)
@@ -48,11 +78,14 @@ fn local_zone(value: &str, rules: &mut Rules) -> Reading {
     let mut words = (value.split('#').next().unwrap_or(value).split_whitespace()).map(unquote);
     let (name, kind) = words.next().zip(words.next()).ok_or(Reason::Unknown)?;
     let flags = match kind.to_ascii_lowercase().as_str() {
-        "deny" | "refuse" | "static" | "redirect" | "inform_deny" | "inform_redirect"
-        | "always_deny" | "always_refuse" | "always_nxdomain" | "always_nodata" | "always_null" => {
+        "always_deny" | "always_refuse" | "always_nxdomain" | "always_nodata" | "always_null" => {
             LISTED
         }
-        "transparent" | "typetransparent" | "always_transparent" | "inform" => PASS,
+        // Local data answers for its own name, and in a zone that redirects for all below it.
+        "deny" | "refuse" | "static" | "inform_deny" => ANSWERING_ZONE | LISTED_BELOW,
+        "redirect" | "inform_redirect" => ANSWERING_ZONE,
+        "transparent" | "typetransparent" | "inform" => TRANSPARENT_ZONE,
+        "always_transparent" => PASS,
         _ => return Err(Reason::Setting),
     };
     rules.add(Format::Unbound, name, flags)
@@ -62,12 +95,13 @@ fn local_zone(value: &str, rules: &mut Rules) -> Reading {
 fn local_data(value: &str, rules: &mut Rules) -> Reading {
     let record = unquote(value.split('#').next().unwrap_or(value).trim_end());
     let words: Vec<&str> = record.split_whitespace().collect();
-    let [name, .., _kind, address] = words[..] else {
+    let [name, .., kind, data] = words[..] else {
         return Err(Reason::Unknown);
     };
-    let address = parse_address(address).ok_or(Reason::Setting)?;
-    if !(address.is_unspecified() || address.is_loopback()) {
-        return Err(Reason::Redirect);
+    match parse_address(data) {
+        Some(address) if is_sink(address) => rules.add(Format::Unbound, name, SINK_DATA),
+        None if !kind.eq_ignore_ascii_case("cname") => Err(Reason::Setting),
+        None if is_blocking_alias(data) => rules.add(Format::Unbound, name, SINK_DATA),
+        _ => rules.add_redirect(name),
     }
-    rules.add(Format::Unbound, name, LISTED)
 }

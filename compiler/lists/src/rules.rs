@@ -1,53 +1,73 @@
-//! What the lines of a list say about each name, and the set that follows from it.
+//! Collects what the lines of a list say.
 
 use std::net::IpAddr;
 
-use zkmbc_sets::{CanonicalName, MAX_DEPTH, NameSet, RuleTable, SortedRules, capacity};
+use zkmbc_sets::{CanonicalName, Extent, MAX_DEPTH, capacity};
 
 use super::Problem;
+use super::adblock::Rule;
+use super::budget::Candidates;
+use super::layers::{self, Layer, Layers};
 use super::report::{Format, Reason, Report};
-
-pub(super) const LISTED: u8 = 1;
-/// Resolvers' exceptions: the innermost rule wins.
-pub(super) const PASS_NAME: u8 = 1 << 1;
-pub(super) const PASS_BELOW: u8 = 1 << 2;
-pub(super) const PASS: u8 = PASS_NAME | PASS_BELOW;
-/// Adblock's ranks: each beats those before it, at any depth.
-pub(super) const EXCEPTED: u8 = 1 << 3;
-pub(super) const IMPORTANT: u8 = 1 << 4;
-pub(super) const EXCEPTED_IMPORTANT: u8 = 1 << 5;
-/// Adblock's `$badfilter`: cancels `LISTED` on the same name.
-pub(super) const WITHDRAWN: u8 = 1 << 6;
+use super::wildcard::{Rank, Wildcard};
 
 /// What became of a line: it was used or meant nothing, or it is skipped for a reason.
 pub(super) type Reading = Result<(), Reason>;
 
+#[derive(Default)]
 pub(super) struct Rules {
-    table: RuleTable,
+    layers: Layers,
+    candidates: Candidates,
     report: Report,
     exact: bool,
+    /// Exceptions are taken for entries.
+    is_inverted: bool,
+    has_entries: bool,
+    has_exceptions: bool,
+    /// The line that is being read.
+    line: usize,
 }
 
 impl Rules {
-    pub(super) fn new(exact: bool) -> Self {
+    pub(super) fn new(exact: bool, is_inverted: bool) -> Self {
         Self {
-            table: RuleTable::default(),
-            report: Report::default(),
             exact,
+            is_inverted,
+            ..Self::default()
         }
     }
 
-    /// Adds a rule for `name`, `*.name` or `.name`.
-    pub(super) fn add(&mut self, format: Format, text: &str, flags: u8) -> Reading {
+    pub(super) fn has_entries(&self) -> bool {
+        self.has_entries
+    }
+
+    pub(super) fn has_only_exceptions(&self) -> bool {
+        self.has_exceptions && !self.has_entries
+    }
+
+    /// Adds a resolver's rule for `name`, `*.name` or `.name`, with the flags of [`layers`].
+    pub(super) fn add(&mut self, format: Format, text: &str, mut flags: u8) -> Reading {
         let (name, is_wildcard) = parse_name(text)?;
         if is_wildcard && self.exact {
             return Err(Reason::Wildcard);
         }
-        self.table.push(&name, flags);
-        if !self.report.formats.contains(&format) {
-            self.report.formats.push(format);
+        if self.is_inverted {
+            flags = layers::inverted(flags);
         }
+        let is_exception = layers::is_exception(flags);
+        if !is_exception && !is_wildcard {
+            self.note_public_suffix(&name);
+        }
+        self.note(format, is_exception);
+        self.layers.push_flags(&name, flags);
         Ok(())
+    }
+
+    /// Notes that a resolver sends the name to a real address, which undoes a zone that redirects.
+    pub(super) fn add_redirect(&mut self, text: &str) -> Reading {
+        self.layers
+            .push_flags(&parse_name(text)?.0, layers::REAL_DATA);
+        Err(Reason::Redirect)
     }
 
     /// Adds every name that can be read, and reports the first that cannot.
@@ -64,25 +84,86 @@ impl Rules {
         reading
     }
 
-    pub(super) fn end_line(
+    pub(super) fn add_rule(&mut self, rule: Rule) -> Reading {
+        let (names, answer, mut wildcard) = (rule.names(), rule.answer, rule.wildcard);
+        if self.is_inverted && answer.is_none() {
+            wildcard.rank = Rank::Listed;
+        }
+        let is_exception = wildcard.rank.is_exception();
+        let layer = match (answer, is_exception) {
+            (None, _) => Layer::Ranked(wildcard.rank),
+            (Some(answer), false) => Layer::Rewritten(answer),
+            (Some(answer), true) => Layer::Unrewritten(answer),
+        };
+        if let Some((name, mut extent, _)) = names.clone() {
+            if self.exact && !is_exception {
+                extent = match extent {
+                    Extent::Below => return Err(Reason::Wildcard),
+                    Extent::Name | Extent::Domain => Extent::Name,
+                };
+            }
+            if extent == Extent::Domain && !is_exception {
+                self.note_public_suffix(&name);
+            }
+            self.layers.push(layer, &name, extent, &wildcard.spared);
+        }
+        match (&names, layer) {
+            (Some((_, _, true)), _) => {}
+            (Some(_), _) if self.exact => {}
+            (None, _) if self.exact => return Err(Reason::Wildcard),
+            (_, Layer::Unrewritten(_)) => return Err(Reason::Conditional),
+            (_, Layer::Rewritten(_)) => {
+                let rank = Rank::Important;
+                self.propose(Wildcard { rank, ..wildcard }, names.is_some())?
+            }
+            (_, Layer::Ranked(_)) => self.propose(wildcard, names.is_some())?,
+        }
+        self.note(Format::Adblock, is_exception);
+        Ok(())
+    }
+
+    fn propose(&mut self, wildcard: Wildcard, is_also_an_entry: bool) -> Reading {
+        self.candidates.push(self.line, &wildcard, is_also_an_entry)
+    }
+
+    fn note(&mut self, format: Format, is_exception: bool) {
+        self.has_exceptions |= is_exception;
+        self.has_entries |= !is_exception;
+        if !self.report.formats.contains(&format) {
+            self.report.formats.push(format);
+        }
+    }
+
+    fn note_public_suffix(&mut self, name: &CanonicalName) {
+        let bytes = name.as_str().as_bytes();
+        let is_whole = |it: psl::Suffix| it.is_known() && it.as_bytes().len() == bytes.len();
+        if !self.exact && psl::suffix(bytes).is_some_and(is_whole) {
+            self.report.note_public_suffix(self.line, name);
+        }
+    }
+
+    /// `read` gives the line's rules to this.
+    pub(super) fn take_line(
         &mut self,
         number: usize,
         text: &str,
-        reading: Reading,
+        read: impl FnOnce(&mut Self) -> Reading,
     ) -> Result<(), Problem> {
-        if let Err(reason) = reading {
+        self.line = number;
+        if let Err(reason) = read(self) {
             self.report.skip(number, text, reason);
         }
         let limit = capacity(MAX_DEPTH);
-        if self.table.count() as u64 > limit {
+        if self.layers.count() as u64 > limit {
             let problem = format!("the list has more than {limit} entries, the limit for a list");
             return Err(Problem::Line(number, problem));
         }
         Ok(())
     }
 
-    pub(super) fn finish(self) -> (SortedRules, Report) {
-        (self.table.sorted(), self.report)
+    pub(super) fn finish(mut self) -> (Layers, Vec<Wildcard>, Report) {
+        let wildcards = self.candidates.choose(&mut self.report);
+        (self.layers, wildcards, self.report)
     }
 }
 
@@ -116,35 +197,4 @@ pub(super) fn parse_name(text: &str) -> Result<(CanonicalName, bool), Reason> {
         });
     }
     Ok((name, wildcard.is_some()))
-}
-
-pub(super) fn is_listed(flags: u8) -> bool {
-    flags & IMPORTANT != 0 || flags & (LISTED | WITHDRAWN) == LISTED
-}
-
-pub(super) fn is_exception(flags: u8) -> bool {
-    flags & (PASS | EXCEPTED | EXCEPTED_IMPORTANT) != 0
-}
-
-/// A name's state is the flags of the rules that are in force at it.
-pub(super) fn resolve(rules: &SortedRules, exact: bool) -> NameSet {
-    let apply = |inherited: u8, mut flags: u8| {
-        if flags & WITHDRAWN != 0 {
-            flags &= !LISTED;
-        }
-        let state = |own: u8, pass: u8| {
-            let lifted = if flags & pass == 0 { 0 } else { LISTED };
-            (inherited | own) & !lifted
-        };
-        let stops_here = if exact { LISTED | IMPORTANT } else { 0 };
-        (
-            state(flags, PASS_NAME),
-            state(flags & !stops_here, PASS_BELOW),
-        )
-    };
-    let is_member = |state: u8| {
-        state & EXCEPTED_IMPORTANT == 0
-            && (state & IMPORTANT != 0 || state & (LISTED | EXCEPTED) == LISTED)
-    };
-    rules.resolve(apply, is_member)
 }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use super::Problem;
+use super::layers::LISTED;
 use super::lines::{is_comment, parse_address, trim, unquote};
 use super::report::{Format, Reason};
-use super::rules::{LISTED, Reading, Rules, parse_name};
+use super::rules::{Reading, Rules, parse_name};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// Rows in which to look for the heading, and by which to judge the columns.
@@ -218,7 +219,7 @@ impl Layout {
                 let problem = "a quote in this row is never closed".to_owned();
                 return Err(Problem::Line(row.line, problem));
             }
-            let reading = match (&self.heading, row.cell(self.column)) {
+            let read = |rules: &mut Rules| match (&self.heading, row.cell(self.column)) {
                 _ if row.text.len() == 5 && row.text.starts_with("sep=") => Ok(()),
                 (Some((line, _)), _) if row.line < *line => Err(Reason::Title),
                 // Tables that were joined repeat it.
@@ -228,7 +229,7 @@ impl Layout {
                 (_, cell) if parse_name(cell).is_ok() && !cell.contains('.') => Err(Reason::Title),
                 (_, cell) => rules.add(Format::Csv, cell, LISTED),
             };
-            rules.end_line(row.line, row.text, reading)?;
+            rules.take_line(row.line, row.text, read)?;
         }
         Ok(())
     }

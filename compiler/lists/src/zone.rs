@@ -1,13 +1,15 @@
 //! Response policy zones: zone files whose owner names, less the zone's own, are the entries.
 
 use super::Problem;
-use super::lines::{parse_address, trim};
+use super::layers::{LISTED, PASS_BELOW, PASS_NAME};
+use super::lines::{is_own_name, is_sink, parse_address, starts_like, trim};
 use super::report::{Format, Reason};
-use super::rules::{LISTED, PASS_BELOW, PASS_NAME, Reading, Rules};
+use super::rules::{Reading, Rules};
 
 const TYPES: [&str; 9] = [
     "soa", "ns", "cname", "a", "aaaa", "txt", "mx", "dname", "ptr",
 ];
+const DIRECTIVES: [&str; 4] = ["$ttl", "$origin", "$include", "$generate"];
 /// Owners that end in these match addresses or name servers.
 const OTHER_TRIGGERS: [&str; 4] = [".rpz-ip", ".rpz-client-ip", ".rpz-nsip", ".rpz-nsdname"];
 
@@ -44,6 +46,11 @@ pub(super) fn is_evidence(line: &str) -> bool {
     line.starts_with("$ttl") || line.starts_with("$origin") || record(&line).is_some_and(is_typical)
 }
 
+/// Whether a CNAME with this target leads nowhere.
+pub(super) fn is_blocking_alias(target: &str) -> bool {
+    matches!(target, "." | "*." | "rpz-drop.") || is_own_name(target)
+}
+
 /// `[owner] [ttl] [class] type data`, in lower case. An indented record may have no owner.
 fn record(line: &str) -> Option<Record<'_>> {
     let after_owner = |skip| {
@@ -66,13 +73,24 @@ fn record(line: &str) -> Option<Record<'_>> {
 impl Zone {
     /// `None` if the line is not part of a zone.
     pub(super) fn read(&mut self, line: &str, rules: &mut Rules) -> Option<Reading> {
+        // A quick test first, since this sees every line of every list.
+        let (first, is_alone) = match trim(line).split_once([' ', '\t']) {
+            Some((first, _)) => (first, false),
+            None => (trim(line), true),
+        };
+        let is_directive = DIRECTIVES.iter().any(|it| starts_like(first, it));
+        let is_of_hosts =
+            || first != "0" && parse_address(first).is_some() || line.starts_with("0 ");
+        if !self.in_parentheses && !is_directive && (is_alone || is_of_hosts()) {
+            return None;
+        }
         let line = line.split(';').next().unwrap_or(line);
         let line = line.trim_start_matches('\u{feff}').to_ascii_lowercase();
         if self.in_parentheses {
             self.in_parentheses = !line.contains(')');
             return Some(Ok(()));
         }
-        if let Some(directive) = trim(&line).strip_prefix('$') {
+        if let Some(directive) = trim(&line).strip_prefix('$').filter(|_| is_directive) {
             return Some(self.directive(directive));
         }
         let record = record(&line)?;
@@ -142,8 +160,9 @@ impl Zone {
             "cname" if passes && name.starts_with("*.") => PASS_BELOW,
             "cname" if passes => PASS_NAME,
             "cname" if record.data == "rpz-tcp-only." => return Err(Reason::Conditional),
-            "cname" => LISTED,
-            "a" | "aaaa" if parse_address(record.data).is_some() => LISTED,
+            "cname" if is_blocking_alias(record.data) => LISTED,
+            "a" | "aaaa" if parse_address(record.data).is_some_and(is_sink) => LISTED,
+            "cname" | "a" | "aaaa" => return Err(Reason::Redirect),
             _ => return Err(Reason::Setting),
         };
         rules.add(Format::Rpz, name, flags)

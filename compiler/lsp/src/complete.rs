@@ -63,7 +63,7 @@ pub fn complete(text: &Text, offset: usize) -> Vec<CompletionItem> {
             .collect(),
         ("check", "not") => defined(DefinitionKind::Extract)
             .chain(protocols())
-            .chain(keywords(&[&words::COMPARISONS[1..2]]))
+            .chain(keywords(&[&words::COMPARISONS[1..4]]))
             .collect(),
         ("check" | "set", "[" | "," | "=") => words::symbols()
             .iter()

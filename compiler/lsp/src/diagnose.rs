@@ -15,10 +15,8 @@ pub fn diagnose(text: &Text, directory: Option<&Path>) -> Vec<Diagnostic> {
         Ok(document) => {
             let mut found = document.warnings;
             for policy in &document.policies {
-                match directory
-                    .map(|directory| policy.load_sets(directory, &ListOptions::default()))
-                {
-                    Some(Ok(sets)) => found.extend_from_slice(sets.warnings()),
+                match directory.map(|directory| policy.load(directory, &ListOptions::default())) {
+                    Some(Ok((_, sets))) => found.extend_from_slice(sets.warnings()),
                     Some(Err(failure)) => found.extend_from_slice(failure.errors()),
                     None => {}
                 }

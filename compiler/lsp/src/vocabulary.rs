@@ -146,11 +146,11 @@ pub const COMPARISONS: Words = &[
     ("in", "The field is a member of the set."),
     (
         "matches",
-        "The regular expression matches somewhere in the text: `body not matches /…/`.",
+        "The regular expression matches somewhere in the text or the name: `body not matches /…/`. In a name, case does not count and there is no final dot.",
     ),
     (
         "contains",
-        "The text holds this keyword, one of a list, a `detect.card_number`, a `detect.iban`, or a match of `secrets(\"FILE\")`.",
+        "The text or the name holds this keyword, one of a list, a `detect.card_number`, a `detect.iban`, or a match of `secrets(\"FILE\")`.",
     ),
     (
         "starts_with",

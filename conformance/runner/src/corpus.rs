@@ -43,10 +43,10 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub(crate) fn new(policy: &Policy, folder: &Path) -> Result<Self, Error> {
-        let sets = policy.load_sets(folder, &ListOptions::default())?;
-        let forest = zkmbc_driver::trees(policy, &sets, &|_, _, _| {})?;
+        let (policy, sets) = policy.load(folder, &ListOptions::default())?;
+        let forest = zkmbc_driver::trees(&policy, &sets, &|_, _, _| {})?;
         Ok(Self {
-            policy: policy.clone(),
+            policy,
             sets,
             forest,
         })

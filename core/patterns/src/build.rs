@@ -75,7 +75,7 @@ pub(crate) fn automaton(hir: &Hir) -> Result<Automaton, Error> {
 }
 
 /// The number of states, found without building them. A repeated part counts for at least one.
-fn size(hir: &Hir) -> usize {
+pub(crate) fn size(hir: &Hir) -> usize {
     match hir.kind() {
         HirKind::Empty | HirKind::Look(_) => 0,
         HirKind::Literal(it) => it.0.len(),

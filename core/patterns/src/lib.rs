@@ -8,7 +8,9 @@ mod build;
 mod context;
 mod detect;
 mod gaps;
+mod glob;
 mod machine;
+mod name;
 mod rules;
 mod run;
 mod syntax;
@@ -18,6 +20,7 @@ use std::sync::Arc;
 
 pub use context::{Contexts, Neighbour};
 pub use detect::Detector;
+pub use glob::{Glob, Start};
 pub use machine::{Gate, MAX_NODES, Machine, Wire};
 pub use rules::{Rule, keywords_expression};
 pub use run::Progress;

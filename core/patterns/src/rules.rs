@@ -73,9 +73,7 @@ impl Rule {
     /// It applies only to a text that holds one of the keywords, in any case, unless there are none.
     pub fn new(expression: &str, keywords: &[String]) -> Result<Self, Error> {
         let (written, _) = syntax::parse(expression)?;
-        if let Ok(tree) = ast::parse::Parser::new().parse(expression) {
-            ast::visit(&tree, SameInGo)?;
-        }
+        require_same_in_go(expression)?;
         let hir = gaps::unbounded(&written);
         let is_widened = hir != written;
         let mut text = match is_widened {
@@ -93,7 +91,12 @@ impl Rule {
     }
 }
 
-/// A scanner's rules are written for Go, where these are plain characters.
+pub(crate) fn require_same_in_go(expression: &str) -> Result<(), Error> {
+    let tree = ast::parse::Parser::new().parse(expression);
+    tree.map_or(Ok(()), |tree| ast::visit(&tree, SameInGo))
+}
+
+/// The rules of scanners and of lists are written for Go, where these are plain characters.
 struct SameInGo;
 
 impl ast::Visitor for SameInGo {
@@ -184,6 +187,22 @@ impl Pattern {
             None => without_zeros(it.source()),
         };
         Self::of_parts(decodes, &Vec::from_iter(patterns.iter().map(rules)))
+    }
+
+    /// The same search in any case, as a name needs it. A detector stays as it is.
+    pub fn caseless(&self) -> Result<Self, Error> {
+        let Some((decodes, rules)) = split(self.source()) else {
+            return Self::new(&format!("(?i){}", self.source()));
+        };
+        let caseless = |rule: &str| match rule.strip_prefix(AND) {
+            Some(rest) => format!("{AND}(?i){rest}"),
+            None if Detector::ALL.into_iter().any(|it| verb(it) == rule) => rule.to_owned(),
+            None => format!("(?i){rule}"),
+        };
+        Self::of_parts(
+            decodes,
+            &Vec::from_iter(rules.split(SEPARATOR).map(caseless)),
+        )
     }
 
     /// Its source, less the mark that says whether it decodes.

@@ -16,6 +16,7 @@ mod name;
 mod rules;
 pub mod salted;
 mod set;
+mod tagged;
 mod tree;
 
 pub use entry::{Entry, Extent};

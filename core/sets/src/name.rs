@@ -124,6 +124,16 @@ impl CanonicalName {
         &self.0
     }
 
+    /// One byte for each character, as circuits read it.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.0.chars().map(|it| it as u8).collect()
+    }
+
+    /// What to look up in a [tagged](crate::NameSet::tagged) set. It may be too long for a name.
+    pub fn tagged(&self, tag: &[u8]) -> Self {
+        Self::from_key(&[tag, b".", &self.key()].concat())
+    }
+
     /// Leftmost first; none for the root.
     pub fn labels(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.split_terminator('.')

@@ -56,7 +56,11 @@ impl NameSet {
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        self.combine(other, |a, b| a || b)
+        match (self.is_empty(), other.is_empty()) {
+            (true, _) => other.clone(),
+            (_, true) => self.clone(),
+            _ => self.combine(other, |a, b| a || b),
+        }
     }
 
     pub fn intersection(&self, other: &Self) -> Self {
@@ -64,7 +68,10 @@ impl NameSet {
     }
 
     pub fn difference(&self, other: &Self) -> Self {
-        self.combine(other, |a, b| a && !b)
+        match other.is_empty() {
+            true => self.clone(),
+            false => self.combine(other, |a, b| a && !b),
+        }
     }
 
     /// The names that are in exactly one of the two.

@@ -16,6 +16,7 @@ pub struct Update {
     before: Bundles,
     /// `None` if the lists and the text are the same.
     change: Option<zkmbc_bundle::Update>,
+    wildcards_left_out: usize,
 }
 
 /// What an update or some deltas changed.
@@ -30,6 +31,8 @@ pub struct Updated {
     pub to_version: u64,
     /// How many entries differ between the trees of the two versions.
     pub changes: usize,
+    /// How many wildcards of the lists the bundles do not enforce. Edition 1 enforces none.
+    pub wildcards_left_out: usize,
     /// Empty if everything was up to date.
     pub files: Vec<WrittenFile>,
     /// Who signed the bundles before. Clients that pinned that key take no other.
@@ -50,6 +53,23 @@ impl Update {
         Self::new(policy, folder.into(), None, progress)
     }
 
+    /// Like [`Self::prepare`], with the bundles' own wildcards in place of those of the lists. Wildcards
+    /// are part of the circuits, so this takes the new names where that would fail.
+    pub fn prepare_keeping_wildcards(
+        loaded: &LoadedPolicy,
+        folder: impl Into<PathBuf>,
+        progress: Progress,
+    ) -> Result<Self> {
+        let folder = folder.into();
+        let before = Bundles::open(&folder, &loaded.policy.name).map_err(Error::NothingToUpdate)?;
+        let earlier = zkmbc_driver::policy_of(before.prover.manifest())?;
+        let (policy, sets) = loaded.policy.with_wildcards_of(&earlier, &loaded.sets)?;
+        Ok(Self {
+            wildcards_left_out: loaded.policy.wildcards_beyond(&earlier).len(),
+            ..Self::new(&LoadedPolicy { policy, sets }, folder, None, progress)?
+        })
+    }
+
     /// Like [`Self::prepare`], for a folder that has been restored from a backup. Clients may hold
     /// later lists that are lost, so the new list version is the time: the seconds since 1970.
     pub fn prepare_roll_back(
@@ -63,14 +83,17 @@ impl Update {
 
     /// `lost` is a version that no lost list exceeds.
     fn new(
-        LoadedPolicy { policy, sets }: &LoadedPolicy,
+        LoadedPolicy {
+            policy: newest,
+            sets,
+        }: &LoadedPolicy,
         folder: PathBuf,
         lost: Option<u64>,
         progress: Progress,
     ) -> Result<Self> {
-        let before = Bundles::open(&folder, &policy.name).map_err(Error::NothingToUpdate)?;
+        let before = Bundles::open(&folder, &newest.name).map_err(Error::NothingToUpdate)?;
         let manifest = before.prover.manifest();
-        let newest_delta = Delta::paths(&folder, &policy.name).pop();
+        let newest_delta = Delta::paths(&folder, &newest.name).pop();
         let highest = (newest_delta.as_ref())
             .map_or(0, |it| it.0)
             .max(manifest.list_version);
@@ -81,9 +104,10 @@ impl Update {
             let version = manifest.list_version;
             return Err(Error::StaleBundles { version, delta });
         }
+        let policy = &newest.in_edition(manifest.edition)?;
         if policy.text() != manifest.text {
             progress("comparing the circuits", 0, 1);
-            require_same_statement(&policy.in_edition(manifest.edition)?, manifest)?;
+            require_same_statement(policy, manifest)?;
         }
         let sets = sets.clone().with_list_key(before.verifier.list_key());
         let forest: Trees = match manifest.is_on_bits() {
@@ -97,6 +121,7 @@ impl Update {
             folder,
             before,
             change,
+            wildcards_left_out: newest.wildcards_beyond(policy).len(),
         })
     }
 
@@ -104,6 +129,7 @@ impl Update {
     /// Bundles that are up to date are written only if they lack that key's signature.
     pub fn write(self, key: Option<&SigningKey>) -> Result<Updated> {
         let mut report = Updated::unchanged(&self.before.prover);
+        report.wildcards_left_out = self.wildcards_left_out;
         let (after, paths, delta_size) = match (self.change, key) {
             (Some(change), _) => {
                 let change = key.map(|key| change.signed(key)).unwrap_or(change);
@@ -130,7 +156,20 @@ fn require_same_statement(policy: &Policy, manifest: &Manifest) -> Result<()> {
     if (&policy.scope, &policy.channel) != (&manifest.scope, &manifest.channel) {
         return Err(changed(&"the scope or the channel is not the bundle's"));
     }
-    zkmbc_driver::require_circuits_of(policy, manifest).map_err(|it| changed(&it))
+    let Err(cause) = zkmbc_driver::require_circuits_of(policy, manifest) else {
+        return Ok(());
+    };
+    let earlier = zkmbc_driver::policy_of(manifest)?;
+    let [joined, left] =
+        [(policy, &earlier), (&earlier, policy)].map(|(a, b)| a.wildcards_beyond(b));
+    Err(match joined.first().or(left.first()) {
+        Some(example) => changed(&format!(
+            "the lists have gained {} and lost {} wildcards, such as {example}; those are part of the circuits",
+            joined.len(),
+            left.len()
+        )),
+        None => changed(&cause),
+    })
 }
 
 /// Applies the files `deltas` to a prover bundle, in place and in the order of their versions.
@@ -171,6 +210,7 @@ impl Updated {
             from_version: manifest.list_version,
             to_version: manifest.list_version,
             changes: 0,
+            wildcards_left_out: 0,
             files: Vec::new(),
             earlier_signer: bundle.signer(),
         }

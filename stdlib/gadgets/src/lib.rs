@@ -13,6 +13,7 @@ mod claim;
 pub mod early_opening;
 mod finished;
 pub mod foreign;
+pub mod globs;
 pub mod grumpkin;
 pub mod hash;
 pub mod key_schedule;

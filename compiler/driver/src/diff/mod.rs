@@ -53,7 +53,22 @@ fn settings(old: &Side, new: &Side) -> Vec<Setting> {
             new: new?,
         })
     });
+    let changed = changed.chain([Setting {
+        setting: "wildcards",
+        old: wildcards_only_in(old, new),
+        new: wildcards_only_in(new, old),
+    }]);
     changed.filter(|it| it.old != it.new).collect()
+}
+
+fn wildcards_only_in(side: &Side, other: &Side) -> String {
+    const SHOWN: usize = 10;
+    let only = side.policy.wildcards_beyond(&other.policy);
+    match only.len() {
+        0 => "none of its own".to_owned(),
+        1..=SHOWN => only.join(" "),
+        count => format!("{} and {} more", only[..SHOWN].join(" "), count - SHOWN),
+    }
 }
 
 /// Sets are paired by name, and the rest in order, so that renaming one changes nothing.

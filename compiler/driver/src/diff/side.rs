@@ -93,7 +93,9 @@ impl Side {
     pub(super) fn list_digests(&self) -> Vec<Digest> {
         match (&self.manifest, &self.sets) {
             (None, Some(sets)) => (tree_uses(&self.policy).into_iter())
-                .map(|TreeUse { set, inside }| turned(sets.get(set), inside).digest())
+                .map(|TreeUse { set, inside }| {
+                    turned(&sets.tree(&self.policy, set), inside).digest()
+                })
                 .collect(),
             (manifest, _) => manifest
                 .iter()
@@ -178,7 +180,7 @@ fn sets_of(policy: &Policy, bundle: &ProverBundle) -> Result<Sets, Error> {
     for (TreeUse { set, inside }, tree) in tree_uses(policy).into_iter().zip(trees) {
         sets[set] = turned(tree, inside);
     }
-    Ok(sets.into())
+    Ok(Sets::of_trees(policy, sets))
 }
 
 fn turned(names: &NameSet, inside: bool) -> NameSet {

@@ -9,7 +9,7 @@ use zkmbc_driver::{Engine, EngineKind, circuit, forest_allows, trees};
 use zkmbc_lang::{Document, Policy, Sets};
 use zkmbc_lists::ListOptions;
 use zkmbc_parsers::example;
-use zkmbc_r1cs::{Circuit, CostModel, Scalar};
+use zkmbc_r1cs::{Circuit, CostModel, HintOverrides, Oracle, Scalar};
 use zkmbc_sets::Forest;
 use zkmbc_statement::{CircuitId, Coverage, Pad, RecordPublic, TrafficKey};
 
@@ -169,7 +169,7 @@ impl Generator {
 }
 
 /// The online circuit of a policy that has one.
-struct Online {
+pub struct Online {
     circuit: Circuit,
     forest: Forest,
     key: TrafficKey,
@@ -177,7 +177,7 @@ struct Online {
 }
 
 impl Online {
-    fn new(policy: &Policy, sets: &Sets) -> Option<Self> {
+    pub fn new(policy: &Policy, sets: &Sets) -> Option<Self> {
         let (cipher, length) = (policy.channel.ciphers[0], policy.channel.max_record);
         let key = TrafficKey::from_traffic_secret(cipher, &[7; 32]);
         (policy.channel.coverage == Coverage::EveryRecord).then(|| Self {
@@ -194,13 +194,27 @@ impl Online {
     }
 
     fn allows(&self, content: &[u8]) -> bool {
+        self.failure(content, &self.forest, &HintOverrides::new())
+            .is_none()
+    }
+
+    /// Why the constraints refuse a prover who takes its paths from `oracle`, and overrides hints.
+    pub fn failure(
+        &self,
+        content: &[u8],
+        oracle: &dyn Oracle,
+        hints: &HintOverrides,
+    ) -> Option<String> {
         let record = RecordPublic::sealing(&self.key, 3, content).unwrap();
-        let inputs = record.online_witness(&self.pad, Scalar::from(1), &self.forest.roots());
-        inputs.is_ok_and(|inputs| {
-            self.circuit
-                .check(&self.circuit.solve(&inputs, &self.forest).unwrap())
-                .is_ok()
-        })
+        let inputs = match record.online_witness(&self.pad, Scalar::from(1), &self.forest.roots()) {
+            Ok(inputs) => inputs,
+            Err(cause) => return Some(cause.to_string()),
+        };
+        let assignment = self.circuit.solve_with(&inputs, oracle, hints).unwrap();
+        self.circuit
+            .check(&assignment)
+            .err()
+            .map(|it| it.to_string())
     }
 }
 

@@ -1,6 +1,7 @@
 mod agreement;
 mod costs;
 mod estimates;
+mod names;
 mod on_bits;
 mod secrets;
 mod streams;

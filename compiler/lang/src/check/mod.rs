@@ -259,6 +259,7 @@ impl<'a> Checker<'a> {
             edition: Edition::NEWEST,
             reads,
             reverse_proxy,
+            added_extracts: 0,
             new_search: self.searches.first_new.clone(),
             scope,
             channel,

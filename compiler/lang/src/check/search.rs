@@ -2,6 +2,7 @@
 
 use zkmbc_parsers::Type;
 use zkmbc_patterns::{Detector, Error, Pattern, Rule, keywords_expression};
+use zkmbc_sets::MAX_NAME;
 use zkmbc_statement::{Coverage, Feature};
 
 use super::Checker;
@@ -146,19 +147,14 @@ impl<'a> Checker<'a> {
 
     fn search(&mut self, extract: usize, built: Built, span: Span) -> Option<Condition> {
         let (name, ty) = self.name_and_type(extract);
-        if ty != Type::Text {
-            let help = if ty == Type::Name {
-                "compare a name by `in`, `starts_with` or `ends_with`"
-            } else {
-                "compare a number by `==`, `<` or `>`"
-            };
-            return self.error(
-                span,
-                format!("`{name}` is not a text, so it cannot be searched"),
-                help,
-            );
+        if let Type::Number { .. } = ty {
+            let message = format!("`{name}` is a number, so it cannot be searched");
+            return self.error(span, message, "compare a number by `==`, `<` or `>`");
         }
         self.count_comparisons(1, span.clone())?;
+        if ty == Type::Name {
+            return self.search_name(extract, &built.pattern, span);
+        }
         let (field, channel) = (&self.extracts[extract].field, self.channel.as_ref()?);
         let is_watched = field.is_raw() && channel.coverage == Coverage::EveryRecord;
         let bytes = channel
@@ -188,6 +184,35 @@ impl<'a> Checker<'a> {
             extract,
             pattern,
             watched,
+        })
+    }
+
+    /// A name is searched in lower case, in its `xn--` form, and without its final dot.
+    fn search_name(&mut self, extract: usize, written: &Pattern, span: Span) -> Option<Condition> {
+        let source = written.source();
+        if !source.is_ascii() {
+            let help = "an international name is searched in its `xn--` form; use `in domains[…]`, which converts it";
+            return self.error(span, "a name holds only ASCII", help);
+        } else if Pattern::of_detector(Detector::Iban).is_ok_and(|it| it == *written) {
+            let help = "use `matches`, which ignores case in a name";
+            return self.error(span, "an IBAN has capitals, and a name has none", help);
+        } else if ends_with_final_dot(source) {
+            let message = "names are searched without their final dot";
+            self.warn(span.clone(), message, "remove the `\\.` before `$`");
+        }
+        let pattern = match written.caseless() {
+            Ok(pattern) => pattern,
+            Err(error) => return self.error(span, error.to_string(), SHRINK),
+        };
+        self.searches.first_new.get_or_insert(span.clone());
+        let states = pattern
+            .machine()
+            .map_or(pattern.states().len(), |_| pattern.cost());
+        self.charge(states, MAX_NAME, &span)?;
+        Some(Condition::Matches {
+            extract,
+            pattern,
+            watched: None,
         })
     }
 
@@ -223,4 +248,9 @@ impl<'a> Checker<'a> {
         self.searches.cost_of_a_byte += bits;
         Some(())
     }
+}
+
+/// Whether some branch has `\.$`, as patterns for zone files and other resolvers do.
+fn ends_with_final_dot(source: &str) -> bool {
+    ["\\.$", "[.]$"].iter().any(|it| source.contains(it))
 }

@@ -92,6 +92,7 @@ impl<'a> Checker<'a> {
             depth,
             expression,
             is_private: false,
+            wildcards: Vec::new(),
         });
         Some(self.sets.len() - 1)
     }

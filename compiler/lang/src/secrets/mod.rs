@@ -59,7 +59,7 @@ pub(crate) fn stored(text: &str, string: Token) -> Option<RuleFile> {
 }
 
 /// One line of JSON, with nothing in it that a policy's text may not hold.
-fn line(mark: &str, value: &impl Serialize) -> String {
+pub(crate) fn line(mark: &str, value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).expect("texts and lists have a JSON form");
     let shown = |it: char| match it.is_control() || is_invisible(it) {
         true => format!("\\u{:04x}", u32::from(it)),

@@ -142,7 +142,10 @@ impl Rules<'_> {
 
     fn decide_host(self, condition: &Condition, host: CanonicalName) -> Option<bool> {
         match condition {
-            Condition::InSet { set, .. } => Some(self.sets.has(*set, &host)),
+            Condition::InSet { set, .. } => {
+                Some((self.policy).is_member(self.sets, *set, &host, Policy::DEFAULT_QUERY_TYPE))
+            }
+            Condition::Matches { pattern, .. } => Some(pattern.is_match(&host.bytes())),
             Condition::Equals { value, .. } => Some(Value::Name(host) == *value),
             Condition::StartsWith { value, .. } => Some(Value::Name(host).starts_with(value)),
             Condition::EndsWith { value, .. } => Some(Value::Name(host).ends_with(value)),

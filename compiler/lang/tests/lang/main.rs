@@ -3,8 +3,10 @@ mod evaluate;
 mod format;
 mod fuzz;
 mod meaning;
+mod name_searches;
 mod reading;
 mod searches;
+mod wildcards;
 
 use std::path::{Path, PathBuf};
 
@@ -24,10 +26,8 @@ fn with_body(body: &str) -> String {
 
 fn load(text: &str) -> (Policy, Sets) {
     let policy = Document::parse("p.zkmb", text).unwrap().policies.remove(0);
-    let sets = policy
-        .load_sets(&repository().join("examples"), &ListOptions::default())
-        .unwrap();
-    (policy, sets)
+    let examples = repository().join("examples");
+    policy.load(&examples, &ListOptions::default()).unwrap()
 }
 
 fn example_texts() -> Vec<String> {

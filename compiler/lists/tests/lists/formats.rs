@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use zkmbc_lists::{Error, List, ListOptions, Reason, parse_list, read_list};
+use zkmbc_lists::{
+    Error, List, ListOptions, Reason, WILDCARD_BUDGET, Wildcard, parse_list, read_list,
+};
 
 use crate::name;
 
@@ -27,6 +29,12 @@ pub fn describe(list: &List) -> String {
     let mut text = format!("formats: {:?}\n", list.report().formats);
     for name in list.entries() {
         writeln!(text, "{name}").unwrap();
+    }
+    for entry in list.partial_entries() {
+        writeln!(text, "only {entry}").unwrap();
+    }
+    for wildcard in list.wildcards() {
+        writeln!(text, "wildcard {wildcard}").unwrap();
     }
     for exception in list.exceptions() {
         writeln!(text, "except {exception}").unwrap();
@@ -84,6 +92,11 @@ fn a_table_that_could_be_misread_is_refused() {
         ("domain,domain\na.org,b.org\n", "list:1: columns 1 and 2"),
         ("domain,note\na.org,\"x\nb.org,y\n", "list:2: a quote"),
         ("$TTL 1\n@ SOA a. b. (\nx.org CNAME .\n", "list:2: the SOA"),
+        (
+            "a.org\nzone \"b.org\" {\ntype master;\n",
+            "list:2: this zone's brace",
+        ),
+        ("a.org\n/* b.org\n", "list:2: this comment"),
     ] {
         let error = parse(text).unwrap_err().to_string();
         assert!(error.starts_with(message), "{error}");
@@ -98,11 +111,38 @@ fn concatenated_lists_are_read_line_by_line() {
 }
 
 #[test]
-fn the_syntax_of_a_late_line_does_not_depend_on_those_before_it() {
-    let start = "a.org\n".repeat(500);
-    let list = parse(start + "||b.org^\n##.banner\nbanner.gif\nc.org CNAME .\n").unwrap();
-    assert_eq!(list.entries(), ["a.org", "b.org", "c.org"].map(name));
-    assert_eq!(list.report().skipped_count, 2);
+fn a_line_means_the_same_after_a_rule_of_any_format() {
+    let others = [
+        "[Adblock Plus 2.0]",
+        "||x.example^",
+        "address=/x.example/",
+        "x.example CNAME .",
+        "zone \"x.example\" { type master; };",
+    ];
+    let lines = [
+        "forbidden",
+        "banner.gif",
+        ".a.org",
+        "*.a.org",
+        "-advert-",
+        "a.org^",
+        "|a.org|",
+        "ad*.org",
+        "/^a|b$/",
+        "a.org A 0.0.0.0",
+        "domain-needed",
+        "|a.org^$denyallow=b.org|c.org|d.org",
+    ];
+    for (other, line) in others.iter().flat_map(|it| lines.map(|line| (it, line))) {
+        let meaning = |text: String| {
+            let list = parse(text + "\nx.example").unwrap();
+            (list.set(), list.wildcards().to_vec())
+        };
+        let alone = meaning(line.to_owned());
+        assert_eq!(meaning(format!("{other}\n{line}")), alone, "{other} {line}");
+        assert_eq!(meaning(format!("{line}\n{other}")), alone, "{line} {other}");
+    }
+    assert_eq!(entries("||a.org^\nhosts\nb.org"), "a.org b.org hosts");
 }
 
 #[test]
@@ -116,6 +156,47 @@ fn an_adblock_exception_wins_at_any_depth_and_a_resolvers_only_if_innermost() {
     assert!(holds("local=/a.org/ads.ok.a.org/\nserver=/ok.a.org/#"));
     assert!(holds("a.org CNAME .\nok.a.org CNAME rpz-passthru."));
     assert!(!holds("a.org CNAME .\n*.ok.a.org CNAME rpz-passthru."));
+}
+
+#[test]
+fn a_file_of_only_exceptions_covers_what_they_let_pass() {
+    for text in [
+        "@@||a.org^",
+        "server=/a.org/#",
+        "local-zone: a.org transparent",
+    ] {
+        let list = parse(text).unwrap();
+        assert!(list.is_of_exceptions());
+        assert_eq!(list.set(), zkmbc_sets::NameSet::domains([name("a.org")]));
+    }
+    assert!(!parse("b.org\n@@||a.org^").unwrap().is_of_exceptions());
+}
+
+#[test]
+fn past_the_budget_exceptions_and_cheap_wildcards_stay_whatever_the_order() {
+    let mut lines =
+        Vec::from_iter((0..1000).map(|it| format!("||long-name-of-a-tracker-{it}*.example^")));
+    lines.extend(
+        [
+            "||open.example",
+            "||ad*.org^",
+            "@@||a-long-name-of-an-exception-that-stays*.org^",
+        ]
+        .map(String::from),
+    );
+    let list = parse(lines.join("\n")).unwrap();
+    let texts = Vec::from_iter(list.wildcards().iter().map(ToString::to_string));
+    assert!(texts.contains(&lines[1001]) && texts.contains(&lines[1002]));
+    assert!(list.wildcards().iter().map(Wildcard::cost).sum::<usize>() <= WILDCARD_BUDGET);
+    assert_eq!(list.report().skipped_count, lines.len() - texts.len());
+    let last = list.report().skipped.last().unwrap();
+    assert_eq!((last.line, last.reason), (1001, Reason::BudgetOfExtension));
+    assert_eq!(list.entries(), [name("open.example")]);
+    lines.reverse();
+    assert_eq!(
+        parse(lines.join("\n")).unwrap().wildcards(),
+        list.wildcards()
+    );
 }
 
 #[test]
@@ -151,7 +232,6 @@ fn a_list_without_entries_is_an_error_that_says_why() {
         ("", "no entries"),
         (" \n\n", "no entries"),
         ("# nothing\n127.0.0.1 localhost\n", "no entries"),
-        ("@@||a.org^\n", "no entries"),
         ("||a.org^\n@@||a.org^\n", "cancel them all"),
         ("404: Not Found\n", "not in any known list format"),
     ] {
@@ -198,6 +278,9 @@ fn mangled_lists_give_valid_names_or_an_error() {
         let Ok(list) = parse(&bytes) else { continue };
         for entry in list.entries() {
             assert_eq!(name(entry.as_str()), entry);
+        }
+        for wildcard in list.wildcards() {
+            assert!(wildcard.to_string().bytes().all(|it| it.is_ascii_graphic()));
         }
     }
 }

@@ -176,7 +176,7 @@ impl Direction<'_> {
     ) -> Vec<(FieldRef, Vec<Option<Value>>)> {
         let of_field = |(index, field): (usize, &FieldRef)| {
             let values = if is_wanted(field) {
-                self.space.guesses(index, &open[index])
+                self.space.guesses(index, open)
             } else {
                 Vec::new()
             };

@@ -9,6 +9,7 @@ mod classes;
 mod compare;
 mod logic;
 mod names;
+mod patterns;
 mod space;
 #[cfg(test)]
 mod tests;

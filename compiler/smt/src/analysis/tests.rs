@@ -293,3 +293,26 @@ fn what_is_proved_holds_on_every_small_request() {
             .all(|relation| seen.contains(relation))
     );
 }
+
+#[test]
+fn patterns_on_names_are_compared_and_warned_of() {
+    let with = |checks: &str| policy(CHANNEL, checks);
+    let listed = "dot.qname not in domains['a.org']";
+    let searched = with(&format!("{listed}; dot.qname not matches /casino|poker/"));
+    assert_eq!(
+        compared(&with(listed), &searched).relation,
+        Relation::Stricter
+    );
+    assert_eq!(
+        compared(&searched, &searched).relation,
+        Relation::Equivalent
+    );
+    let [one, other] =
+        ["/^ad\\d\\./", "/\\.zip$/"].map(|it| with(&format!("dot.qname not matches {it}")));
+    assert_eq!(compared(&one, &other).relation, Relation::Incomparable);
+    // One implies the other, but only their languages show that.
+    let [long, short] = ["ads", "ad"].map(|it| with(&format!("dot.qname not contains '{it}'")));
+    assert_eq!(compared(&long, &short).relation, Relation::Undecided);
+    let both = messages(&with("dot.qname matches /a/; dot.qname not matches /a/"));
+    assert!(both[0].contains("contradict"), "{both:?}");
+}

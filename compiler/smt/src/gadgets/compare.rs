@@ -79,21 +79,32 @@ fn text(b: &Builder) -> Contract {
     }
 }
 
+pub(super) struct AnyName {
+    pub key: Vec<Term>,
+    pub given: Vec<Term>,
+    /// For each length: the condition that the key has it, and the name's text.
+    pub texts: Vec<(Term, Vec<Term>)>,
+}
+
 /// A key is the name backwards and then a dot, or nothing for the root.
-fn name(b: &Builder) -> Contract {
-    let (key, length) = (octets(b, "key", ROOM), number(b, "length", 16));
-    let (mut given, mut cases) = (zero_padded(b, &key, length), Vec::new());
+pub(super) fn any_name(b: &Builder, room: usize) -> AnyName {
+    let (key, length) = (octets(b, "key", room), number(b, "length", 16));
+    let (mut given, mut texts) = (zero_padded(b, &key, length), Vec::new());
     given.push(b.not(is(b, length, 1)));
-    let field = ValueTerms::Name { key: key.clone() };
-    for n in 0..=ROOM {
-        let text: Vec<_> = key[..n].iter().rev().skip(1).copied().collect();
-        given.extend(
-            key[..n]
-                .last()
-                .map(|&last| b.implies(is(b, length, n), is(b, last, b'.'.into()))),
-        );
+    for n in 0..=room {
+        let (has_length, last) = (is(b, length, n), key[..n].last());
+        given.extend(last.map(|&last| b.implies(has_length, is(b, last, b'.'.into()))));
+        texts.push((has_length, key[..n].iter().rev().skip(1).copied().collect()));
+    }
+    AnyName { key, given, texts }
+}
+
+fn name(b: &Builder) -> Contract {
+    let AnyName { key, given, texts } = any_name(b, ROOM);
+    let (field, mut cases) = (ValueTerms::Name { key }, Vec::new());
+    for (has_length, text) in texts {
         let mut claim = |actual: &[Term], expected: &[Term]| {
-            cases.push(b.implies(is(b, length, n), same(b, actual, expected)))
+            cases.push(b.implies(has_length, same(b, actual, expected)))
         };
         for constant in TEXTS {
             let value = Value::Text(constant.to_vec());

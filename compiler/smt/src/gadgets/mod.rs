@@ -15,6 +15,7 @@ mod full_openings;
 mod instance;
 mod membership;
 mod memory;
+mod name_search;
 mod opening;
 mod pad;
 mod piece;
@@ -55,6 +56,7 @@ pub(crate) fn gadgets(flights: &BTreeSet<Flight>, lookups: &BTreeSet<Lookup>) ->
         salted_membership::gadgets(lookups),
         compare::gadgets(),
         memory::gadgets(),
+        name_search::gadgets(),
         piece::gadgets(),
         private_list::gadgets(),
         response::gadgets(),

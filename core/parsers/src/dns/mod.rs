@@ -29,8 +29,9 @@ pub(crate) const QTYPE: Type = Type::Number {
     symbols: QTYPES,
 };
 
+/// The types of query that have a name, in ascending order.
 #[rustfmt::skip]
-pub(crate) const QTYPES: &[(&str, u64)] = &[
+pub const QTYPES: &[(&str, u64)] = &[
     ("A", 1), ("NS", 2), ("CNAME", 5), ("SOA", 6), ("NULL", 10), ("PTR", 12), ("HINFO", 13),
     ("MX", 15), ("TXT", 16), ("RP", 17), ("AFSDB", 18), ("SIG", 24), ("KEY", 25), ("AAAA", 28),
     ("LOC", 29), ("SRV", 33), ("NAPTR", 35), ("KX", 36), ("CERT", 37), ("DNAME", 39), ("APL", 42),

@@ -4,19 +4,18 @@ use zkmbc_ir::{Builder, Term};
 use zkmbc_patterns::{Gate, Machine, Wire};
 
 use super::{HEAD, Outcome, Packing};
-use crate::bytes;
 
-/// A step past the text's end changes nothing, so the last memory is the one after `length` bytes.
+/// A step on a byte that is not `inside` changes nothing.
 pub(super) fn resume(
     b: &Builder,
     machine: &Machine,
     memory: &[Term],
     text: &[Term],
-    length: Term,
+    inside: Vec<Term>,
     pack: Packing,
 ) -> Outcome {
     let mut memory = memory.to_vec();
-    for (&byte, is_inside) in text.iter().zip(bytes::prefix_mask(b, length, text.len())) {
+    for (&byte, is_inside) in text.iter().zip(inside) {
         let values = evaluate(b, machine, &memory, byte, is_inside);
         memory = (machine.next.iter().map(|&it| value(b, &values, it))).collect();
     }

@@ -3,6 +3,7 @@
 //! Every flag is a function of the text, so the prover can neither hide a match nor invent one.
 
 mod machine;
+mod name;
 
 use ff::Field;
 use zkmbc_ir::{Builder, Sort, Target, Term};
@@ -10,6 +11,7 @@ use zkmbc_patterns::{Contexts, Edge, Neighbour, Pattern};
 use zkmbc_r1cs::{Scalar, scalar};
 use zkmbc_statement::{Memory, input};
 
+pub use self::name::in_name;
 use crate::{bytes, poseidon};
 
 /// The bits of a memory before the states: whether it is found, and three kinds of last byte.
@@ -78,7 +80,8 @@ fn resume_into(
     b.stage("search", || {
         if let Some(machine) = pattern.machine() {
             return b.stage("machine", || {
-                machine::resume(b, machine, &memory[HEAD..], text, length, pack)
+                let inside = bytes::prefix_mask(b, length, text.len());
+                machine::resume(b, machine, &memory[HEAD..], text, inside, pack)
             });
         }
         let (inside, looks_around) = (
@@ -96,22 +99,12 @@ fn resume_into(
         let mut classes = Vec::from_iter(pattern.states().iter().map(|it| &it.bytes));
         classes.sort();
         classes.dedup();
-        let word =
-            std::array::from_fn::<_, 256, _>(|byte| Neighbour::of(byte as u8) == Neighbour::Word);
         for at in 0..=text.len() {
             let (byte, is_inside) = text
                 .get(at)
                 .map_or((b.byte(0), b.bool(false)), |&it| (it, inside[at]));
             let next = match looks_around {
-                true => {
-                    let (feed, word) = (b.eq(byte, b.byte(b'\n')), is_in(b, byte, &word));
-                    [
-                        b.not(is_inside),
-                        feed,
-                        word,
-                        b.all(&[is_inside, b.not(feed), b.not(word)]),
-                    ]
-                }
+                true => kinds_of(b, byte, is_inside),
                 false => [true, false, false, false].map(|it| b.bool(it)),
             };
             let takes = |edges: &[Edge]| takes(b, edges, &active, previous, next);
@@ -150,6 +143,18 @@ fn resume_into(
             memory: kept,
         }
     })
+}
+
+/// Outside the text, `byte` must be no line feed and no part of a word.
+fn kinds_of(b: &Builder, byte: Term, is_inside: Term) -> Kinds {
+    let words: [_; 256] = std::array::from_fn(|it| Neighbour::of(it as u8) == Neighbour::Word);
+    let (feed, word) = (b.eq(byte, b.byte(b'\n')), is_in(b, byte, &words));
+    [
+        b.not(is_inside),
+        feed,
+        word,
+        b.all(&[is_inside, b.not(feed), b.not(word)]),
+    ]
 }
 
 /// For each pattern, whether it matches the connection's records up to and with this one.

@@ -9,6 +9,7 @@ mod early;
 mod harness;
 mod hashes;
 mod membership;
+mod names;
 mod opening;
 mod pad;
 mod private_list;

@@ -34,7 +34,7 @@ const ATOMS: [&str; 22] = [
 ];
 const PIECES: [&str; 10] = ["a", "a", "b", "ab", "A", "1", " ", "\n", "\0", "é"];
 
-fn source(rng: &mut impl Rng, depth: usize) -> String {
+pub fn source(rng: &mut impl Rng, depth: usize) -> String {
     let kind = if depth == 0 { 0 } else { rng.gen_range(0..8) };
     let suffix = ["*", "+", "?", "{2}", "{1,3}", "{2,}", "{0,2}", "+?"]
         .choose(rng)
@@ -54,7 +54,7 @@ fn text(rng: &mut impl Rng) -> Vec<u8> {
     text
 }
 
-fn oracle(source: &str) -> regex::bytes::Regex {
+pub fn oracle(source: &str) -> regex::bytes::Regex {
     regex::bytes::RegexBuilder::new(source)
         .unicode(false)
         .build()
