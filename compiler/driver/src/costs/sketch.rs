@@ -4,6 +4,7 @@
 
 use zkmbc_lang::stream::{Comparison, Place};
 use zkmbc_lang::{Condition, Policy};
+use zkmbc_lists::Wildcard;
 use zkmbc_parsers::{FieldKind, FieldRef, Type, http, response};
 use zkmbc_sets::salted::{height_for, path_levels};
 use zkmbc_statement::private::SUFFIXES;
@@ -292,12 +293,17 @@ impl Sketcher<'_> {
             }
             seen.push(lookup);
             let set = &self.policy.sets[set];
-            let on_bits = 315 * length.saturating_sub(18).min(256)
-                + 2850 * path_levels(height_for(set.depth()));
+            let room = length.saturating_sub(18).min(256);
+            let on_bits = 315 * room + 2850 * path_levels(height_for(set.depth()));
             let paths = if set.is_private() { SUFFIXES } else { 1 };
             let part = |work, size| Part { work, line, size };
             if set.is_private() && parts.iter().all(|it| it.work != Work::Tokens) {
                 parts.push(part(Work::Tokens, 45_000));
+            }
+            let wildcards = set.wildcards().iter().flat_map(|it| &it.rules);
+            if let cost @ 1.. = wildcards.map(Wildcard::cost).sum::<usize>() {
+                let for_a_byte = self.either([60 + cost / 8, 15 + cost / 33]);
+                parts.push(part(Work::Search, for_a_byte * room));
             }
             parts.push(part(
                 Work::Lookup,

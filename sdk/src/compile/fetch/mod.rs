@@ -181,7 +181,7 @@ fn understood(download: &Download, options: &ListOptions, url: &ListUrl) -> Resu
         )),
         cause => Refusal::Unreadable(cause.to_string()),
     })?;
-    match list.set().len() {
+    match list.set().len() + list.wildcards().len() {
         0 => Err(Refusal::Empty),
         // Some servers call every file HTML, so that alone does not decide.
         entries if download.is_called_html && list.report().skipped_count > entries => {
