@@ -24,6 +24,7 @@ mod pairs;
 mod private_list;
 mod released;
 mod resolver;
+mod school;
 mod snarkjs;
 mod stand_in;
 

@@ -94,7 +94,7 @@ pub struct Settings {
     /// DNS answers to cache
     #[arg(long, value_name = "N", default_value_t = Options::default().cache_size)]
     cache_size: usize,
-    /// Where to serve /health and /status
+    /// Where to serve /health, /status, and a page for this device's user
     #[arg(long, value_name = "ADDR", default_value = "off")]
     admin: AdminPort,
 }
@@ -171,9 +171,13 @@ impl Ready {
     pub async fn serve_until<T>(self, end: impl Future<Output = T>) -> T {
         let monitor = self.client.monitor();
         if let Some(admin) = self.admin {
-            let monitor = monitor.clone();
+            let (monitor, own) = (monitor.clone(), monitor.clone());
             let status = move || serde_json::to_value(monitor.status()).unwrap_or_default();
-            tokio::spawn(zkmbc_middlebox::serve_status(admin, status));
+            tokio::spawn(zkmbc_middlebox::serve_status_and_page(
+                admin,
+                status,
+                move || own.page(),
+            ));
         }
         let serving = async {
             self.prover.serve(self.client, self.options).await;

@@ -54,7 +54,8 @@ struct Flags {
     /// Where to serve /metrics, /health and /status
     #[arg(long, value_name = "ADDR", default_value = "off")]
     admin: AdminPort,
-    /// Forward records before their proofs, and ban a client that then fails to prove them
+    /// Forward records before their proofs, and ban a client that then fails to prove them.
+    /// Policies still hold. To try one out and stop nothing, write `mode monitor` in it instead
     #[arg(long)]
     audit: bool,
     /// How many records of a connection may await their proofs

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use miette::IntoDiagnostic;
 use zkmbc_sdk::PublicKey;
-use zkmbc_sdk::prove::{self, Prover, Route, Trust};
+use zkmbc_sdk::prove::{self, Permission, Prover, Route, Trust};
 
 use crate::advice::WithAdvice;
 use crate::output::Progress;
@@ -21,6 +21,10 @@ pub struct TrustArgs {
     /// Accept only bundles with these policy digests, and do not recompile them
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     pin: Vec<[u8; 32]>,
+    /// Let a policy learn more than that requests obey it: a field that it logs, such as dot.qname, or
+    /// `monitor`, under which it stops nothing and learns which requests it would deny
+    #[arg(long, value_name = "monitor|FIELD")]
+    accept: Vec<Permission>,
     /// Where to keep fetched bundles and pinned keys [default: ~/.local/state/zkmbc]
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
@@ -51,7 +55,7 @@ pub fn direct_route(args: &TrustArgs) -> miette::Result<Route> {
 pub fn prover(args: &TrustArgs) -> miette::Result<Prover> {
     let keys = args.trust.iter().map(|key| PublicKey::from_argument(key));
     let keys = keys.collect::<Result<_, _>>().into_diagnostic()?;
-    let prover = Prover::new(Trust::new(keys, args.pin.clone()));
+    let prover = Prover::new(Trust::new(keys, args.pin.clone()).accepting(args.accept.clone()));
     let bar = Mutex::new(None);
     let prover = prover.with_progress(move |step, done, total| {
         let mut bar = bar.lock().unwrap_or_else(PoisonError::into_inner);

@@ -130,3 +130,21 @@ fn a_damaged_bundle_is_not_read_as_a_policy() {
         .complains("x.prover");
     assert!(!run.stderr.contains("unexpected `junk`"));
 }
+
+#[test]
+fn each_word_about_groups_and_denials_shows_as_a_change() {
+    let sandbox = Sandbox::new();
+    let text = (sandbox.read("lessons.zkmb"))
+        .replace("deny with nxdomain", "mode monitor")
+        .replace("08:00", "07:45")
+        .replace("Games open", "Open")
+        .replace("rewrite \"www.", "rewrite \"m.");
+    sandbox.write("new.zkmb", text);
+    let run = sandbox.run(&["diff", "lessons.zkmb", "new.zkmb"]).exits(0);
+    run.prints("time \"Mon-Fri 07:45-15:30 Europe/Berlin\"")
+        .prints("mode: enforce -> monitor")
+        .prints("deny with: nxdomain -> refused")
+        .prints("else: \"Games open at 15:30.\" -> \"Open at 15:30.\"")
+        .prints("-> m.search.example to safe.search.example")
+        .prints("now allowed: dot(\"www.search.example\")");
+}

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use zkmbc_gadgets::{membership, private_list, search};
+use zkmbc_gadgets::{membership, private_list, report, search};
 use zkmbc_ir::{Builder, Term};
 use zkmbc_lang::{Check, Condition, Policy};
 use zkmbc_protocols::stream::decide_path;
@@ -19,6 +19,8 @@ pub(crate) struct Checks<'a> {
     watched: Vec<Term>,
     /// Those of the private field, once a check needs them.
     tokens: Option<Vec<Vec<Term>>>,
+    /// A trial's verdict, likewise.
+    is_denied: Option<Term>,
     uses: Vec<TreeUse>,
     /// The root and the depth of each tree.
     trees: Vec<(Term, usize)>,
@@ -40,6 +42,7 @@ impl<'a> Checks<'a> {
             values,
             watched,
             tokens: None,
+            is_denied: None,
             uses: tree_uses(policy),
             trees,
             memberships: HashMap::new(),
@@ -50,7 +53,18 @@ impl<'a> Checks<'a> {
         let b = self.b;
         b.line(check.line as u32, || {
             b.stage(zkmbc_r1cs::Label::CHECK_STAGE, || {
-                b.assert("the check holds", self.shown(&check.condition, true))
+                let holds = self.shown(&check.condition, true);
+                b.assert(
+                    "the check holds",
+                    match self.policy.channel.is_trial {
+                        true => report::unless_denied(
+                            b,
+                            *self.is_denied.get_or_insert_with(|| report::is_denied(b)),
+                            holds,
+                        ),
+                        false => holds,
+                    },
+                )
             })
         });
     }

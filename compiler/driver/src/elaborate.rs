@@ -2,8 +2,8 @@
 
 use zkmbc_backend::Backend;
 use zkmbc_gadgets::{
-    RecordTerms, backlog, baseline_opening, bytes, early_opening, opening, pad, record, response,
-    search, server_name,
+    RecordTerms, backlog, baseline_opening, bytes, early_opening, opening, pad, record, report,
+    response, search, server_name,
 };
 use zkmbc_ir::{Builder, Computation, Sort, Target, Term};
 use zkmbc_lang::{Extract, Policy};
@@ -148,6 +148,12 @@ fn enforce(
         .filter(|it| policy.reads_response(it) == response.is_some())
     {
         checks.assert(check);
+    }
+    if !policy.logged.is_empty() {
+        report::log(
+            b,
+            &Vec::from_iter(policy.logged.iter().map(|&it| spelt(b, &values[it]))),
+        );
     }
     if response.is_some() {
         response::reveal(

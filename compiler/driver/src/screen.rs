@@ -1,5 +1,7 @@
 //! The reference evaluator on what a prover bundle holds.
 
+use std::sync::Arc;
+
 use zkmbc_bundle::ProverBundle;
 use zkmbc_lang::stream::Rules;
 use zkmbc_lang::{Membership, Policy, evaluate};
@@ -9,7 +11,7 @@ use crate::{TreeUse, policy_of, tree_uses};
 
 /// Says in microseconds what a bundle's policy allows.
 pub struct Screen {
-    policy: Policy,
+    policy: Arc<Policy>,
     uses: Vec<TreeUse>,
     bundle: ProverBundle,
 }
@@ -23,8 +25,12 @@ pub fn screen(bundle: &ProverBundle) -> Option<impl Fn(&[u8]) -> bool + Send + S
 impl Screen {
     /// See [`screen`].
     pub fn of(bundle: &ProverBundle) -> Option<Self> {
-        let policy = policy_of(bundle.manifest())
-            .ok()
+        Self::with_policy(policy_of(bundle.manifest()).ok()?.into(), bundle)
+    }
+
+    /// For a caller that has the result of [`policy_of`].
+    pub fn with_policy(policy: Arc<Policy>, bundle: &ProverBundle) -> Option<Self> {
+        let policy = Some(policy)
             .filter(|it| it.channel.private_field.is_none() && it.channel.max_response.is_none())?;
         Some(Self {
             uses: tree_uses(&policy),

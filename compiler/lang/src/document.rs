@@ -53,12 +53,14 @@ impl Document {
         self.source.text()
     }
 
-    /// The warnings about one of the file's policies.
+    /// The warnings about one of the file's policies. The first also gets those about shared sets.
     pub fn warnings_of(&self, policy: &Policy) -> impl Iterator<Item = &Diagnostic> {
         let span = policy.span.clone();
-        self.warnings
-            .iter()
-            .filter(move |warning| span.contains(&warning.span.start))
+        self.warnings.iter().filter(move |warning| {
+            let mut spans = self.policies.iter().map(|it| &it.span);
+            let owner = spans.find(|it| it.contains(&warning.span.start));
+            *owner.unwrap_or(&self.policies[0].span) == span
+        })
     }
 
     /// The policy of this name; without a name, the file's only policy.

@@ -1,8 +1,8 @@
 //! A verdict in words: which line of the policy decided, and which entry of which list.
 
 use serde::Serialize;
+use zkmbc_parsers::Value;
 use zkmbc_parsers::stream::Head;
-use zkmbc_parsers::{Type, Value};
 use zkmbc_sets::{CanonicalName, Entry};
 use zkmbc_statement::Coverage;
 
@@ -119,7 +119,12 @@ fn lines(finding: &Finding, policy: &Policy, sets: &Sets) -> Vec<(usize, String)
             let deciding = checks
                 .filter(|check| holds(policy, &check.condition, values, sets) == finding.allows());
             deciding
-                .map(|check| (check.line, record.facts(&check.condition).join("; ")))
+                .map(|check| {
+                    let mut facts = record.facts(&check.condition);
+                    let told = check.message.iter().filter(|_| !finding.allows());
+                    facts.extend(told.map(|it| format!("the user is told \"{it}\"")));
+                    (check.line, facts.join("; "))
+                })
                 .collect()
         }
     }
@@ -240,17 +245,8 @@ impl Record<'_> {
     }
 
     fn value(&self, index: usize) -> String {
-        let extract = &self.policy.extracts[index];
-        let shown = match (&self.values[index], extract.field.ty()) {
-            (Value::Name(name), _) => name.to_string(),
-            (Value::Text(text), _) => format!("\"{}\"", text.escape_ascii()),
-            (Value::Number(number), Type::Number { symbols, .. }) => {
-                let symbol = symbols.iter().find(|(_, value)| value == number);
-                symbol.map_or_else(|| number.to_string(), |(name, _)| (*name).to_owned())
-            }
-            (Value::Number(number), _) => number.to_string(),
-        };
-        format!("{} is {shown}", extract.name)
+        let shown = self.policy.constant(index, &self.values[index]);
+        format!("{} is {shown}", self.policy.extracts[index].name)
     }
 
     fn membership(&self, extract: usize, set: usize, is_member: bool) -> String {

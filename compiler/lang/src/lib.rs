@@ -22,6 +22,7 @@ mod source;
 pub mod stream;
 mod syntax;
 mod wildcards;
+mod words;
 
 mod generated {
     #[path = "zkmb_lexer.rs"]
@@ -39,7 +40,8 @@ pub use list_cache::{ListCache, ListRecord};
 pub use list_path::Unavailable;
 pub use list_url::{ListUrl, RemoteList};
 pub use outline::{Definition, DefinitionKind, definitions};
-pub use policy::{Check, Condition, Extract, Policy, Test};
+pub use policy::{Check, Condition, DenyWith, Extract, Policy, Test};
 pub use sets::{Set, Sets};
 pub use source::{read_text, read_text_from};
 pub use wildcards::{Case, ListWildcards};
+pub use words::{field_in_words, scope_in_words};

@@ -29,3 +29,5 @@ pub const RULES: usize = 1024;
 pub const WILDCARD_COST: usize = 2 * zkmbc_lists::WILDCARD_BUDGET;
 /// The ways in which the wildcards of one set can match a name. Its tree has a part for each.
 pub const CASES: usize = 256;
+/// What `else` tells the user. It fits a DNS answer of 512 bytes beside most names.
+pub const MESSAGE_BYTES: usize = 200;

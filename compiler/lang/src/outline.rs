@@ -19,25 +19,30 @@ pub struct Definition {
     pub kind: DefinitionKind,
     /// The byte offsets of the name.
     pub name: Range<usize>,
+    /// It is a set outside any policy.
+    pub is_shared: bool,
 }
 
 /// The policies, sets and extracts in `text`, in order.
 pub fn definitions(text: &str) -> Vec<Definition> {
-    let tokens = tokens(text);
-    let named = tokens
-        .windows(2)
-        .filter(|pair| pair[1].kind == g::IDENTIFIER);
-    let definition = |pair: &[crate::syntax::Token]| {
+    let (mut all, mut braces) = (Vec::new(), 0usize);
+    for pair in tokens(text).windows(2) {
         let kind = match pair[0].kind {
-            g::POLICY => DefinitionKind::Policy,
-            g::SET => DefinitionKind::Set,
-            g::EXTRACT => DefinitionKind::Extract,
-            _ => return None,
+            g::POLICY => Some(DefinitionKind::Policy),
+            g::SET => Some(DefinitionKind::Set),
+            g::EXTRACT => Some(DefinitionKind::Extract),
+            _ => None,
         };
-        Some(Definition {
-            kind,
-            name: pair[1].span(),
-        })
-    };
-    named.filter_map(definition).collect()
+        braces = (braces + usize::from(pair[0].kind == g::LBRACE))
+            .saturating_sub(usize::from(pair[0].kind == g::RBRACE));
+        all.extend(
+            kind.filter(|_| pair[1].kind == g::IDENTIFIER)
+                .map(|kind| Definition {
+                    kind,
+                    name: pair[1].span(),
+                    is_shared: kind == DefinitionKind::Set && braces == 0,
+                }),
+        );
+    }
+    all
 }

@@ -24,6 +24,9 @@ pub struct Policy {
     pub checks: Vec<Check>,
     /// The extract behind each of [`Channel::reveals`].
     pub reveals: Vec<usize>,
+    /// Likewise, of [`Channel::logged`].
+    pub logged: Vec<usize>,
+    pub deny_with: DenyWith,
     pub tests: Vec<Test>,
     pub(crate) edition: Edition,
     /// It has no `channel`, and reads HTTP.
@@ -34,6 +37,8 @@ pub struct Policy {
     pub(crate) new_search: Option<Span>,
     /// How many of the last extracts only its wildcards read.
     pub(crate) added_extracts: usize,
+    /// Where its file first has a word that clients of edition 1 cannot read.
+    pub(crate) new_word: Option<Span>,
     pub(crate) span: Span,
     pub(crate) channel_line: usize,
     pub(crate) source: Source,
@@ -60,6 +65,33 @@ impl Extract {
 pub struct Check {
     pub condition: Condition,
     pub line: usize,
+    /// What the user is told when it fails.
+    pub message: Option<String>,
+    /// It denies the first name of a `rewrite`. Those come after all others.
+    pub is_rewrite: bool,
+}
+
+/// How a client answers a DNS query that the policy denies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DenyWith {
+    #[default]
+    Refused,
+    Nxdomain,
+    /// The address 0.0.0.0 or ::, and no record of another type.
+    Null,
+}
+
+impl DenyWith {
+    pub const ALL: [Self; 3] = [Self::Nxdomain, Self::Null, Self::Refused];
+
+    /// As a policy writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Refused => "refused",
+            Self::Nxdomain => "nxdomain",
+            Self::Null => "null",
+        }
+    }
 }
 
 /// `extract` and `set` index [`Policy::extracts`] and [`Policy::sets`].
@@ -127,6 +159,16 @@ impl Policy {
             let help = "remove it: edition 1 never binds `http.host` to the server";
             return Err(Diagnostic::error(&self.source, span, message, help).into());
         }
+        if let Some(span) = self.new_word.clone().filter(|_| edition == Edition::One) {
+            let message = "clients of edition 1 cannot read this, and they read the whole file";
+            return Err(Diagnostic::error(
+                &self.source,
+                span,
+                message,
+                "remove it, or use edition 2",
+            )
+            .into());
+        }
         let plan = Plan::new(&self.channel, None, [], 0);
         let with_side_inputs = [Feature::MaxRequest, Feature::MaxResponse]
             .into_iter()
@@ -166,6 +208,19 @@ impl Policy {
     pub fn line_of_bound_host(&self) -> Option<usize> {
         let extract = self.extracts.iter().find(|it| it.field.is_host())?;
         (self.reads.host && self.edition >= Edition::Two).then_some(extract.line)
+    }
+
+    /// The check on this line, unless there are several that a user is told of in different ways.
+    pub fn check_on(&self, line: usize) -> Option<&Check> {
+        let mut checks = self.checks.iter().filter(|it| it.line == line);
+        let first = checks.next();
+        first.filter(|_| {
+            checks.all(|it| {
+                first.is_some_and(|first| {
+                    (&it.message, it.is_rewrite) == (&first.message, first.is_rewrite)
+                })
+            })
+        })
     }
 
     /// The field of each extract, in order.

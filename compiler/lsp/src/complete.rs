@@ -47,13 +47,19 @@ pub fn complete(text: &Text, offset: usize) -> Vec<CompletionItem> {
     };
     let place = Place::before(text, start);
     match (place.statement, place.previous) {
-        _ if place.braces == 0 && place.opens_line => keywords(&[words::POLICY]),
+        _ if place.braces == 0 && place.opens_line => {
+            keywords(&[words::POLICY, &words::STATEMENTS[2..3]])
+        }
         ("channel", "cipher" | ",") => keywords(&[words::CIPHERS]),
         ("channel", "prove") => keywords(&[words::COVERAGES]),
         ("channel", "max_record" | "channel") => Vec::new(),
         _ if place.braces > 1 => keywords(&[words::SETTINGS]),
         ("scope", "scope" | "and" | "or" | "(") => keywords(&[words::SCOPES]),
         ("set", "=" | "+" | "-" | "(") | ("check", "in" | "+" | "-") => sets(),
+        ("mode", "mode") => keywords(&[words::MODES]),
+        ("deny", "deny") => keywords(&[words::WITH]),
+        ("deny", "with") => keywords(&[words::DENIALS]),
+        ("rewrite", name) if name.starts_with('"') && !place.opens_line => keywords(&[words::TO]),
         ("set", "private") => keywords(&[words::SETS]),
         ("reveal", "reveal" | ",") => defined(DefinitionKind::Extract).collect(),
         ("extract", "=") => protocols().collect(),
@@ -76,7 +82,7 @@ pub fn complete(text: &Text, offset: usize) -> Vec<CompletionItem> {
             .collect(),
         _ if place.opens_line => keywords(&[words::STATEMENTS]),
         ("scope", _) => keywords(&[words::JOINS]),
-        ("check", _) => keywords(&[words::COMPARISONS, words::JOINS]),
+        ("check", _) => keywords(&[words::COMPARISONS, words::JOINS, words::ELSE]),
         ("set", "]" | ")") => keywords(&[words::CAPACITY]),
         _ => Vec::new(),
     }
@@ -102,12 +108,16 @@ impl<'a> Place<'a> {
         };
         let mut rest = text.text[..offset].trim_start();
         while !rest.is_empty() {
-            let (token, after) = rest.split_at(token_length(rest));
+            let ((token, after), rest_len) = (rest.split_at(token_length(rest)), rest.len());
             rest = after.trim_start();
             match token {
                 _ if token.starts_with('#') => continue,
                 "{" => place.braces += 1,
                 "}" => place.braces = place.braces.saturating_sub(1),
+                // There it is a verdict, or a name.
+                "mode" | "deny" | "rewrite"
+                    if !text.line_before(offset - rest_len).trim().is_empty()
+                        && place.previous != "{" => {}
                 _ if words::STATEMENTS.iter().any(|&(word, _)| word == token) => {
                     place.statement = token
                 }

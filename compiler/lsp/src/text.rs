@@ -82,16 +82,20 @@ impl Text {
         Some(&self.text[self.word_at(before.len())])
     }
 
-    /// The sets and extracts of the policy that `offset` is in.
+    /// The sets and extracts of the policy that `offset` is in, and the shared sets.
     pub fn definitions_around(&self, offset: usize) -> Vec<zkmbc_lang::Definition> {
-        let all = zkmbc_lang::definitions(&self.text);
+        let (shared, all): (Vec<_>, Vec<_>) =
+            (zkmbc_lang::definitions(&self.text).into_iter()).partition(|it| it.is_shared);
         let is_policy =
             |found: &zkmbc_lang::Definition| found.kind == zkmbc_lang::DefinitionKind::Policy;
         let policy = all
             .iter()
             .rposition(|found| is_policy(found) && found.name.start <= offset);
         let inside = all.into_iter().skip(policy.map_or(0, |index| index + 1));
-        inside.take_while(|found| !is_policy(found)).collect()
+        inside
+            .take_while(|found| !is_policy(found))
+            .chain(shared)
+            .collect()
     }
 
     /// Where the set or extract named at `offset` is defined.

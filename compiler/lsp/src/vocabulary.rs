@@ -29,7 +29,19 @@ pub const STATEMENTS: Words = &[
     ("check", "A condition that every proved record must meet."),
     (
         "reveal",
-        "Puts extracts into the attestation: `reveal owner, currency`.",
+        "Puts extracts into the attestation, or else into the decision log: `reveal owner, currency`.",
+    ),
+    (
+        "mode",
+        "`mode monitor` makes the policy a trial, which stops nothing.",
+    ),
+    (
+        "deny",
+        "`deny with nxdomain` says how a denied query is answered. After `test`: a record must be denied.",
+    ),
+    (
+        "rewrite",
+        "Denies a name, and has the client answer with another: `rewrite \"NAME\" to \"NAME\"`.",
     ),
     (
         "test",
@@ -48,7 +60,47 @@ pub const SCOPES: Words = &[
         "address",
         "The server's address or network: `address \"192.0.2.0/24\"`.",
     ),
+    (
+        "client",
+        "The client's address or network: `client \"10.1.0.0/16\"`.",
+    ),
+    (
+        "time",
+        "Hours of the week: `time \"Mon-Fri 08:00-15:30 Europe/Berlin\"`.",
+    ),
 ];
+
+pub const MODES: Words = &[
+    (
+        "enforce",
+        "A denied request is stopped. This is the default.",
+    ),
+    (
+        "monitor",
+        "Nothing is stopped, and the middlebox counts each verdict. A client must accept that.",
+    ),
+];
+
+pub const WITH: Words = &[("with", "`deny with nxdomain`, `null` or `refused`.")];
+
+pub const DENIALS: Words = &[
+    (
+        "nxdomain",
+        "The name does not exist. Applications then ask no other resolver.",
+    ),
+    ("null", "The address 0.0.0.0 or ::."),
+    (
+        "refused",
+        "The default. Many applications take it for an outage, and ask another resolver.",
+    ),
+];
+
+pub const TO: Words = &[("to", "The name that answers in place of the first.")];
+
+pub const ELSE: Words = &[(
+    "else",
+    "What the user is told when the check fails: `else \"Blocked at school.\"`.",
+)];
 
 pub const SETTINGS: Words = &[
     (
@@ -167,7 +219,12 @@ pub const VERDICTS: Words = &[
     ("deny", "The test passes if a record is denied."),
 ];
 
-pub const ALL: [Words; 12] = [
+pub const ALL: [Words; 17] = [
+    MODES,
+    WITH,
+    DENIALS,
+    TO,
+    ELSE,
     POLICY,
     PRIVATE,
     STATEMENTS,

@@ -100,6 +100,7 @@ fn with_history(exchange: &Exchange, role: Role, mut inputs: Inputs, history: &[
     if let Some(mut memory) = Memory::new(channel).unwrap() {
         memory.advance(&joined(history, &[Role::Record, Role::Online]));
         let side = SideWitness {
+            report: Default::default(),
             memory: Some(memory.advance(b"")),
             lookup: None,
         };

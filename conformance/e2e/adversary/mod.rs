@@ -181,6 +181,7 @@ fn no_change_to_a_shown_evaluation_lets_a_listed_name_through() {
         let evaluation = key.evaluate(&question.points()).unwrap();
         let field = Field::new("evaluation", Shape::Fixed, evaluation.as_bytes());
         let side = SideWitness {
+            report: Default::default(),
             memory: None,
             lookup: Some(question.finish(evaluation, &key.public()).unwrap()),
         };

@@ -153,6 +153,7 @@ fn a_response_is_proved_with_the_lookup_that_its_request_had() {
     let mut exchange = stage.runtime.block_on(run).unwrap();
     exchange.public.revealed = ["GET", "localhost", "/"].map(String::from).into();
     let side = SideWitness {
+        report: Default::default(),
         memory: Some(fresh_memory(&stage).advance(&exchange.plaintext[0])),
         lookup: Some(lookup_under_its_own_key("localhost")),
     };

@@ -65,6 +65,7 @@ fn a_match_that_straddles_two_records(backend: &str, cheats: &[(bool, usize)]) {
             .unwrap()
     };
     let reading = |memory: &mut Memory, content: &[u8]| SideWitness {
+        report: Default::default(),
         memory: Some(memory.advance(content)),
         lookup: None,
     };
@@ -107,6 +108,7 @@ pub fn looked_up(stage: &Stage, cheater: &mut Cheater, name: &str) -> SideWitnes
     };
     let key = stage.bundles.prover.manifest().list_key.unwrap();
     SideWitness {
+        report: Default::default(),
         memory: None,
         lookup: Some(question.finish(evaluation, &key.0).unwrap()),
     }
@@ -123,6 +125,7 @@ pub fn lookup_under_its_own_key(name: &str) -> Lookup {
 /// Under any other key no name is listed, so the witness holds.
 pub fn under_its_own_key(_: &Stage, _: &mut Cheater) -> SideWitness {
     SideWitness {
+        report: Default::default(),
         memory: None,
         lookup: Some(lookup_under_its_own_key(BLOCKED)),
     }

@@ -1,7 +1,7 @@
 //! DNS as resolvers, applications and networks really use it.
 
 mod bad_queries;
-mod mock;
+pub mod mock;
 mod moving;
 mod names;
 mod oblivious;

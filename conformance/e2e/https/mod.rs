@@ -5,6 +5,7 @@ mod connect;
 mod programs;
 mod run;
 mod streams;
+mod trial;
 mod uploads;
 
 use std::fs;

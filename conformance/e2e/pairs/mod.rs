@@ -65,6 +65,8 @@ fn try_pair(pair: Pair) {
     let reason = forwards.map(|it| it.reason);
     assert_eq!(reason, backwards.map(|it| it.reason));
     match (reason, pair.optional()) {
+        // One word asks for either, so no policy can have both.
+        (Some(_), _) if pair.has(Feature::MaxResponse) && pair.has(Feature::Logging) => {}
         (None, _) => assert_carried(pair, None),
         (Some(_), Some(dropped)) => assert_carried(pair, Some(dropped)),
         (Some(reason), None) => assert_refused(pair, reason),

@@ -32,7 +32,8 @@ enum Message {
 }
 
 impl Observed {
-    /// Panics unless allowed requests are answered, and a denied one stays away from the server.
+    /// Panics unless allowed requests are answered, and a denied one stays away from the server
+    /// or else is counted.
     pub fn under(pair: Pair) -> Self {
         let (folder, server) = (tempfile::tempdir().unwrap(), Server::start());
         let files = bundles::compile_text(&policy::text(pair, server.address.port()), STAND_IN);
@@ -47,12 +48,15 @@ impl Observed {
         let denied_probes = if pair.has(Feature::MaxResponse) {
             attest(&files, &tap, &server)
         } else {
-            resolve(pair, &files, &tap, &server)
+            resolve(pair, &files, &tap, &server, &site)
         };
         eventually("the last proofs", || site.metric("connections ") == 0.0);
 
         let arrivals = server.arrivals();
-        assert!(!arrivals.iter().any(|it| it.holds(DENIED)));
+        assert_eq!(
+            arrivals.iter().any(|it| it.holds(DENIED)),
+            pair.has(Feature::Trial)
+        );
         assert_eq!(site.metric("bans_total"), 0.0);
         // A client learns the cipher from a refusal of its first hello.
         for refusal in site.decisions("refused") {
@@ -100,6 +104,18 @@ impl Observed {
             Feature::PrivateList => (
                 self.denied_probes.contains(&feature),
                 sent(|it| matches!(it, Frame::Evaluated(_))),
+            ),
+            Feature::Trial => (
+                trial_denials(&self.site) > 0.0,
+                sent(|it| matches!(it, Frame::Report { report, .. } if report.is_denied)),
+            ),
+            Feature::Logging => (
+                (self.site.decisions("judged").iter()).any(|it| {
+                    it["revealed"]["name"]
+                        .as_str()
+                        .is_some_and(|it| it.ends_with(".example.org"))
+                }),
+                sent(|it| matches!(it, Frame::Report { report, .. } if !report.values.is_empty())),
             ),
             Feature::Audit => (
                 sent(|it| matches!(it, Frame::Announcement(it) if it.audit.is_some())),
@@ -149,16 +165,25 @@ fn attest(files: &Bundles, tap: &Tap, server: &Server) -> Vec<Feature> {
 }
 
 /// Gives the features whose probes were denied.
-fn resolve(pair: Pair, files: &Bundles, tap: &Tap, server: &Server) -> Vec<Feature> {
+fn resolve(pair: Pair, files: &Bundles, tap: &Tap, server: &Server, site: &Site) -> Vec<Feature> {
     let scheme = if pair.has(Feature::Http2) {
         "https"
     } else {
         "tls"
     };
     let upstream = format!("--upstream={scheme}://{HOST}");
-    let options = [&upstream, "--resume", "--pads=1", "--cache-size=0"];
+    let options = [
+        &upstream,
+        "--resume",
+        "--pads=1",
+        "--cache-size=0",
+        "--accept=monitor",
+        "--accept=dot.qname",
+        "--accept=doh.qname",
+    ];
     let mut client = client(files, tap.address, server.address, &options);
     let is_carried = |label: &str, domain: &str| {
+        let counted = trial_denials(site);
         let answer = kdig(&client, &format!("{label}.{domain}"), &["+edns"]);
         let has_arrived = server.arrivals().iter().any(|it| it.holds(label));
         let outcome = if has_arrived {
@@ -167,7 +192,8 @@ fn resolve(pair: Pair, files: &Bundles, tap: &Tap, server: &Server) -> Vec<Featu
             "denied by policy pair"
         };
         assert_contains(&answer, outcome);
-        has_arrived
+        assert!(has_arrived || !pair.has(Feature::Trial));
+        has_arrived && trial_denials(site) == counted
     };
 
     // What should be denied goes first, since `prove first_record` judges nothing after that.
@@ -191,6 +217,10 @@ fn resolve(pair: Pair, files: &Bundles, tap: &Tap, server: &Server) -> Vec<Featu
     client.signal("TERM");
     assert!(client.wait().success());
     probes.into_iter().map(|(feature, ..)| feature).collect()
+}
+
+fn trial_denials(site: &Site) -> f64 {
+    site.metric(r#"trial_verdicts_total{policy="pair",verdict="denied"}"#)
 }
 
 fn messages(records: &[(bool, Record)]) -> Vec<Message> {

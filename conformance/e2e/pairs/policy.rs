@@ -56,6 +56,8 @@ pub fn text(pair: Pair, port: u16) -> String {
                     false => format!("check {name} not in listed"),
                 },
             ]),
+            Feature::Trial => checks.push("mode monitor".to_owned()),
+            Feature::Logging => checks.push(format!("extract name = {name} reveal name")),
             // The hello and the middlebox's settings choose these.
             Feature::Http2 | Feature::Audit => {}
         }

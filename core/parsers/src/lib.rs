@@ -26,7 +26,7 @@ pub use error::{Error, Malformed};
 pub use example::{EXAMPLES, Example, example};
 pub use framing::{request_end, request_len};
 pub use http::demand::Demand;
-pub use named::{private_key, revealed};
+pub use named::{logged, private_key, revealed};
 pub use registry::{Field, FieldKind, FieldRef, ProtocolFields, registry};
 pub use specimen::{Specimen, specimens};
 pub use value::{Range, Type, Value};

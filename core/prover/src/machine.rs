@@ -7,7 +7,7 @@ use zkmbc_statement::private::{Blinded, Evaluation};
 use zkmbc_statement::stream::{Piece, Position};
 use zkmbc_statement::{
     Backlog, BaselinePublic, BoundKey, Error, Exchange, Framing, Memory, Opening, OpeningMethod,
-    Pad, Plan, Protocol, RecordPublic, SideWitness, TrafficKey, Violation,
+    Pad, Plan, Protocol, RecordPublic, Report, SideWitness, TrafficKey, Violation,
 };
 
 use crate::Witness;
@@ -192,6 +192,10 @@ impl ProvingMachine {
             side: SideWitness {
                 memory: self.search.as_mut().map(|it| it.advance(request)),
                 lookup: None,
+                report: Report {
+                    is_denied: false,
+                    values: zkmbc_parsers::logged(self.plan.channel(), request, http2),
+                },
             },
             complete: Box::new(complete),
         }

@@ -95,6 +95,7 @@ impl Witness {
             Self::Opening(public, secret) => public.witness_on_bits(secret),
             Self::Record(record, key, side) => {
                 let mut record = record.clone();
+                record.shown.report = side.report.clone();
                 if record.server_name.is_none() && record.piece.is_none() {
                     record.server_name = Some(ServerName::claimed_by(&record.content(key)));
                 }
@@ -114,6 +115,22 @@ impl Witness {
     /// The keys are the client's and the server's.
     pub fn response(&self, public: ResponsePublic, keys: [TrafficKey; 2]) -> Self {
         Self::Response(public, keys, self.side().cloned().unwrap_or_default())
+    }
+
+    /// Under `mode monitor`: the same witness, for the claim that a check fails.
+    pub fn denied(mut self) -> Self {
+        match &mut self {
+            Self::Record(.., side) | Self::Online(.., side) | Self::Request(.., side) => {
+                side.report.is_denied = true
+            }
+            Self::Opening(..)
+            | Self::BaselineOpening(..)
+            | Self::EarlyOpening(_)
+            | Self::Pad(..)
+            | Self::Append(..)
+            | Self::Response(..) => {}
+        }
+        self
     }
 
     /// `None` if its circuit holds none of the policy's checks, and so cannot deny.

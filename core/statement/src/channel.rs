@@ -127,6 +127,23 @@ pub struct FieldName {
     pub argument: Option<String>,
 }
 
+/// The client answers a query for one name with another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub from: String,
+    pub to: String,
+}
+
+/// As a policy writes it.
+impl fmt::Display for FieldName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.protocol, self.field)?;
+        self.argument
+            .iter()
+            .try_for_each(|it| write!(f, "({it:?})"))
+    }
+}
+
 /// A policy's `channel` block, and what its checks add to the protocol.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Channel {
@@ -155,6 +172,14 @@ pub struct Channel {
     /// What an attestation shows: the request's method, host and target, and then the policy's choice.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reveals: Vec<Reveal>,
+    /// Set by `mode monitor`: nothing is stopped, and each verdict is counted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_trial: bool,
+    /// The fields of each request that go into the decision log.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub logged: Vec<Reveal>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewrites: Vec<Rewrite>,
 }
 
 impl Channel {
@@ -171,6 +196,9 @@ impl Channel {
             private_field: None,
             max_response: None,
             reveals: Vec::new(),
+            is_trial: false,
+            logged: Vec::new(),
+            rewrites: Vec::new(),
         }
     }
 

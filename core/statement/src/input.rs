@@ -101,6 +101,11 @@ pub const MEMORY_BLINDINGS: &str = "memory_blindings";
 /// Likewise, private: the bits of the memory before.
 pub const MEMORY: &str = "memory";
 
+/// Record, online and request under `mode monitor`, public: whether the checks need not hold.
+pub const IS_DENIED: &str = "is_denied";
+/// Record, online and request under `reveal`, public: the start of each value, zero padded and packed.
+pub const LOGGED: &str = "logged";
+
 /// Stream, a cell: where the head's parser and its comparisons stand.
 pub const HEAD_STATE: &str = "head_state";
 /// Stream, a cell: what the checks on the body have found in the head, and where their searches stand.

@@ -14,6 +14,7 @@ mod error;
 mod fixed;
 mod handshake;
 mod hash;
+mod hours;
 mod inner_states;
 pub mod input;
 mod key_schedule;
@@ -26,6 +27,7 @@ mod plan;
 pub mod private;
 mod protocol;
 mod record;
+mod report;
 mod response;
 mod sample;
 mod scope;
@@ -39,13 +41,14 @@ mod verifying;
 pub use backlog::{Backlog, UnprovedBytes};
 pub use baseline::{BaselinePublic, Exchange};
 pub use cell::{Cell, CellValue, Step};
-pub use channel::{Channel, Cipher, Coverage, FieldName};
+pub use channel::{Channel, Cipher, Coverage, FieldName, Rewrite};
 pub use circuit_id::{CircuitId, Role};
 pub use early::{END_OF_EARLY_DATA, EarlyOpening, EarlyPublic};
 pub use edition::Edition;
 pub use error::Error;
 pub use handshake::{Hellos, Opening, is_finished};
 pub use hash::Hash;
+pub use hours::{Hours, HoursError};
 pub use inner_states::{Disclosure, InnerStates};
 pub use key_schedule::HandshakeSecret;
 pub use memory::{Memory, Searches};
@@ -56,11 +59,12 @@ pub use plan::{
 };
 pub use protocol::{Protocol, Reads};
 pub use record::RecordPublic;
+pub use report::{LoggedValue, Report};
 pub use response::{
     RESPONSE_RECORDS, REVEALED_LEN, ResponsePublic, Reveal, Spelling, TICKET_RECORDS,
     response_blocks,
 };
-pub use scope::Scope;
+pub use scope::{Occasion, Scope};
 pub use server_name::ServerName;
 pub use side::{SideInputs, SideWitness};
 pub use statement::{Instance, RequestPublic, Statement};

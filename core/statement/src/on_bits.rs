@@ -20,7 +20,12 @@ impl Plan {
             | Feature::MaxRequest
             | Feature::MaxResponse
             | Feature::PrivateList => true,
-            Feature::FirstRecord | Feature::ContentRules | Feature::Http2 | Feature::Audit => false,
+            Feature::FirstRecord
+            | Feature::ContentRules
+            | Feature::Trial
+            | Feature::Logging
+            | Feature::Http2
+            | Feature::Audit => false,
         };
         (Feature::ALL.into_iter().filter(lacks_circuits)).find(|&it| self.has(it))
     }
@@ -37,8 +42,11 @@ impl Statement {
                 if let Some(max_record) = plan.longest_record().filter(|&most| length > most) {
                     return Err(Error::RecordTooLong { length, max_record });
                 }
+                record.shown.report.require_fit(plan)?;
                 let Some(piece) = record.piece else {
-                    return record.inputs_on_bits(plan.size_class(record.cipher, length), salts);
+                    let inputs =
+                        record.inputs_on_bits(plan.size_class(record.cipher, length), salts)?;
+                    return Ok(record.shown.report.added_to_bits(inputs));
                 };
                 let room = match piece.role() {
                     Role::Unread => 0,

@@ -3,7 +3,7 @@
 use zkmbc_r1cs::Inputs;
 
 use crate::private::{Evaluation, Lookup};
-use crate::{Error, Memory, Step, input};
+use crate::{Error, Memory, Report, Step, input};
 
 /// The client's side of it. Most policies need none, which is the default.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +11,7 @@ pub struct SideWitness {
     /// Before and after the plaintext.
     pub memory: Option<[Memory; 2]>,
     pub lookup: Option<Lookup>,
+    pub report: Report,
 }
 
 /// The middlebox's side of it.
@@ -19,6 +20,7 @@ pub struct SideInputs {
     /// It must start where the connection's last one ended.
     pub memory: Option<Step>,
     pub evaluation: Option<Evaluation>,
+    pub report: Report,
 }
 
 impl SideWitness {
@@ -29,6 +31,7 @@ impl SideWitness {
                 .as_ref()
                 .map(|[before, after]| before.step_to(after)),
             evaluation: self.lookup.as_ref().map(|it| it.evaluation.clone()),
+            report: self.report.clone(),
         }
     }
 
@@ -49,7 +52,8 @@ impl SideWitness {
 
 impl SideInputs {
     /// Completes the verifier's inputs. It does not check whose evaluation it is.
-    pub fn added_to(&self, mut inputs: Inputs) -> Result<Inputs, Error> {
+    pub fn added_to(&self, inputs: Inputs) -> Result<Inputs, Error> {
+        let mut inputs = self.report.added_to(inputs);
         if let Some(step) = self.memory {
             inputs = inputs.with(input::MEMORY_COMMITMENTS, [step.before, step.after]);
         }

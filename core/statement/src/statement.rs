@@ -107,6 +107,7 @@ impl Statement {
         if side.memory.is_some() != plan.has(Feature::ContentRules) {
             return Err(Error::Shown);
         }
+        side.report.require_fit(plan)?;
         // Under any other key, every name is unlisted.
         if let Some(evaluation) = &side.evaluation {
             evaluation.check(&instance.list_key.ok_or(Error::Evaluation)?)?;

@@ -8,7 +8,7 @@ use crate::cell::CellCommitment;
 use crate::private::Evaluation;
 use crate::stream::{Misplaced, Piece, Position};
 use crate::{
-    Cipher, Conflict, Feature, Framing, PadPublic, Plan, RecordPublic, RequestPublic,
+    Cipher, Conflict, Feature, Framing, PadPublic, Plan, RecordPublic, Report, RequestPublic,
     ResponsePublic, ServerName, SideInputs, Statement, conflict,
 };
 
@@ -40,6 +40,7 @@ pub struct SideMessage {
     /// The commitment to the search afterwards.
     pub memory: Option<Scalar>,
     pub evaluation: Option<Evaluation>,
+    pub report: Report,
 }
 
 /// A step that the plan does not have.
@@ -86,6 +87,14 @@ impl VerifyingMachine {
     /// head must be whole.
     pub fn is_between_requests(&self) -> bool {
         self.backlog.is_empty() && !matches!(self.position, Position::InHead { .. })
+    }
+
+    /// Whether the latest piece of a stream was the last of its request that a check could read.
+    pub fn has_judged_request(&self) -> bool {
+        matches!(
+            self.position,
+            Position::Between | Position::InWebSocket { is_first: true }
+        )
     }
 
     /// The plan, and not the client, gives a pad its length.
@@ -180,10 +189,18 @@ impl VerifyingMachine {
         Ok(Statement::Append(record, self.backlog.advance(after)))
     }
 
-    fn side_inputs(&mut self, SideMessage { memory, evaluation }: SideMessage) -> SideInputs {
+    fn side_inputs(
+        &mut self,
+        SideMessage {
+            memory,
+            evaluation,
+            report,
+        }: SideMessage,
+    ) -> SideInputs {
         SideInputs {
             memory: memory.map(|after| self.search.advance(after)),
             evaluation,
+            report,
         }
     }
 
@@ -207,6 +224,7 @@ impl From<&SideInputs> for SideMessage {
         Self {
             memory: side.memory.map(|it| it.after),
             evaluation: side.evaluation.clone(),
+            report: side.report.clone(),
         }
     }
 }

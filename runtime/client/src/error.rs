@@ -66,6 +66,17 @@ pub enum Error {
     Response(String),
     #[error("denied by policy {policy}: {reason}")]
     Denied { policy: String, reason: String },
+    /// Only the resolver meets it, and then asks for the other name.
+    #[error("policy {0} rewrites the name")]
+    Rewritten(String),
+    #[error(
+        "policy {policy} would learn of each request {learns}; to let it, start the client with {flags}"
+    )]
+    NotAccepted {
+        policy: String,
+        learns: String,
+        flags: String,
+    },
     #[error(
         "no middlebox on the way attests under policy {0}; check --via, and that the bundle is the attestor's"
     )]
@@ -111,6 +122,11 @@ impl Error {
             Self::Refused(refusal) => matches!(refusal.reason(), Closing | StaleList | Timeout),
             other => matches!(other, Self::Closed | Self::Lost(_)),
         }
+    }
+
+    /// Whether it is a policy's verdict on one request.
+    pub(crate) fn is_denial(&self) -> bool {
+        matches!(self, Self::Denied { .. } | Self::Rewritten(_))
     }
 
     /// Whether one query's name may be to blame, and not its upstream.

@@ -19,7 +19,7 @@ use zkmbc_wire::{
 };
 
 use crate::crypto::{Captured, capture};
-use crate::library::Announced;
+use crate::library::{Announced, PeriodEnd};
 use crate::tunnel::Tunnel;
 use crate::{Error, Hello, Offer, Route, Tickets, Upstream};
 
@@ -531,6 +531,11 @@ impl Link {
             }
             Some((hop, Frame::Lists(names))) => {
                 self.announced.lists.insert(hop, names);
+                Ok(Some(Arrival::Announcement))
+            }
+            Some((_, Frame::Period(left))) => {
+                let (end, earlier) = (PeriodEnd::after(left), self.announced.period_end);
+                self.announced.period_end = Some(earlier.map_or(end, |it| it.min(end)));
                 Ok(Some(Arrival::Announcement))
             }
             Some((hop, Frame::Instance(name))) => {

@@ -1,12 +1,16 @@
-//! What a client says of itself. It holds no name that was asked for.
+//! What a client says of itself. Only the device's own page holds a name that was asked for.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use tokio::time::{sleep, timeout};
 
+use crate::proving::Terms;
 use crate::{Error, lock};
+
+const DENIALS_KEPT: usize = 100;
 
 const LONGEST_SETTLING: Duration = Duration::from_secs(20);
 
@@ -61,6 +65,27 @@ pub(crate) struct UpstreamStatus {
     /// In audit mode.
     pub proofs_owed: usize,
     pub policies: Vec<PolicyStatus>,
+    #[serde(skip)]
+    pub network: Option<Network>,
+}
+
+/// What lay on the way of a server's latest connection.
+#[derive(Clone)]
+pub(crate) struct Network {
+    pub via: Option<String>,
+    pub terms: Arc<Terms>,
+    /// Whether the user has accepted all that its policies would learn.
+    pub is_accepted: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct RecentDenial {
+    /// The name of a query, or the server of a request.
+    pub subject: String,
+    pub policy: String,
+    pub reason: String,
+    pub times: u64,
+    pub last: SystemTime,
 }
 
 /// A client at one moment, as `zkmbc status --json` gives it.
@@ -79,6 +104,8 @@ pub struct Status {
 pub struct Monitor {
     counters: Arc<Mutex<Counters>>,
     upstreams: Arc<Mutex<Vec<Weak<Mutex<UpstreamStatus>>>>>,
+    /// The latest first.
+    denials: Arc<Mutex<VecDeque<RecentDenial>>>,
 }
 
 impl Monitor {
@@ -92,6 +119,13 @@ impl Monitor {
             counters: lock(&self.counters).clone(),
             upstreams,
         }
+    }
+
+    /// A page of HTML for the device's user. It has the names that were lately denied, so it must
+    /// not leave the device.
+    pub fn page(&self) -> String {
+        let denials = Vec::from(lock(&self.denials).clone());
+        crate::page::page(&self.upstreams(), &denials)
     }
 
     /// Waits up to 20 seconds for proofs that are owed in audit mode. Leaving without them is a ban.
@@ -108,7 +142,26 @@ impl Monitor {
         change(&mut lock(&self.counters));
     }
 
-    pub(crate) fn count_request(&self, error: Option<&Error>) {
+    /// A failure comes with its [`RecentDenial::subject`].
+    pub(crate) fn count_request(&self, failure: Option<(&Error, String)>) {
+        let error = failure.as_ref().map(|it| it.0);
+        if let Some((Error::Denied { policy, reason }, subject)) = failure {
+            let mut denials = lock(&self.denials);
+            let same = denials
+                .iter()
+                .position(|it| (&it.subject, &it.policy, &it.reason) == (&subject, policy, reason));
+            let times = same
+                .and_then(|it| denials.remove(it))
+                .map_or(1, |it| it.times + 1);
+            denials.push_front(RecentDenial {
+                subject,
+                policy: policy.clone(),
+                reason: reason.clone(),
+                times,
+                last: SystemTime::now(),
+            });
+            denials.truncate(DENIALS_KEPT);
+        }
         self.count(|it| {
             it.requests += 1;
             match error {

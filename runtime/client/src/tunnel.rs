@@ -55,6 +55,10 @@ impl Route {
         }
     }
 
+    pub(crate) fn middlebox(&self) -> Option<&str> {
+        self.via.as_deref()
+    }
+
     /// Connects to this address. TLS and HTTP still use the server's name.
     pub fn connect_to(self, address: SocketAddr) -> Self {
         Self {

@@ -1,6 +1,7 @@
 //! The bundles to enforce, and the files that clients may fetch.
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use tracing::warn;
 use zkmbc_bundle::{Delta, ProverBundle, SigningKey, VerifierBundle};
@@ -12,6 +13,8 @@ pub(crate) struct Entry {
     pub verifier: VerifierBundle,
     pub prover: Option<ProverBundle>,
     pub deltas: Vec<Delta>,
+    /// When its file was written.
+    pub published: Option<SystemTime>,
 }
 
 /// Holds its files open, so it serves one list version whatever happens in the folder.
@@ -104,11 +107,13 @@ impl Entry {
             verifier,
             prover: None,
             deltas: Vec::new(),
+            published: None,
         }
     }
 
     fn read(path: &Path) -> Result<Self, Error> {
         let mut entry = Self::of(VerifierBundle::open(path)?.with_list_key_beside(path)?);
+        entry.published = path.metadata().and_then(|it| it.modified()).ok();
         let verifier = &entry.verifier;
         let (manifest, signer) = (verifier.manifest(), verifier.signer());
 

@@ -23,7 +23,7 @@ pub use config::{
     Audit, Config, Decisions, Limits, Log, MAX_SECONDS, Store, Uncovered, parse_network,
 };
 pub use error::Error;
-pub use report::admin::serve_status;
+pub use report::admin::{serve_status, serve_status_and_page};
 pub use server::{Control, Middlebox};
 
 /// Goes on after another thread's panic, so that one connection cannot take the others with it.

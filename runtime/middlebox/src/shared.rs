@@ -1,7 +1,7 @@
 //! What all connections of one middlebox share.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use tokio::sync::{Semaphore, watch};
@@ -12,7 +12,7 @@ use crate::admission::Admission;
 use crate::catalogue::Catalogue;
 use crate::connection::Pipes;
 use crate::ledger::Ledger;
-use crate::report::{DecisionLog, Metrics};
+use crate::report::{Activity, DecisionLog, Metrics};
 use crate::verifiers::Verifiers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +39,7 @@ pub(crate) struct Shared {
     pub pipes: Pipes,
     pub lookups: Arc<Semaphore>,
     pub metrics: Arc<Metrics>,
+    pub activity: Mutex<Activity>,
     pub log: DecisionLog,
     pub own_sockets: Vec<SocketAddr>,
     /// As many as the limit on open files leaves room for.

@@ -1,4 +1,4 @@
-//! The protocol between client and middlebox, without I/O or a clock.
+//! The protocol between client and middlebox, without I/O.
 //!
 //! In: the bytes of one TCP connection, in both directions, and the time.
 //! Out: [`Action`]s, which say what to forward, what to verify and when to refuse.
@@ -25,7 +25,9 @@ pub use hello::{ALPN, HelloTranscript};
 pub use record::{ContentType, Record, RecordReader};
 pub use refusal::{Reason, Refusal};
 pub use rules::{Rules, RulesError, Settings, Uncovered};
-pub use tracker::{Action, BundleRequest, CallerTask, Correlation, Phase, Question, Tracker};
+pub use tracker::{
+    Action, BundleRequest, CallerTask, Correlation, Finding, Phase, Question, Tracker, Verdict,
+};
 // The first release's names.
 #[doc(hidden)]
 pub use tracker::{BundleRequest as Request, CallerTask as Errand};

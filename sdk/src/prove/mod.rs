@@ -30,7 +30,7 @@ use zkmbc_bundle::{Attestation, ProverBundle};
 use zkmbc_client::Library;
 pub use zkmbc_client::{
     Client, DohMethod, KeySource, LocalCa, LocalResolver, LocalZones, Monitor, Options, Page,
-    Route, Trust, Upstream,
+    Permission, Route, Trust, Upstream,
 };
 
 pub use self::environment::{proxy_environment, trust_file};

@@ -28,6 +28,7 @@ pub mod poseidon;
 pub mod private_list;
 pub mod record;
 mod record_terms;
+pub mod report;
 pub mod response;
 pub mod salted_membership;
 pub mod search;

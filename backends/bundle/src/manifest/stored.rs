@@ -188,13 +188,22 @@ impl Stored {
             watched,
             private_field,
             reveals,
+            is_trial,
+            logged,
+            rewrites,
             ..
         } = &self.channel;
         let additions = (!watched.is_empty() || private_field.is_some() || !reveals.is_empty())
             .then(|| serde_json::json!((watched, private_field, reveals)).to_string());
+        let conduct = (*is_trial || !logged.is_empty() || !rewrites.is_empty())
+            .then(|| serde_json::json!((is_trial, logged, rewrites)).to_string());
         digest_of(
             "zkmbc policy 1",
-            settings.into_iter().chain(circuits).chain(additions),
+            settings
+                .into_iter()
+                .chain(circuits)
+                .chain(additions)
+                .chain(conduct),
         )
     }
 }
@@ -251,7 +260,10 @@ fn check_stream_ids(ids: &HashSet<CircuitId>, channel: &Channel) -> Result<(), S
     if let Some(id) = ids.iter().find(|it| !has_place(it)) {
         return Err(format!("its stream has no place for circuit {id}"));
     }
-    if channel.coverage != Coverage::EveryRecord || !channel.watched.is_empty() {
+    if channel.coverage != Coverage::EveryRecord
+        || !channel.watched.is_empty()
+        || !channel.logged.is_empty()
+    {
         return Err("its channel cannot stream".to_owned());
     }
     for (&cipher, role) in (channel.ciphers.iter()).flat_map(|it| roles.map(|role| (it, role))) {

@@ -43,7 +43,7 @@ impl Side {
     }
 
     /// `None` for what a policy file does not fix.
-    pub(super) fn settings(&self) -> [(&'static str, Option<String>); 13] {
+    pub(super) fn settings(&self) -> [(&'static str, Option<String>); 17] {
         let Policy {
             name,
             scope,
@@ -77,10 +77,38 @@ impl Side {
                         self.policy
                             .reveals
                             .iter()
+                            .chain(&self.policy.logged)
                             .map(|&it| self.policy.extracts[it].field.to_string()),
                     )
                     .join(", "),
                 ),
+            ),
+            (
+                "mode",
+                Some(
+                    if channel.is_trial {
+                        "monitor"
+                    } else {
+                        "enforce"
+                    }
+                    .to_owned(),
+                ),
+            ),
+            ("deny with", Some(self.policy.deny_with.name().to_owned())),
+            (
+                "rewrite",
+                Some(or_nothing(
+                    channel
+                        .rewrites
+                        .iter()
+                        .map(|it| format!("{} to {}", it.from, it.to)),
+                )),
+            ),
+            (
+                "else",
+                Some(or_nothing(self.policy.checks.iter().filter_map(|it| {
+                    Some(format!("{:?}", it.message.as_ref()?))
+                }))),
             ),
             (
                 "backend",
@@ -189,4 +217,9 @@ fn turned(names: &NameSet, inside: bool) -> NameSet {
     } else {
         names.complement()
     }
+}
+
+fn or_nothing(items: impl Iterator<Item = String>) -> String {
+    let joined = items.reduce(|all, it| format!("{all}, {it}"));
+    joined.unwrap_or_else(|| "none".to_owned())
 }

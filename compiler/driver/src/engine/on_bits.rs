@@ -97,6 +97,10 @@ impl<'a> LocalConnection<'a> {
         record.server_name = Some(ServerName::claimed_by(&record.content(&self.opening.key)));
         for owed in self.machine.record(&record, Preference::Key)? {
             let witness = owed.witness(None)?;
+            record.shown.report = witness
+                .side()
+                .map(|it| it.report.clone())
+                .unwrap_or_default();
             let refusal = match self.prove(&witness) {
                 Ok(proof) if self.accepts(&Statement::Record(record.clone()), &proof) => continue,
                 Ok(_) => self.bundles.prover.check(&witness).err(),

@@ -3,6 +3,7 @@ mod costs;
 mod estimates;
 mod names;
 mod on_bits;
+mod reports;
 mod secrets;
 mod streams;
 mod wide;

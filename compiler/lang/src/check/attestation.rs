@@ -1,7 +1,7 @@
-//! `reveal`, and what else an attestation shows.
+//! `reveal`: what an attestation shows, or else what goes into the decision log.
 
 use zkmbc_parsers::{Demand, FieldRef, Type};
-use zkmbc_statement::{Reveal, Spelling};
+use zkmbc_statement::{Feature, Reveal, Spelling};
 
 use super::Checker;
 use crate::limits;
@@ -12,8 +12,12 @@ use crate::syntax::ast::{self, Body, Subject};
 const NEEDS_LIMIT: &str = "add a line such as `max_response 1024` to the channel";
 
 impl<'a> Checker<'a> {
-    /// Completes the channel, and gives the extract behind each revealed value.
-    pub(super) fn reveals(&mut self, written: &ast::Policy<'a>, channel_line: usize) -> Vec<usize> {
+    /// Completes the channel, and gives the extracts behind the attested values and the logged ones.
+    pub(super) fn reveals(
+        &mut self,
+        written: &ast::Policy<'a>,
+        channel_line: usize,
+    ) -> (Vec<usize>, Vec<usize>) {
         let attests = self.channel.as_ref().map(|it| it.max_response.is_some());
         let mut reveals = Vec::new();
         if attests == Some(true) {
@@ -37,11 +41,9 @@ impl<'a> Checker<'a> {
                 continue;
             };
             if attests == Some(false) {
-                self.report(
-                    statement.keyword.span(),
-                    "only an attestation reveals fields, and the channel has no `max_response`",
-                    NEEDS_LIMIT,
-                );
+                let span = statement.keyword.span();
+                self.new_word.get_or_insert(span.clone());
+                self.require_room_for(Feature::Logging, span, "this line");
             }
             for &name in names {
                 reveals.extend(self.chosen(name, &reveals[implicit..]));
@@ -60,10 +62,15 @@ impl<'a> Checker<'a> {
                 spelling,
             }
         };
+        let (attested, logged) = match attests {
+            Some(false) => (Vec::new(), reveals),
+            _ => (reveals, Vec::new()),
+        };
         if let Some(channel) = &mut self.channel {
-            channel.reveals = reveals.iter().map(reveal).collect();
+            channel.reveals = attested.iter().map(reveal).collect();
+            channel.logged = logged.iter().map(reveal).collect();
         }
-        reveals
+        (attested, logged)
     }
 
     fn of_request(&mut self, name: &str, line: usize) -> usize {

@@ -92,6 +92,8 @@ impl Checker<'_> {
                 Feature::FirstRecord
                 | Feature::ContentRules
                 | Feature::PrivateList
+                | Feature::Trial
+                | Feature::Logging
                 | Feature::Http2
                 | Feature::Audit => None,
             };

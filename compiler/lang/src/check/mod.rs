@@ -6,6 +6,7 @@
 mod attestation;
 mod channel;
 mod condition;
+mod conduct;
 mod field;
 mod literal;
 mod opaque;
@@ -13,6 +14,7 @@ mod private;
 mod scope;
 mod search;
 mod set;
+mod shared;
 mod spelling;
 mod test;
 mod whole_number;
@@ -23,7 +25,7 @@ use zkmbc_statement::{Channel, Edition, Protocol};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest};
 use crate::limits;
-use crate::policy::{Check, Extract, Policy};
+use crate::policy::{Extract, Policy};
 use crate::sets::Set;
 use crate::source::Source;
 use crate::syntax::ast::{self, Body};
@@ -38,7 +40,8 @@ pub fn document(
 ) -> Result<(Vec<Policy>, Vec<Diagnostic>), Diagnostics> {
     let Parsed {
         file: ast::File {
-            policies: written, ..
+            policies: written,
+            shared,
         },
         mut errors,
         skipped,
@@ -53,10 +56,17 @@ pub fn document(
         let message = format!("a file may hold at most {} policies", limits::POLICIES);
         return Err(Diagnostic::error(source, extra.name.span(), message, "split the file").into());
     }
-    let (mut policies, mut warnings) = (Vec::new(), Vec::new());
+    let is_stray = |token: &&Token| !written.iter().any(|it| it.span.contains(&token.start));
+    let stray = Vec::from_iter(skipped.iter().filter(is_stray).map(|it| it.text));
+    let mut outside = Checker::new(source, &skipped, None, &shared);
+    outside.shared_sets(&shared);
+    errors.append(&mut outside.errors);
+    let mut policies: Vec<Policy> = Vec::new();
+    let mut warnings = std::mem::take(&mut outside.warnings);
     for (index, policy) in written.iter().enumerate() {
         let check = |protocol| {
-            let mut checker = Checker::new(source, &skipped, policy);
+            let mut checker = Checker::new(source, &skipped, Some(policy), &shared);
+            checker.excuse(&stray);
             checker.policy_name(policy.name, &written[..index]);
             (checker.policy(policy, protocol), checker)
         };
@@ -68,10 +78,18 @@ pub fn document(
             outcome => outcome,
         };
         policies.extend(checked);
+        outside.note_shared_uses(&checker);
         errors.append(&mut checker.errors);
         warnings.append(&mut checker.warnings);
     }
     Diagnostics::refuse(errors)?;
+    outside.warn_of_unused_bindings();
+    warnings.append(&mut outside.warnings);
+    let first_shared = shared.first().map(|it| it.keyword.span());
+    let new_word = first_shared.or_else(|| policies.iter().find_map(|it| it.new_word.clone()));
+    policies
+        .iter_mut()
+        .for_each(|it| it.new_word = new_word.clone());
     warnings.sort_by_key(|warning| warning.span.start);
     Ok((policies, warnings))
 }
@@ -83,6 +101,9 @@ struct Checker<'a> {
     /// Every set and extract that the policy defines, checked yet or not.
     declared: Vec<Token<'a>>,
     bindings: Vec<Binding<'a>>,
+    /// The sets outside any policy, each defined here at its first use.
+    shared: &'a [ast::Statement<'a>],
+    new_word: Option<Span>,
     sets: Vec<Set>,
     extracts: Vec<Extract>,
     /// Checks add to it. `None` if it has an error.
@@ -107,12 +128,17 @@ enum Meaning<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn new(source: &'a Source, skipped: &[Token<'a>], policy: &ast::Policy<'a>) -> Self {
+    fn new(
+        source: &'a Source,
+        skipped: &[Token<'a>],
+        policy: Option<&ast::Policy<'a>>,
+        shared: &'a [ast::Statement<'a>],
+    ) -> Self {
         let skipped = skipped
             .iter()
-            .filter(|token| policy.span.contains(&token.start));
+            .filter(|token| policy.is_none_or(|it| it.span.contains(&token.start)));
         let declared = policy
-            .statements
+            .map_or(shared, |it| &it.statements)
             .iter()
             .filter_map(|statement| match statement.body {
                 Body::Set { name, .. } | Body::Extract { name, .. } => Some(name),
@@ -126,6 +152,8 @@ impl<'a> Checker<'a> {
             skipped,
             declared: declared.collect(),
             bindings: Vec::new(),
+            shared: policy.map_or(&[], |_| shared),
+            new_word: None,
             sets: Vec::new(),
             extracts: Vec::new(),
             channel: None,
@@ -193,14 +221,10 @@ impl<'a> Checker<'a> {
                     reverse_proxy = self.reverse_proxy(settings);
                     channel_line = self.line(statement.keyword);
                 }
-                Body::Set {
-                    name,
-                    is_private,
-                    value,
-                    capacity,
-                } => {
-                    let members = self.named_set(*name, value, *capacity, *is_private);
-                    self.bind(*name, members.map(Meaning::Set));
+                Body::Set { .. } => {
+                    if let Some((name, meaning)) = self.define(statement) {
+                        self.bind(name, meaning);
+                    }
                 }
                 Body::Extract { name, field } => {
                     let index = self.extract(Some(name.text), field);
@@ -227,17 +251,17 @@ impl<'a> Checker<'a> {
         for statement in &written.statements {
             let line = self.line(statement.keyword);
             match &statement.body {
-                Body::Check { condition, .. } => {
-                    checks.extend(
-                        self.condition(condition)
-                            .map(|condition| Check { condition, line }),
-                    );
+                Body::Check { condition, message } => {
+                    checks.extend(self.check(condition, *message, line))
                 }
                 Body::Test { expect, requests } => tests.extend(self.test(*expect, requests, line)),
                 _ => {}
             }
         }
-        let reveals = self.reveals(written, channel_line);
+        checks.extend(self.rewrites(written));
+        let deny_with = self.deny_with(written);
+        self.mode(written);
+        let (reveals, logged) = self.reveals(written, channel_line);
         let mut reads = self.demand_one_spelling(&checks, has_channel);
         reads.host &= reverse_proxy.is_none();
         self.warn_of_unused(written.name);
@@ -268,6 +292,9 @@ impl<'a> Checker<'a> {
             extracts: std::mem::take(&mut self.extracts),
             checks,
             reveals,
+            logged,
+            deny_with,
+            new_word: self.new_word.clone(),
             tests,
             span: written.span.clone(),
             channel_line,
@@ -313,16 +340,16 @@ impl<'a> Checker<'a> {
     }
 
     fn bind(&mut self, name: Token<'a>, meaning: Option<Meaning<'a>>) {
-        match self
-            .bindings
-            .iter()
-            .find(|binding| binding.name.text == name.text)
+        let own = self.bindings.iter().map(|it| it.name);
+        match own
+            .chain(self.shared_names())
+            .find(|it| it.text == name.text)
         {
             Some(first) => {
                 let message = format!(
                     "`{}` is already defined on line {}",
                     name.text,
-                    self.line(first.name)
+                    self.line(first)
                 );
                 self.report(name.span(), message, "give this one another name");
             }
@@ -336,6 +363,7 @@ impl<'a> Checker<'a> {
 
     /// `what` and `how` are for the error: what was wanted, and how to define one.
     fn look_up(&mut self, name: Token, what: &str, how: String) -> Option<Meaning<'a>> {
+        self.import_shared(name);
         if let Some(binding) = self
             .bindings
             .iter_mut()
@@ -361,7 +389,9 @@ impl<'a> Checker<'a> {
         let known: Vec<&str> = self
             .bindings
             .iter()
-            .map(|binding| binding.name.text)
+            .map(|binding| binding.name)
+            .chain(self.shared_names())
+            .map(|it| it.text)
             .collect();
         let help = nearest(name.text, &known).map_or(how, |near| format!("did you mean `{near}`?"));
         self.error(name.span(), format!("unknown {what} `{}`", name.text), help)
@@ -376,21 +406,19 @@ impl<'a> Checker<'a> {
                 help,
             );
         }
-        for binding in std::mem::take(&mut self.bindings)
-            .iter()
-            .filter(|binding| !binding.used)
-        {
-            let help = match binding.meaning {
+        self.warn_of_unused_bindings();
+    }
+
+    fn warn_of_unused_bindings(&mut self) {
+        let unused = self.bindings.iter().filter(|it| !it.used);
+        for (name, meaning) in Vec::from_iter(unused.map(|it| (it.name, it.meaning.clone()))) {
+            let help = match meaning {
                 Some(Meaning::Extract(_)) => {
                     "check it, or remove it: as it is, it only denies records that lack the field"
                 }
                 _ => "use it in a check, or remove it",
             };
-            self.warn(
-                binding.name.span(),
-                format!("`{}` is never used", binding.name.text),
-                help,
-            );
+            self.warn(name.span(), format!("`{}` is never used", name.text), help);
         }
     }
 

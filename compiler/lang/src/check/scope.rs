@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use zkmbc_statement::{Channel, Coverage, Protocol, Reads, Scope};
+use zkmbc_statement::{Channel, Coverage, Hours, Protocol, Reads, Scope};
 
 use super::Checker;
 use crate::diagnostic::{Span, suggest};
@@ -11,11 +11,12 @@ use crate::generated::parser as g;
 use crate::limits;
 use crate::syntax::{Token, ast};
 
+const HOURS: &str = "time \"Mon-Fri 08:00-15:30 Europe/Berlin\"";
+
 impl Checker<'_> {
     pub(super) fn scope(&mut self, written: &ast::Scope, span: Span) -> Option<Scope> {
         let scope = self.scope_expression(written)?;
-        let mut terms = Vec::new();
-        collect_terms(&scope, &mut terms);
+        let terms = scope.terms();
         if terms.len() > limits::DEFINITIONS {
             let message = format!("a scope may have at most {} terms", limits::DEFINITIONS);
             return self.error(
@@ -45,13 +46,25 @@ impl Checker<'_> {
                     .map(|port| Scope::Port(port as u16));
             }
             ("host", Some(value)) if value.kind == g::STRING => return self.host(value),
-            ("address", Some(value)) if value.kind == g::STRING => return self.address(value),
+            ("address", Some(value)) if value.kind == g::STRING => {
+                return self.network(value).map(Scope::Address);
+            }
+            ("client", Some(value)) if value.kind == g::STRING => {
+                self.new_word.get_or_insert(word.span());
+                return self.network(value).map(Scope::Client);
+            }
+            ("time", Some(value)) if value.kind == g::STRING => {
+                self.new_word.get_or_insert(word.span());
+                return self.hours(value).map(Scope::Time);
+            }
             ("any", _) => ("no value", "any"),
             ("port", _) => ("a number", "port 853"),
             ("host", _) => ("a name in quotes", "host \"dns.example.net\""),
             ("address", _) => ("a network in quotes", "address \"192.0.2.0/24\""),
+            ("client", _) => ("a network in quotes", "client \"10.1.0.0/16\""),
+            ("time", _) => ("hours in quotes", HOURS),
             (other, _) => {
-                let help = suggest(other, &["any", "port", "host", "address"]);
+                let help = suggest(other, &["any", "port", "host", "address", "client", "time"]);
                 return self.error(word.span(), format!("a scope cannot test `{other}`"), help);
             }
         };
@@ -86,7 +99,18 @@ impl Checker<'_> {
         }
     }
 
-    fn address(&mut self, value: Token) -> Option<Scope> {
+    fn hours(&mut self, value: Token) -> Option<Hours> {
+        match self.string(value)?.parse::<Hours>() {
+            Ok(hours) => Some(hours),
+            Err(cause) => self.error(
+                value.span(),
+                cause.to_string(),
+                format!("for example `{HOURS}`"),
+            ),
+        }
+    }
+
+    fn network(&mut self, value: Token) -> Option<IpNet> {
         let text = self.string(value)?;
         let Ok(network) = text
             .parse::<IpNet>()
@@ -111,7 +135,7 @@ impl Checker<'_> {
                 help,
             );
         }
-        Some(Scope::Address(network))
+        Some(network)
     }
 
     pub(super) fn require_addresses(&mut self, scope: &Scope, span: Span) -> Option<()> {
@@ -138,9 +162,7 @@ impl Checker<'_> {
         {
             return;
         }
-        let mut terms = Vec::new();
-        collect_terms(scope, &mut terms);
-        let (_, addresses, hosts) = samples(&terms);
+        let (_, addresses, hosts) = samples(&scope.terms());
         let covers = |port| {
             let at = |&address: &IpAddr| {
                 scope.covers(address, port, None)
@@ -177,9 +199,8 @@ impl Checker<'_> {
                 rests_on_host |= named && !nameless;
             }
         }
-        if !covers_some {
-            let help =
-                "a connection has one port, one host and one address; join alternatives with `or`";
+        if !covers_some || !has_a_client(scope, terms) {
+            let help = "a connection has one client, one port, one host and one address; join alternatives with `or`";
             self.warn(span, "no connection is in this scope", help);
         } else if rests_on_host {
             let help = "the client chooses the name in its ClientHello; scope by `address`, or keep the middlebox at `--uncovered deny`";
@@ -190,6 +211,18 @@ impl Checker<'_> {
             );
         }
     }
+}
+
+/// Of two networks that overlap, one lies within the other.
+fn has_a_client(scope: &Scope, terms: &[&Scope]) -> bool {
+    let is_in_scope = |sample: &&Scope| match sample {
+        Scope::Client(sample) => scope.holds_if(&|term| match term {
+            Scope::Client(network) => network.contains(sample),
+            _ => true,
+        }),
+        _ => false,
+    };
+    !scope.names_clients() || terms.iter().any(is_in_scope)
 }
 
 /// Ports, addresses and names: one of each kind that the terms can tell apart.
@@ -203,19 +236,10 @@ fn samples<'s>(terms: &[&'s Scope]) -> (Vec<u16>, Vec<IpAddr>, Vec<&'s str>) {
             Scope::Address(network) => {
                 addresses.extend([network.network(), address_after(network)])
             }
-            Scope::Any | Scope::And(_) | Scope::Or(_) => {}
+            Scope::Any | Scope::Client(_) | Scope::Time(_) | Scope::And(_) | Scope::Or(_) => {}
         }
     }
     (ports, addresses, hosts)
-}
-
-fn collect_terms<'s>(scope: &'s Scope, terms: &mut Vec<&'s Scope>) {
-    match scope {
-        Scope::And(parts) | Scope::Or(parts) => {
-            parts.iter().for_each(|part| collect_terms(part, terms))
-        }
-        term => terms.push(term),
-    }
 }
 
 fn address_after(network: &IpNet) -> IpAddr {

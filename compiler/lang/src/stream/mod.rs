@@ -100,6 +100,12 @@ impl Policy {
             let extract = &self.extracts[extract];
             return Some((extract.line, format!("`{}`", extract.field)));
         }
+        if let Some(&extract) = self.logged.first() {
+            return Some((
+                self.extracts[extract].line,
+                "a field in the decision log".into(),
+            ));
+        }
         if let Some(set) = self.sets.iter().find(|it| it.is_private()) {
             return Some((set.line, "a private set".into()));
         }

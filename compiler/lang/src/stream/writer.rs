@@ -101,6 +101,13 @@ impl Writer {
         (!may_end).then(|| Denial::because("the last request is not finished"))
     }
 
+    /// Later calls leave out the policy at this place.
+    pub fn forget(&mut self, policy: usize) {
+        if let Some(request) = &mut self.request {
+            request.searches.remove(policy);
+        }
+    }
+
     /// Takes the next bytes, cut anywhere. It keeps back those that could end a match.
     pub fn write(&mut self, rules: &[Rules], bytes: &[u8]) -> Written {
         let mut written = Written::default();

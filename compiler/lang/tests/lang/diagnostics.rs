@@ -79,6 +79,14 @@ fn errors_in_patterns_private_sets_and_responses_name_the_fix() {
 }
 
 #[test]
+fn errors_in_groups_trials_and_rewrites_name_the_fix() {
+    insta::assert_snapshot!(report(
+        include_str!("mistakes/conduct.txt"),
+        Severity::Error
+    ));
+}
+
+#[test]
 fn warnings_name_the_risk() {
     insta::assert_snapshot!(report(
         include_str!("mistakes/warnings.txt"),

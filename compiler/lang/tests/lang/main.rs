@@ -1,3 +1,4 @@
+mod conduct;
 mod diagnostics;
 mod evaluate;
 mod format;

@@ -100,7 +100,8 @@ fn completion_offers_what_fits_the_place() {
         (
             "ch|",
             &[
-                "scope", "channel", "set", "extract", "check", "reveal", "test",
+                "scope", "channel", "set", "extract", "check", "reveal", "test", "mode", "deny",
+                "rewrite",
             ][..],
         ),
         ("extract t = dot.|", &["qname", "qtype"]),
@@ -116,12 +117,23 @@ fn completion_offers_what_fits_the_place() {
             &["name", "dot"],
         ),
         ("check dot.qtype in [TXT, |", &["A", "AAAA"]),
-        ("scope port 1 or |", &["any", "port", "host", "address"]),
+        (
+            "scope port 1 or |",
+            &["any", "port", "host", "address", "client", "time"],
+        ),
         ("channel {\n|", &["cipher", "max_record", "prove"]),
         ("channel { prove |", &["every_record", "first_record"]),
+        ("mode |", &["enforce", "monitor"]),
+        ("deny |", &["with"]),
+        ("deny with |", &["nxdomain", "null", "refused"]),
+        ("rewrite \"a\" |", &["to"]),
+        (
+            "}\nset all = names[]\npolicy q { check x in |",
+            &["all", "domains"],
+        ),
         ("test |", &["allow", "deny"]),
         ("test deny |", &["dot", "doh"]),
-        ("}\n|", &["policy"]),
+        ("}\n|", &["policy", "set"]),
         ("}\npolicy q { check x in |", &["domains", "names"]),
     ] {
         let offered = completions(&editor, &policy(body));

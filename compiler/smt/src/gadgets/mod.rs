@@ -21,6 +21,7 @@ mod pad;
 mod piece;
 mod private_list;
 mod record;
+mod report;
 mod response;
 mod response_opening;
 mod salted_membership;
@@ -59,6 +60,7 @@ pub(crate) fn gadgets(flights: &BTreeSet<Flight>, lookups: &BTreeSet<Lookup>) ->
         name_search::gadgets(),
         piece::gadgets(),
         private_list::gadgets(),
+        report::gadgets(),
         response::gadgets(),
         server_name::gadgets(),
     ];

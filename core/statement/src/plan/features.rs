@@ -11,6 +11,10 @@ pub enum Feature {
     /// A search of all that the client sends.
     ContentRules,
     PrivateList,
+    /// `mode monitor`.
+    Trial,
+    /// `reveal`, into the decision log.
+    Logging,
     /// The client's choice. A connection goes without it where it conflicts.
     Http2,
     /// The middlebox's choice, likewise.
@@ -18,7 +22,7 @@ pub enum Feature {
 }
 
 impl Feature {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::FirstRecord,
         Self::EarlyData,
         Self::Baseline,
@@ -26,6 +30,8 @@ impl Feature {
         Self::MaxResponse,
         Self::ContentRules,
         Self::PrivateList,
+        Self::Trial,
+        Self::Logging,
         Self::Http2,
         Self::Audit,
     ];
@@ -40,6 +46,8 @@ impl Feature {
             Self::MaxResponse => "`max_response`",
             Self::ContentRules => "a search of `record.bytes`",
             Self::PrivateList => "a private set",
+            Self::Trial => "`mode monitor`",
+            Self::Logging => "`reveal` into the log",
             Self::Http2 => "HTTP/2",
             Self::Audit => "audit mode",
         }
@@ -72,14 +80,20 @@ pub fn conflict(a: Feature, b: Feature) -> Option<Conflict> {
             "the middlebox cannot see whether the server's stream starts with the early record"
         }
         (EarlyData, PrivateList) => "a lookup takes a round trip, and early data leaves before any",
+        (EarlyData, Trial | Logging) => {
+            "the middlebox cannot see whether the server took the early request"
+        }
         (EarlyData, Http2) => "the ticket, which the middlebox cannot read, fixes the HTTP version",
         (Baseline, MaxResponse) => "the baseline opening does not bind the server's key",
         (MaxRequest, MaxResponse) => "a response's proof reads its request from one record",
         (MaxRequest, Http2) => "a record is harmless in both HTTP versions only if it is whole",
         (MaxRequest, Audit) => "a server may act on part of a request before it has a verdict",
+        (MaxResponse, Trial) => "an attestation says that every check holds",
+        (MaxResponse, Logging) => "what is revealed goes into the attestation instead",
         (MaxResponse, Http2) => "a response's proof reads HTTP/1",
         (MaxResponse, Audit) => "an attestor vouches for a request, so it sends none unproved",
         (ContentRules, Http2) => "frame headers may cut a text, so a search would not see it",
+        (Trial, Audit) => "a trial lets a record pass with no proof, which an audit would ban",
         _ => return None,
     };
     Some(Conflict {

@@ -21,6 +21,12 @@ pub struct Plan {
     cells: Vec<CellKind>,
     lookups: Lookups,
     output: Output,
+    /// Whether a denied request passes too, and is counted.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_trial: bool,
+    /// What each request puts into the decision log.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    logged: Vec<Reveal>,
     /// The circuits of a stream's pieces, which then take the place of all sources.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pieces: Vec<CircuitId>,
@@ -149,6 +155,8 @@ impl Plan {
                 },
                 None => Output::Verdict,
             },
+            is_trial: channel.is_trial,
+            logged: channel.logged.clone(),
             pieces: Vec::from_iter(circuits.into_iter().filter(|it| it.role.is_of_stream())),
             channel: channel.clone(),
         }
@@ -227,6 +235,8 @@ impl Plan {
             Feature::MaxResponse => self.output != Output::Verdict,
             Feature::ContentRules => has_cell(|it| matches!(it, CellKind::Search { .. })),
             Feature::PrivateList => self.lookups.private.is_some(),
+            Feature::Trial => self.is_trial,
+            Feature::Logging => !self.logged.is_empty(),
             Feature::Http2 => self.framings.contains(&Framing::Http2),
             Feature::Audit => false,
         }
@@ -263,6 +273,11 @@ impl Plan {
     /// Whether a proof of the checks comes with [`SideInputs`](crate::SideInputs).
     pub fn has_side_inputs(&self) -> bool {
         self.has(Feature::ContentRules) || self.has(Feature::PrivateList)
+    }
+
+    /// Whether a proof of the checks comes with a [`Report`](crate::Report).
+    pub fn reports(&self) -> bool {
+        self.has(Feature::Trial) || self.has(Feature::Logging)
     }
 
     /// The most content that a record may have, unless only its start is proved.

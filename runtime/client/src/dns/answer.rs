@@ -172,10 +172,19 @@ pub(super) fn lifetime(message: &[u8]) -> Option<u32> {
 
 /// The answer as it stands after so many seconds.
 pub(crate) fn aged(message: &[u8], seconds: u32) -> Vec<u8> {
-    let mut aged = message.to_vec();
+    with_lifetimes(message, |it| it.saturating_sub(seconds))
+}
+
+/// The answer, which no application may then keep for more than so many seconds.
+pub(super) fn ending_within(message: &[u8], seconds: u64) -> Vec<u8> {
+    with_lifetimes(message, |it| it.min(seconds.try_into().unwrap_or(u32::MAX)))
+}
+
+fn with_lifetimes(message: &[u8], change: impl Fn(u32) -> u32) -> Vec<u8> {
+    let mut changed = message.to_vec();
     for record in Answer::read(message).into_iter().flat_map(|it| it.records) {
-        let left = seconds_at(message, record.ttl).saturating_sub(seconds);
-        aged[record.ttl..][..4].copy_from_slice(&left.to_be_bytes());
+        let left = change(seconds_at(message, record.ttl));
+        changed[record.ttl..][..4].copy_from_slice(&left.to_be_bytes());
     }
-    aged
+    changed
 }

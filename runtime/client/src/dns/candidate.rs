@@ -55,6 +55,10 @@ impl Candidate {
         })
     }
 
+    pub fn started(&self) -> Option<&Forwarder<Dns>> {
+        self.forwarder.get()
+    }
+
     /// When it failed, if that still counts against it.
     pub fn disfavoured_since(&self) -> Option<Instant> {
         lock(&self.record)
@@ -86,7 +90,7 @@ impl Candidate {
         let mut record = lock(&self.record);
         let error = match error {
             None => return record.bad_names.clear(),
-            Some(Error::Denied { .. } | Error::Busy) => return,
+            Some(error) if error.is_denial() || *error == Error::Busy => return,
             Some(error) => error,
         };
         if error.may_lie_with_the_query() && record.bad_names.len() < BAD_NAMES {

@@ -117,6 +117,12 @@ impl Query {
         self.parsed_question.name()
     }
 
+    /// With escapes for all that is not printable ASCII.
+    pub(super) fn shown_name(&self) -> String {
+        let labels = self.name().iter().map(|it| it.escape_ascii().to_string());
+        Vec::from_iter(labels).join(".")
+    }
+
     /// The same query, for another name.
     pub(super) fn about(&self, name: Name) -> Self {
         let labels = name
@@ -131,6 +137,10 @@ impl Query {
             parsed_question,
             ..*self
         }
+    }
+
+    pub(super) fn parsed_question(&self) -> &Question {
+        &self.parsed_question
     }
 
     /// The query to send where nothing hides it, with EDNS only if the application used it.

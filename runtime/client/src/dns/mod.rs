@@ -8,6 +8,7 @@ mod merge;
 mod message;
 mod renewal;
 mod reply;
+mod rewrite;
 mod serve;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use std::time::Instant;
 
 use hickory_proto::op::ResponseCode;
 use hickory_proto::rr::Name;
+use zkmbc_lang::DenyWith;
 
 use self::answer::Answer;
 pub(crate) use self::answer::aged;
@@ -99,13 +101,29 @@ impl Resolver {
     }
 
     fn refuse(&self, query: &Query, error: &Error) -> Option<Vec<u8>> {
-        self.shared.monitor.count_request(Some(error));
+        self.shared
+            .monitor
+            .count_request(Some((error, query.shown_name())));
+        let mut reply = query.empty_reply();
         let (code, kind) = match error {
-            Error::Denied { .. } => (ResponseCode::Refused, ExtendedError::Blocked),
+            Error::Denied { policy, .. } => match self.deny_with(policy) {
+                DenyWith::Refused => (ResponseCode::Refused, ExtendedError::Blocked),
+                DenyWith::Nxdomain => (ResponseCode::NXDomain, ExtendedError::Blocked),
+                DenyWith::Null => {
+                    reply = reply.with_null_address();
+                    (ResponseCode::NoError, ExtendedError::Blocked)
+                }
+            },
             Error::Busy => (ResponseCode::ServFail, ExtendedError::Other),
             _ => (ResponseCode::ServFail, ExtendedError::NetworkError),
         };
-        (query.empty_reply()).with_reason(code, kind, &error.to_string())
+        reply.with_reason(code, kind, &error.to_string())
+    }
+
+    fn deny_with(&self, policy: &str) -> DenyWith {
+        let mut forwarders = self.upstreams.iter().filter_map(Candidate::started);
+        let policy = forwarders.find_map(|it| it.policy(policy)?.policy);
+        policy.map(|it| it.deny_with).unwrap_or_default()
     }
 
     async fn resolve(&self, query: &Arc<Query>) -> Result<Vec<u8>, Error> {
@@ -116,12 +134,38 @@ impl Resolver {
         upstreams.sort_by_cached_key(|it| it.disfavoured_since());
         let mut result = Err(Error::Closed);
         for upstream in upstreams {
-            result = self.ask(upstream, query).await;
+            result = match self.ask(upstream, query).await {
+                Err(Error::Rewritten(policy)) => self.ask_instead(upstream, query, policy).await,
+                result => result,
+            };
+            if let (Ok(answer), Some(left)) = (&mut result, upstream.forwarder().period_left()) {
+                *answer = answer::ending_within(answer, left.as_secs());
+            }
             if let Ok(_) | Err(Error::Denied { .. } | Error::Busy) = result {
                 break;
             }
         }
         result
+    }
+
+    /// Answers with an alias, and with the answer for the name that the policy gives.
+    async fn ask_instead(
+        &self,
+        upstream: &Candidate,
+        query: &Query,
+        policy: String,
+    ) -> Result<Vec<u8>, Error> {
+        let slot = upstream.forwarder().policy(&policy);
+        let target = slot.and_then(|it| rewrite::target(it.channel(), query.name()));
+        let target = query.about(target.ok_or(Error::PoliciesChanged)?).into();
+        match self.ask(upstream, &target).await {
+            Ok(answer) => rewrite::aliased(query, target.name(), &answer),
+            Err(Error::Rewritten(policy)) => Err(Error::Denied {
+                policy,
+                reason: "it rewrites the name that another policy answers with".into(),
+            }),
+            Err(error) => Err(error),
+        }
     }
 
     async fn ask(&self, upstream: &Candidate, query: &Arc<Query>) -> Result<Vec<u8>, Error> {
@@ -136,11 +180,9 @@ impl Resolver {
             Some(answer) => answer,
             None => {
                 let reply = upstream.ask(query, &self.key_sources).await?;
-                lock(&self.cache).insert(
-                    key(reply.fingerprint),
-                    reply.first.clone(),
-                    Instant::now(),
-                );
+                if let Some(fingerprint) = reply.fingerprint {
+                    lock(&self.cache).insert(key(fingerprint), reply.first.clone(), Instant::now());
+                }
                 reply.first
             }
         };
@@ -178,6 +220,10 @@ async fn check_aliases(upstream: &Candidate, query: &Query, answer: &[u8]) -> Re
         Err(Error::Denied { policy, reason }) => Err(Error::Denied {
             policy,
             reason: format!("{reason} for a name that the answer leads to"),
+        }),
+        Err(Error::Rewritten(policy)) => Err(Error::Denied {
+            policy,
+            reason: "the answer leads to a name that is rewritten".into(),
         }),
         outcome => outcome,
     }

@@ -1,7 +1,10 @@
 //! Replies that the client makes itself.
 
+use std::net::{Ipv4Addr, Ipv6Addr};
+
 use hickory_proto::op::{Edns, Header, Message, Query as Question, ResponseCode};
 use hickory_proto::rr::rdata::opt::EdnsOption;
+use hickory_proto::rr::{RData, Record, RecordType};
 
 use super::message::UDP_SIZE;
 
@@ -11,6 +14,9 @@ const EXTENDED_ERROR_OVERHEAD: usize = 6;
 /// Every application takes so many bytes over UDP.
 const ALWAYS_FITS: usize = 512;
 
+/// So that a name works soon after it is let through.
+const NULL_SECONDS: u32 = 2;
+
 /// Codes of RFC 8914.
 #[derive(Clone, Copy)]
 pub(super) enum ExtendedError {
@@ -19,7 +25,7 @@ pub(super) enum ExtendedError {
     NetworkError = 23,
 }
 
-/// A reply with no records. Its methods give `None` if hickory cannot write it.
+/// A reply with no records of a server's. Its methods give `None` if hickory cannot write it.
 pub(super) struct EmptyReply(Message);
 
 impl EmptyReply {
@@ -42,6 +48,24 @@ impl EmptyReply {
             message.set_edns(edns);
         }
         Self(message)
+    }
+
+    /// Answers a query for an address with the unspecified one.
+    pub fn with_null_address(mut self) -> Self {
+        let record = self.0.query().and_then(|question| {
+            let data = match question.query_type() {
+                RecordType::A => RData::A(Ipv4Addr::UNSPECIFIED.into()),
+                RecordType::AAAA => RData::AAAA(Ipv6Addr::UNSPECIFIED.into()),
+                _ => return None,
+            };
+            Some(Record::from_rdata(
+                question.name().clone(),
+                NULL_SECONDS,
+                data,
+            ))
+        });
+        self.0.add_answers(record);
+        self
     }
 
     pub fn with_code(mut self, code: ResponseCode) -> Option<Vec<u8>> {

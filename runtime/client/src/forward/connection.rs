@@ -20,6 +20,7 @@ use super::timeouts::{ServerClose, ServerTimeouts};
 use super::unleased::Unleased;
 use crate::codec::body::{ABANDONED, MAX_PART, UploadPart};
 use crate::codec::{Codec, Encoded, Protocol, Repeat};
+use crate::library::PeriodEnd;
 use crate::link::Event;
 use crate::proving::{
     Correlations, ProvedPad, Reserve, Sealed, Sealer, Terms, openings, prove_burst, prove_openings,
@@ -140,7 +141,11 @@ impl<P: Protocol> Connection<P> {
             terms,
             offered_http2,
         } = dialed;
-        server.publish(terms.clone(), handshake.is_http2);
+        server.publish(
+            terms.clone(),
+            handshake.is_http2,
+            link.announced().period_end,
+        );
         // Many servers answer early data only after Finished.
         let hold = if terms.0.is_empty() || early.is_some() {
             Duration::ZERO
@@ -215,7 +220,13 @@ impl<P: Protocol> Connection<P> {
         }
         self.send_association_frames(names);
         loop {
-            self.is_closing |= self.in_flight.is_spent();
+            let period_left = self.link.announced().period_end.map(PeriodEnd::left);
+            self.is_closing |= self.in_flight.is_spent()
+                || self.sealer.is_spoilt()
+                || period_left == Some(Duration::ZERO);
+            let period_due = period_left
+                .filter(|_| !self.is_closing)
+                .map(|it| Instant::now() + it);
             if self.is_closing && self.in_flight.is_empty() && !self.is_sending() {
                 return Ok(());
             }
@@ -299,6 +310,7 @@ impl<P: Protocol> Connection<P> {
                     self.send_association_frames(frames);
                 }
                 () = reached(correlations_due) => return Err(Error::Timeout("a question to the middlebox")),
+                () = reached(period_due) => {}
                 () = reached(retirement_due) => return Ok(()),
                 () = reached(stall_due) => return Ok(()),
                 () = reached(response_due) => self.give_up_oldest()?,
@@ -466,9 +478,12 @@ impl<P: Protocol> Connection<P> {
         self.is_closing |= announced.hops.iter().any(|it| it.closing);
         if let Some(terms) = library.terms(announced)
             && terms.fingerprint() != self.terms.fingerprint()
+            && library.require_consent(&terms).is_ok()
         {
             self.terms = terms.into();
-            self.server.publish(self.terms.clone(), self.is_http2);
+        }
+        if !self.is_closing {
+            (self.server).publish(self.terms.clone(), self.is_http2, announced.period_end);
         }
         if self.update.is_idle() && !library.is_current(announced) {
             let (server, announced) = (self.server.clone(), announced.clone());
@@ -487,7 +502,13 @@ impl<P: Protocol> Connection<P> {
     /// How many records to seal now.
     fn room(&self) -> usize {
         match self.credit() {
-            _ if self.is_proving() || self.is_closing || !self.in_flight.has_room() => 0,
+            _ if self.is_proving()
+                || self.is_closing
+                || self.sealer.is_spoilt()
+                || !self.in_flight.has_room() =>
+            {
+                0
+            }
             _ if self.uploading.is_some() => 0,
             // A proof counts for the oldest record that lacks one.
             0 if self.deferred.len() > 0 => 0,
@@ -573,7 +594,7 @@ impl<P: Protocol> Connection<P> {
                 }
                 Ok(records)
             }
-            Err(denial @ Error::Denied { .. }) => {
+            Err(denial) if denial.is_denial() => {
                 request.fail(denial);
                 Ok(Vec::new())
             }

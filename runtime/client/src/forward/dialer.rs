@@ -133,6 +133,10 @@ impl Dialer {
                 server.catch_up(&announced).await?;
                 continue;
             };
+            if let Err(refusal) = server.shared.library.require_consent(&terms) {
+                server.show(terms.into(), false);
+                return Err(refusal);
+            }
             let mut next = self.offer_for(&terms, offer.http2);
             next.ciphers
                 .retain(|it| !has_offered_all || offer.ciphers.contains(it));

@@ -37,7 +37,7 @@ use self::server::Negotiated;
 pub(crate) use self::server::Server;
 use self::supervisor::Supervisor;
 use crate::codec::Protocol;
-use crate::proving::Terms;
+use crate::proving::{PolicySlot, Terms};
 use crate::{Error, Route, Shared, Upstream, blocking};
 
 /// When it is dropped, the requests that are under way are finished and the connection is closed.
@@ -52,8 +52,8 @@ pub(crate) struct Forwarder<P: Protocol> {
 pub(crate) struct Reply<T> {
     pub first: T,
     pub rest: Parts<T>,
-    /// Of the terms that first allowed the request.
-    pub fingerprint: Vec<u8>,
+    /// Of the terms that first allowed the request, if those are known.
+    pub fingerprint: Option<Vec<u8>>,
 }
 
 impl<P: Protocol> Forwarder<P> {
@@ -119,9 +119,23 @@ impl<P: Protocol> Forwarder<P> {
         .await
     }
 
-    /// Of the terms of the latest connection, if there has been one.
+    /// Of the terms of the latest connection, unless there has been none or they are outdated.
     pub fn fingerprint(&self) -> Option<Vec<u8>> {
-        Some(self.server.negotiated()?.terms.fingerprint())
+        let negotiated = self.server.negotiated().filter(|it| !it.is_outdated())?;
+        Some(negotiated.terms.fingerprint())
+    }
+
+    /// That policy of the latest connection.
+    pub fn policy(&self, name: &str) -> Option<PolicySlot> {
+        let terms = self.server.negotiated()?.terms;
+        terms
+            .policies()
+            .find(|it| it.bundle.manifest().name == name)
+    }
+
+    /// For how long the latest connection's policies surely stay, if the time can change them.
+    pub fn period_left(&self) -> Option<Duration> {
+        Some(self.server.negotiated()?.period_end?.left())
     }
 
     /// Those of the latest connection. If there has been none, it waits for one.
@@ -174,10 +188,14 @@ impl<P: Protocol> Forwarder<P> {
         let (mut queued, mut parts) = QueuedRequest::new(request.clone(), deadline);
         queued.counted = Some(self.pool.count_request().into());
         let negotiated = match self.server.negotiated() {
+            // The connection that takes it judges it.
+            Some(negotiated) if negotiated.is_outdated() => {
+                self.queue.push(queued).map(|()| None)?
+            }
             Some(negotiated) => {
                 queued.allowed = Some(self.admit(&request, &negotiated).await?);
                 self.queue.push(queued)?;
-                negotiated
+                Some(negotiated)
             }
             // Being in the queue makes the supervisor dial, and tell this request if that fails.
             None => {
@@ -188,7 +206,7 @@ impl<P: Protocol> Forwarder<P> {
                     failure = parts.next() => return Err(failure.err().unwrap_or(Error::Closed)),
                 };
                 self.admit(&request, &negotiated).await?;
-                negotiated
+                Some(negotiated)
             }
         };
         let first = parts.next().await?;
@@ -196,14 +214,16 @@ impl<P: Protocol> Forwarder<P> {
         Ok(Reply {
             first,
             rest: parts,
-            fingerprint: negotiated.terms.fingerprint(),
+            fingerprint: negotiated.map(|it| it.terms.fingerprint()),
         })
     }
 
     /// Encodes and checks a request for the latest connection, so that a denial waits for no
     /// connection and no proof. A connection sends those bytes, or else checks its own.
     async fn admit(&self, request: &P::Request, negotiated: &Negotiated) -> Result<Allowed, Error> {
-        let Negotiated { terms, is_http2 } = negotiated;
+        let Negotiated {
+            terms, is_http2, ..
+        } = negotiated;
         let encode = |is_http2| {
             (self.protocol.codec(is_http2, terms.edition())).encode(request, terms.max_record())
         };

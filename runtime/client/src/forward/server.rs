@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use tokio::sync::{Notify, watch};
 use tracing::{info, warn};
 
-use crate::library::Announced;
+use crate::library::{Announced, PeriodEnd};
 use crate::proving::{PolicySlot, Terms};
-use crate::status::{PolicyStatus, UpstreamStatus};
+use crate::status::{Network, PolicyStatus, UpstreamStatus};
 use crate::{Error, Route, Shared, Upstream, lock};
 
 /// What decides a request's bytes and its verdict.
@@ -15,6 +15,14 @@ use crate::{Error, Route, Shared, Upstream, lock};
 pub(super) struct Negotiated {
     pub terms: Arc<Terms>,
     pub is_http2: bool,
+    pub period_end: Option<PeriodEnd>,
+}
+
+impl Negotiated {
+    /// Whether the next connection may have other policies.
+    pub fn is_outdated(&self) -> bool {
+        self.period_end.is_some_and(|it| it.left().is_zero())
+    }
 }
 
 pub(crate) struct Server {
@@ -108,16 +116,31 @@ impl Server {
         }
     }
 
-    pub(super) fn publish(&self, terms: Arc<Terms>, is_http2: bool) {
+    pub(super) fn publish(&self, terms: Arc<Terms>, is_http2: bool, period_end: Option<PeriodEnd>) {
         self.status().policies = terms.policies().map(describe).collect();
+        self.show(terms.clone(), true);
         let is_plain = terms.0.is_empty();
-        let earlier = (self.negotiated).send_replace(Some(Negotiated { terms, is_http2 }));
+        let earlier = (self.negotiated).send_replace(Some(Negotiated {
+            terms,
+            is_http2,
+            period_end,
+        }));
         if is_plain && earlier.is_none_or(|it| !it.terms.0.is_empty()) {
             info!(
                 "{}: no middlebox asks for proofs, so this is plain TLS",
                 self.upstream
             );
         }
+    }
+
+    /// On the device's page.
+    pub(super) fn show(&self, terms: Arc<Terms>, is_accepted: bool) {
+        let via = self.route.middlebox().map(str::to_owned);
+        self.status().network = Some(Network {
+            via,
+            terms,
+            is_accepted,
+        });
     }
 
     /// Fetches the bundles and lists that the library lacks.

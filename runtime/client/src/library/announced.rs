@@ -1,6 +1,7 @@
 //! What the middleboxes on a path have announced, and which bundles meet it.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant, SystemTime};
 
 use zkmbc_bundle::Manifest;
 use zkmbc_wire::{Announcement, ListName, Offer};
@@ -11,6 +12,23 @@ pub(crate) struct Announced {
     pub hops: Vec<Announcement>,
     /// By hop. The first release names its lists by version alone.
     pub lists: HashMap<u8, Vec<ListName>>,
+    /// The earliest that any hop has named.
+    pub period_end: Option<PeriodEnd>,
+}
+
+/// When other policies may come to apply. One clock stops while the device sleeps, and the other can be set.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PeriodEnd(Instant, SystemTime);
+
+impl PeriodEnd {
+    pub fn after(left: Duration) -> Self {
+        Self(Instant::now() + left, SystemTime::now() + left)
+    }
+
+    pub fn left(self) -> Duration {
+        let by_the_clock = self.1.duration_since(SystemTime::now()).unwrap_or_default();
+        by_the_clock.min(self.0.saturating_duration_since(Instant::now()))
+    }
 }
 
 /// One policy of one middlebox.

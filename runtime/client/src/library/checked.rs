@@ -4,15 +4,21 @@
 //! choosing could make a proof reveal the plaintext.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use zkmbc_bundle::ProverBundle;
+use zkmbc_lang::Policy;
 
 use super::bundle_error;
 use crate::Error;
 
 /// A bundle that is safe to prove with. A library holds no other kind.
 #[derive(Clone)]
-pub(super) struct CheckedBundle(ProverBundle);
+pub(super) struct CheckedBundle {
+    bundle: ProverBundle,
+    /// `None` if this release cannot read its text, which a pinned digest allows.
+    pub policy: Option<Arc<Policy>>,
+}
 
 impl CheckedBundle {
     /// Holds the bundle to the `pinned` policy digests. With none, its circuits must be what its
@@ -26,11 +32,16 @@ impl CheckedBundle {
             let cause = format!("its policy digest is {digest}, not the pinned one");
             return Err(bundle_error(name, cause));
         }
-        Ok(Self(bundle))
+        Ok(Self::dangerously_unchecked(bundle))
     }
 
     pub fn dangerously_unchecked(bundle: ProverBundle) -> Self {
-        Self(bundle)
+        Self {
+            policy: zkmbc_driver::policy_of(bundle.manifest())
+                .ok()
+                .map(Arc::new),
+            bundle,
+        }
     }
 }
 
@@ -38,6 +49,6 @@ impl Deref for CheckedBundle {
     type Target = ProverBundle;
 
     fn deref(&self) -> &ProverBundle {
-        &self.0
+        &self.bundle
     }
 }

@@ -2,6 +2,7 @@
 
 mod announced;
 mod checked;
+mod consent;
 mod download;
 mod lineage;
 mod trust;
@@ -14,9 +15,10 @@ use tracing::{info, warn};
 use zkmbc_bundle::{CheckCache, Delta, FolderLock, ProverBundle, PublicKey};
 use zkmbc_wire::Announcement;
 
-pub(crate) use self::announced::Announced;
 use self::announced::Wanted;
+pub(crate) use self::announced::{Announced, PeriodEnd};
 use self::checked::CheckedBundle;
+pub use self::consent::Permission;
 use self::download::Download;
 use self::lineage::Lineage;
 pub use self::trust::Trust;
@@ -40,6 +42,7 @@ pub struct Library {
     folder: Option<PathBuf>,
     /// The digests of `trust`, which a check reads while a fetch holds that lock.
     pinned: Arc<[[u8; 32]]>,
+    accepted: Arc<[Permission]>,
     progress: Arc<Report>,
 }
 
@@ -59,6 +62,7 @@ impl Library {
         Self {
             held: Arc::default(),
             pinned: trust.digests().into(),
+            accepted: trust.accepted.clone().into(),
             trust: Arc::new(trust.into()),
             folder: None,
             progress: Arc::new(|_, _, _| {}),
@@ -85,6 +89,7 @@ impl Library {
     /// is held instead. Blocks, so call it outside the runtime.
     pub fn add(&self, given: ProverBundle) -> Result<(), Error> {
         let (name, signer) = (given.manifest().name.clone(), given.signer());
+        consent::require(&self.accepted, given.manifest())?;
         self.trust.blocking_lock().adopt(&name, signer)?;
         let stored = self.open_stored(&Lineage::of(&given));
         let is_later =
@@ -109,8 +114,12 @@ impl Library {
             let bundles = wanted.by_ref().take(it.policies.len());
             let bundles: Vec<_> = bundles.map(|it| self.usable(&it)).collect::<Option<_>>()?;
             Some(Hop {
-                screens: bundles.iter().map(Screen::of).collect(),
-                bundles,
+                screens: bundles
+                    .iter()
+                    .map(|it| Screen::with_policy(it.policy.clone()?, it))
+                    .collect(),
+                policies: bundles.iter().map(|it| it.policy.clone()).collect(),
+                bundles: bundles.iter().map(|it| ProverBundle::clone(it)).collect(),
                 pad_quota: it.pad_quota,
                 audit: it.audit,
             })
@@ -121,6 +130,11 @@ impl Library {
             .map(hop)
             .collect::<Option<_>>()
             .map(Terms)
+    }
+
+    /// Fails unless the user has accepted all that these policies would learn.
+    pub(crate) fn require_consent(&self, terms: &Terms) -> Result<(), Error> {
+        (terms.policies()).try_for_each(|it| consent::require(&self.accepted, it.bundle.manifest()))
     }
 
     /// Whether every policy has a held bundle with its newest list.
@@ -180,11 +194,11 @@ impl Library {
             .map_err(|_| busy)?
     }
 
-    fn usable(&self, wanted: &Wanted) -> Option<ProverBundle> {
+    fn usable(&self, wanted: &Wanted) -> Option<CheckedBundle> {
         (lock(&self.held).iter())
             .filter(|it| wanted.accepts(it.manifest()))
             .max_by_key(|it| it.manifest().list_version)
-            .map(|it| ProverBundle::clone(it))
+            .cloned()
     }
 
     fn has(&self, wanted: &Wanted) -> bool {
@@ -301,7 +315,20 @@ impl Library {
             .as_ref()
             .is_none_or(|it| it.manifest().text != *text)
         {
-            info!("this network enforces policy {name}, and learns only that requests obey it:");
+            match &Vec::from_iter(
+                Permission::asked_by(bundle.manifest())
+                    .iter()
+                    .map(Permission::in_words),
+            )[..]
+            {
+                [] => info!(
+                    "this network enforces policy {name}, and learns only that requests obey it:"
+                ),
+                more => info!(
+                    "this network has policy {name}, which learns of each request {}:",
+                    more.join(", and ")
+                ),
+            }
             for line in text.lines() {
                 info!("| {}", line.replace(|c| !matches!(c, ' '..='~'), "?"));
             }

@@ -8,7 +8,7 @@ use tracing::info;
 use zkmbc_bundle::{PublicKey, write_atomically};
 use zkmbc_wire::Offer;
 
-use super::{bundle_error, state_error};
+use super::{Permission, bundle_error, state_error};
 use crate::Error;
 
 const FILE: &str = "pinned-keys";
@@ -24,6 +24,7 @@ pub struct Trust {
     digests: Vec<[u8; 32]>,
     /// The signers of the bundles that the user gave.
     adopted: Vec<PublicKey>,
+    pub(super) accepted: Vec<Permission>,
 }
 
 impl Trust {
@@ -33,8 +34,14 @@ impl Trust {
         Self {
             keys,
             digests,
-            adopted: Vec::new(),
+            ..Self::default()
         }
+    }
+
+    /// Lets a middlebox learn these too. A policy that asks for more is refused.
+    pub fn accepting(mut self, permissions: impl IntoIterator<Item = Permission>) -> Self {
+        self.accepted.extend(permissions);
+        self
     }
 
     pub(super) fn digests(&self) -> &[[u8; 32]] {

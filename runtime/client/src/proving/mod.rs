@@ -25,6 +25,8 @@ const MAX_CONTENT: usize = 1 << 14;
 pub(crate) struct Sealed {
     pub record: Vec<u8>,
     witnesses: Vec<(PolicySlot, Witness)>,
+    /// The frames for the trials of which it can prove nothing.
+    concessions: Vec<u8>,
     /// One for each of its [needs](Self::needs), before it is proved.
     pub leases: Vec<Lease>,
 }
@@ -34,12 +36,13 @@ impl Sealed {
         Self {
             record,
             witnesses: Vec::new(),
+            concessions: Vec::new(),
             leases: Vec::new(),
         }
     }
 
     pub fn needs_proof(&self) -> bool {
-        !self.witnesses.is_empty()
+        !(self.witnesses.is_empty() && self.concessions.is_empty())
     }
 
     /// One for each of its proofs on bits.
@@ -74,7 +77,10 @@ impl Sealed {
 
     /// The frames that go before the record, and those that follow it.
     pub fn prove(&mut self, monitor: &Monitor) -> Result<[Vec<u8>; 2], Error> {
-        let (mut frames, mut leases) = ([Vec::new(), Vec::new()], self.leases.drain(..));
+        let (mut frames, mut leases) = (
+            [self.concessions.clone(), Vec::new()],
+            self.leases.drain(..),
+        );
         for (policy, witness) in &self.witnesses {
             let follows = matches!(witness, Witness::Request(..));
             let lease = policy.is_on_bits().then(|| leases.next()).flatten();

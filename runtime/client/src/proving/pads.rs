@@ -44,7 +44,10 @@ impl Pads {
         let mut stocks: Vec<Stock> = Vec::new();
         // In audit mode no request waits for its proof, so a pad would only add work.
         let is_audited = terms.0.iter().all(|hop| hop.audit.is_some());
-        for PolicySlot { hop, slot, bundle } in terms.policies().filter(|_| !is_audited) {
+        for PolicySlot {
+            hop, slot, bundle, ..
+        } in terms.policies().filter(|_| !is_audited)
+        {
             if let Some(length) = bundle.manifest().pad_length(cipher)
                 && stocks.iter().all(|it| (it.hop, it.length) != (hop, length))
             {

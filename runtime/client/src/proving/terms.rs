@@ -6,6 +6,7 @@ use std::time::Duration;
 use zkmbc_bundle::{Cells, Denial, ProverBundle};
 pub(crate) use zkmbc_driver::Screen;
 use zkmbc_lang::stream::{Sizes, Writer};
+use zkmbc_lang::{Check, Policy};
 use zkmbc_parsers::http2::GREETING;
 use zkmbc_prover::Witness;
 use zkmbc_statement::{Channel, Cipher, Edition, Feature, Framing, Plan};
@@ -19,6 +20,7 @@ use crate::{Error, lock};
 pub(crate) struct Hop {
     /// By slot.
     pub bundles: Vec<ProverBundle>,
+    pub policies: Vec<Option<Arc<Policy>>>,
     pub screens: Vec<Option<Screen>>,
     pub pad_quota: u16,
     pub audit: Option<Audit>,
@@ -34,14 +36,27 @@ pub(crate) struct PolicySlot {
     pub hop: u8,
     pub slot: u8,
     pub bundle: ProverBundle,
+    /// What its text says, if this release can read that.
+    pub policy: Option<Arc<Policy>>,
 }
 
 impl Terms {
     pub fn policies(&self) -> impl Iterator<Item = PolicySlot> {
         (0..=u8::MAX).zip(&self.0).flat_map(|(hop, it)| {
-            let slots = (0..=u8::MAX).zip(it.bundles.iter().cloned());
-            slots.map(move |(slot, bundle)| PolicySlot { hop, slot, bundle })
+            let slots =
+                (0..=u8::MAX).zip(it.bundles.iter().cloned().zip(it.policies.iter().cloned()));
+            slots.map(move |(slot, (bundle, policy))| PolicySlot {
+                hop,
+                slot,
+                bundle,
+                policy,
+            })
         })
+    }
+
+    /// Those that stop what they deny.
+    pub fn enforced(&self) -> impl Iterator<Item = PolicySlot> {
+        self.policies().filter(|it| !it.is_trial())
     }
 
     /// Equal for terms that allow the same requests.
@@ -110,10 +125,7 @@ impl Terms {
 
     /// Whether some policy has a rule on the body.
     pub fn searches_body(&self) -> bool {
-        let reads_body = |it: &Screen| it.rules().policy.checks_of_body().next().is_some();
-        (self.policies()).any(|it| {
-            it.plan().has(Feature::ContentRules) || self.screen(&it).is_some_and(reads_body)
-        })
+        self.policies().any(|it| it.searches_body())
     }
 
     pub fn has_side_inputs(&self) -> bool {
@@ -161,27 +173,49 @@ impl Terms {
     /// `http2` is set on HTTP/2, and tells whether the record is the connection's first.
     pub fn check(&self, request: &[u8], http2: Option<bool>) -> Result<(), Error> {
         if self.has_stream() {
-            return super::stream::write(&mut Writer::new(Sizes::default()), self, request)
-                .map(drop);
+            let (writer, policies) = (
+                &mut Writer::new(Sizes::default()),
+                Vec::from_iter(self.enforced()),
+            );
+            return super::stream::write(writer, self, &policies, request)?
+                .map(drop)
+                .map_err(|it| it.error);
         }
-        let records = self.cut(request, http2.is_some());
+        let policies = self.enforced().filter(|it| !it.plan().has_side_inputs());
+        let check = |policy: PolicySlot| {
+            let checked = policy
+                .bundle
+                .check_request(&self.cut(request, http2.is_some()), http2);
+            checked.map_err(|it| policy.error(it)).err()
+        };
+        let errors = policies
+            .filter(|it| !self.screen_allows(it, request, http2))
+            .filter_map(check);
+        // A name that one policy blocks is not answered because another rewrites it.
+        errors
+            .min_by_key(|it| matches!(it, Error::Rewritten(_)))
+            .map_or(Ok(()), Err)
+    }
+
+    /// If not, only the circuits can tell. The arguments are as for [`Self::check`].
+    pub(super) fn screen_allows(
+        &self,
+        policy: &PolicySlot,
+        request: &[u8],
+        http2: Option<bool>,
+    ) -> bool {
+        let sees_alike =
+            self.cut(request, http2.is_some()).len() == 1 || policy.plan().has(Feature::MaxRequest);
         // A screen knows only first requests.
         let greeting = if http2 == Some(false) { GREETING } else { &[] };
-        let first = [greeting, request].concat();
-        for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
-            let sees_alike = records.len() == 1 || policy.plan().has(Feature::MaxRequest);
-            if !(sees_alike && self.screen(&policy).is_some_and(|it| it.allows(&first))) {
-                let checked = policy.bundle.check_request(&records, http2);
-                checked.map_err(|it| policy.error(it))?;
-            }
-        }
-        Ok(())
+        let allows = |it: &Screen| it.allows(&[greeting, request].concat());
+        sees_alike && !policy.plan().has_side_inputs() && self.screen(policy).is_some_and(allows)
     }
 
     /// Fails if a check denies the first of `forms` that its policy can read, under a policy that
     /// allows the `ordinary` request. A policy that needs side inputs has no say.
     pub fn single_out(&self, forms: &[&[u8]], ordinary: &[u8]) -> Result<(), Error> {
-        for policy in self.policies().filter(|it| !it.plan().has_side_inputs()) {
+        for policy in self.enforced().filter(|it| !it.plan().has_side_inputs()) {
             let Some(screen) = self.screen(&policy).filter(|it| it.allows(ordinary)) else {
                 continue;
             };
@@ -208,6 +242,19 @@ impl PolicySlot {
 
     pub fn plan(&self) -> &Arc<Plan> {
         self.bundle.manifest().plan()
+    }
+
+    pub fn name(&self) -> String {
+        self.bundle.manifest().name.clone()
+    }
+
+    pub fn is_trial(&self) -> bool {
+        self.plan().has(Feature::Trial)
+    }
+
+    pub fn searches_body(&self) -> bool {
+        let reads_body = |it: &Arc<Policy>| it.checks_of_body().next().is_some();
+        self.plan().has(Feature::ContentRules) || self.policy.as_ref().is_some_and(reads_body)
     }
 
     /// The encoded frames that carry the proof to this policy's middlebox.
@@ -251,9 +298,9 @@ impl PolicySlot {
             lock(&lease.cells).latest.insert(self.slot, cells);
         }
         let frame = Frame::carrying_on_bits(&statement, Proof::new(self.slot, manifest, bytes));
-        Ok(frame
-            .ok_or_else(|| Error::proving(zkmbc_statement::Error::NotOnBits))?
-            .encode(self.hop))
+        let frame = frame.ok_or_else(|| Error::proving(zkmbc_statement::Error::NotOnBits))?;
+        let report = Frame::report(self.slot, &statement).map(|it| it.encode(self.hop));
+        Ok([report.unwrap_or_default(), frame.encode(self.hop)].concat())
     }
 
     pub fn error(&self, error: zkmbc_bundle::Error) -> Error {
@@ -262,11 +309,38 @@ impl PolicySlot {
 
     fn denial(&self, error: zkmbc_bundle::Error, subject: &str) -> Error {
         match error {
-            zkmbc_bundle::Error::Denied(denial) => Error::Denied {
-                policy: self.bundle.manifest().name.clone(),
-                reason: printable(explain(denial, subject)),
-            },
+            zkmbc_bundle::Error::Denied(denial) => {
+                let line = match &denial {
+                    Denial::Constraint(label) => label.failed_check(),
+                    _ => None,
+                };
+                self.denied(
+                    line.map(|it| it as usize),
+                    printable(explain(denial, subject)),
+                )
+            }
             error => Error::proving(error),
+        }
+    }
+
+    /// With the message of the check on `line`, if it has one.
+    pub(super) fn denied(&self, line: Option<usize>, reason: String) -> Error {
+        let check = self
+            .policy
+            .as_ref()
+            .zip(line)
+            .and_then(|(it, line)| it.check_on(line));
+        let reason = match check {
+            Some(check) if check.is_rewrite => return Error::Rewritten(self.name()),
+            Some(Check {
+                message: Some(message),
+                ..
+            }) => format!("{message} ({reason})"),
+            _ => reason,
+        };
+        Error::Denied {
+            policy: self.name(),
+            reason,
         }
     }
 }

@@ -118,8 +118,11 @@ impl Proxy {
     }
 
     async fn answer(self: Arc<Self>, request: Request) -> Response {
+        let server = request.server.to_string();
         let outcome = self.ask(request).await;
-        self.shared.monitor.count_request(outcome.as_ref().err());
+        self.shared
+            .monitor
+            .count_request(outcome.as_ref().err().map(|it| (it, server)));
         outcome.unwrap_or_else(Response::from)
     }
 

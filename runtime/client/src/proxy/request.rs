@@ -1,7 +1,7 @@
 //! Turns an application's request into one to the server (RFC 9112, section 3.2).
 
 use http::{Method, StatusCode, Version};
-use zkmbc_statement::{Coverage, Feature};
+use zkmbc_statement::Coverage;
 
 use super::decode::Codings;
 use super::headers::Headers;
@@ -170,7 +170,7 @@ async fn gather(body: &mut Body, content: &mut Vec<u8>) -> Result<usize, Error> 
 /// For a request that is proved whole. The circuits would give the size of only its first record.
 fn require_room(terms: &Terms, head: &Head, body: usize) -> Result<(), Error> {
     let length = body.saturating_add(head.size());
-    for policy in terms.policies().filter(|_| !terms.streams()) {
+    for policy in terms.enforced().filter(|_| !terms.streams()) {
         let channel = policy.channel();
         let is_one_record =
             policy.plan().cut().is_none() && channel.coverage == Coverage::EveryRecord;
@@ -181,7 +181,7 @@ fn require_room(terms: &Terms, head: &Head, body: usize) -> Result<(), Error> {
         };
         if length > limit {
             return Err(Error::Denied {
-                policy: name(policy),
+                policy: policy.name(),
                 reason: format!("it has {length} bytes, and {setting} is {limit}"),
             });
         }
@@ -194,19 +194,13 @@ fn require_room(terms: &Terms, head: &Head, body: usize) -> Result<(), Error> {
 
 /// A WebSocket masks its frames, so no search would find anything in them.
 fn require_no_search(terms: &Terms) -> Result<(), Error> {
-    let searches_records =
-        |it: PolicySlot| !terms.streams() && it.plan().has(Feature::ContentRules);
-    if !terms.searches_body() && !terms.policies().any(searches_records) {
-        return Ok(());
+    match terms.enforced().find(PolicySlot::searches_body) {
+        Some(policy) => Err(Error::Denied {
+            policy: policy.name(),
+            reason: "it asks for a WebSocket, whose frames a rule on content cannot read".into(),
+        }),
+        None => Ok(()),
     }
-    Err(Error::Denied {
-        policy: Vec::from_iter(terms.policies().map(name)).join(" or "),
-        reason: "it asks for a WebSocket, whose frames a rule on content cannot read".into(),
-    })
-}
-
-fn name(policy: PolicySlot) -> String {
-    policy.bundle.manifest().name.clone()
 }
 
 /// The server, and the target as it is to get it.

@@ -24,7 +24,8 @@ enum Content {
 impl Response {
     pub fn own(status: StatusCode, text: impl ToString) -> Self {
         let (text, mut headers) = (text.to_string() + "\n", Headers::default());
-        headers.add("Content-Type", "text/plain");
+        headers.add("Content-Type", "text/plain; charset=utf-8");
+        headers.add("X-Content-Type-Options", "nosniff");
         headers.add("Content-Length", text.len().to_string());
         Self {
             status,
@@ -65,7 +66,7 @@ impl From<Error> for Response {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::Request(_) => StatusCode::BAD_REQUEST,
-            Error::Denied { .. } => StatusCode::FORBIDDEN,
+            Error::Denied { .. } | Error::Rewritten(_) => StatusCode::FORBIDDEN,
             Error::BodyTooLong(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Error::Busy | Error::PoliciesChanged => StatusCode::SERVICE_UNAVAILABLE,
             Error::Timeout(_) => StatusCode::GATEWAY_TIMEOUT,

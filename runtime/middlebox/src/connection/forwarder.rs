@@ -223,6 +223,10 @@ impl<'a> Forwarder<'a> {
             self.tracker
                 .refuse_server(Refusal::new(Reason::Closing, text));
         }
+        self.inbound.subject.learn_from(&self.tracker);
+        while let Some(finding) = self.tracker.next_finding() {
+            self.inbound.report(Event::Judged(&finding));
+        }
         while let Some(action) = self.tracker.next_action() {
             if !matches!(action, Action::ToClient(_)) {
                 self.unfinished_since = None;
@@ -260,7 +264,6 @@ impl<'a> Forwarder<'a> {
     }
 
     fn note_phase(&mut self) {
-        self.inbound.subject.learn_from(&self.tracker);
         let phase = self.tracker.phase();
         if std::mem::replace(&mut self.phase, phase) != phase {
             match phase {

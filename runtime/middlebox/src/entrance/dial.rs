@@ -55,7 +55,9 @@ pub(super) async fn open(
                     "{address} is the middlebox itself"
                 )));
             }
-            let mut tracker = Tracker::new(&shared.rules, address)?;
+            let mut tracker =
+                Tracker::for_client(&shared.rules, address, inbound.subject.client.ip())?;
+            // Associations are shared out by network, as all limits are.
             tracker.set_client(inbound.client().into());
             let cause = match timeout(time_limit, connect(address, config.next_hop)).await {
                 Ok(Ok(server)) => return Ok(Tunnel { server, tracker }),

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::future::ready;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{CONTENT_TYPE, HOST, HeaderValue};
+use hyper::http::uri::Authority;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
@@ -27,6 +29,19 @@ const MAX_CONNECTIONS: usize = 64;
 /// For a request and its answer.
 const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// No script runs, nothing is fetched or stored, and no other site may embed the page.
+const BROWSER_HEADERS: [(&str, &str); 6] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    ),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "no-referrer"),
+    ("cache-control", "no-store"),
+];
+
 type Page = Response<Full<Bytes>>;
 
 /// Answers `GET /status` with the JSON object that `status` gives, for `zkmbc status`.
@@ -35,11 +50,32 @@ pub async fn serve_status(
     listener: TcpListener,
     status: impl Fn() -> Value + Send + Sync + 'static,
 ) {
-    serve(listener, move |path| status_page(path, &status)).await;
+    serve(listener, move |request, _| {
+        status_page(request.uri().path(), &status)
+    })
+    .await;
+}
+
+/// Like [`serve_status`], and answers `GET /` from this device alone with the HTML that `html` gives.
+pub async fn serve_status_and_page(
+    listener: TcpListener,
+    status: impl Fn() -> Value + Send + Sync + 'static,
+    html: impl Fn() -> String + Send + Sync + 'static,
+) {
+    let page = move |request: &Request<Incoming>, peer: IpAddr| match request.uri().path() {
+        "/" if peer.to_canonical().is_loopback() => browser_page(request, &html),
+        "/" => plain(
+            StatusCode::FORBIDDEN,
+            "this page is only for the device itself, at a loopback address",
+        ),
+        path => status_page(path, &status),
+    };
+    serve(listener, page).await;
 }
 
 pub(crate) async fn serve_middlebox(listener: TcpListener, shared: Arc<Shared>) {
-    let page = move |path: &str| match path {
+    let page = move |request: &Request<Incoming>, _| match request.uri().path() {
+        "/" => browser_page(request, || super::page::page(&shared, problem(&shared))),
         "/metrics" => match prometheus::page(&shared) {
             Ok(text) => response(StatusCode::OK, prometheus::CONTENT_TYPE, text),
             Err(_) => plain(
@@ -47,30 +83,36 @@ pub(crate) async fn serve_middlebox(listener: TcpListener, shared: Arc<Shared>) 
                 "cannot write the metrics",
             ),
         },
-        _ => status_page(path, || status(&shared)),
+        path => status_page(path, || status(&shared)),
     };
     serve(listener, page).await;
 }
 
-async fn serve(listener: TcpListener, page: impl Fn(&str) -> Page + Send + Sync + 'static) {
+async fn serve(
+    listener: TcpListener,
+    page: impl Fn(&Request<Incoming>, IpAddr) -> Page + Send + Sync + 'static,
+) {
     let (page, mut open) = (Arc::new(page), VecDeque::<AbortHandle>::new());
     loop {
-        let ((stream, _), page) = (http::accept(&listener).await, page.clone());
+        let ((stream, peer), page) = (http::accept(&listener).await, page.clone());
         open.retain(|it| !it.is_finished());
         if open.len() >= MAX_CONNECTIONS {
             open.pop_front().inspect(AbortHandle::abort);
         }
-        open.push_back(tokio::spawn(async move { answer(stream, &*page).await }).abort_handle());
+        open.push_back(
+            tokio::spawn(async move { answer(stream, |it| page(it, peer.ip())).await })
+                .abort_handle(),
+        );
         // A request that has come is answered before later connections can push it out.
         tokio::task::yield_now().await;
     }
 }
 
 /// One request a connection, so that no scraper keeps a slot.
-async fn answer(mut stream: TcpStream, page: impl Fn(&str) -> Page) {
+async fn answer(mut stream: TcpStream, page: impl Fn(&Request<Incoming>) -> Page) {
     let service = service_fn(|request: Request<Incoming>| {
         ready(Ok::<_, Infallible>(match *request.method() {
-            Method::GET => page(request.uri().path()),
+            Method::GET => page(&request),
             _ => plain(StatusCode::BAD_REQUEST, "only GET is served"),
         }))
     });
@@ -98,6 +140,27 @@ fn plain(status: StatusCode, line: &str) -> Page {
     response(status, "text/plain", format!("{line}\n"))
 }
 
+/// A site that points its own name at this address would share the page's origin. It cannot change Host.
+fn browser_page(request: &Request<Incoming>, html: impl Fn() -> String) -> Page {
+    let authority =
+        (request.headers().get(HOST)).and_then(|it| Authority::try_from(it.as_bytes()).ok());
+    let is_fixed = |host: &str| {
+        host.eq_ignore_ascii_case("localhost")
+            || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+    };
+    if !authority.is_some_and(|it| is_fixed(it.host())) {
+        return plain(
+            StatusCode::MISDIRECTED_REQUEST,
+            "ask for this page by its address, or as localhost",
+        );
+    }
+    let mut page = response(StatusCode::OK, "text/html; charset=utf-8", html());
+    for (name, value) in BROWSER_HEADERS {
+        (page.headers_mut()).insert(name, HeaderValue::from_static(value));
+    }
+    page
+}
+
 fn status_page(path: &str, status: impl Fn() -> Value) -> Page {
     match path {
         "/status" => response(
@@ -116,15 +179,19 @@ fn status_page(path: &str, status: impl Fn() -> Value) -> Page {
     }
 }
 
-fn status(shared: &Shared) -> Value {
+fn problem(shared: &Shared) -> Option<&'static str> {
     let is_full = shared.admission.connections() >= shared.connection_limit() as usize;
-    let problem = match shared.lifecycle() {
+    match shared.lifecycle() {
         Lifecycle::Serving if shared.ledger.refuses_everyone() => Some("the store is down"),
         Lifecycle::Serving if shared.verifiers.are_stuck() => Some("no proof gets verified"),
         Lifecycle::Serving if is_full => Some("no room for connections"),
         Lifecycle::Serving => None,
         Lifecycle::Draining | Lifecycle::Stopping => Some("stopping"),
-    };
+    }
+}
+
+fn status(shared: &Shared) -> Value {
+    let problem = problem(shared);
     let (offers, catalogue) = (shared.rules.offers(Instant::now()), shared.catalogue());
     let policies = catalogue.entries.iter().map(|entry| {
         let manifest = entry.verifier.manifest();
@@ -135,6 +202,7 @@ fn status(shared: &Shared) -> Value {
             "name": manifest.name,
             "backend": manifest.backend,
             "scope": manifest.scope.to_string(),
+            "mode": if manifest.channel.is_trial { "monitor" } else { "enforce" },
             "policy_digest": manifest.policy_digest().to_string(),
             "signer": entry.verifier.signer(),
             "list_version": manifest.list_version,

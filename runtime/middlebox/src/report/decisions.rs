@@ -1,5 +1,6 @@
 //! The decision log: one JSON object a line, written by a thread of its own.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::net::SocketAddr;
@@ -8,9 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
 
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use tokio::sync::oneshot;
-use zkmbc_wire::{Refusal, Tracker};
+use zkmbc_wire::{Finding, Refusal, Tracker, Verdict};
 
 use super::Metrics;
 use crate::{Decisions, Error, Log};
@@ -20,6 +22,8 @@ const FORMAT_VERSION: u32 = 1;
 const MAX_WAITING: usize = 8192;
 /// Higher, so that a flood cannot crowd out the record of an audit.
 const MAX_WAITING_FOR_AUDITS: usize = 2 * MAX_WAITING;
+/// Likewise, so that lines which cost a client no proof cannot crowd out a revealed value.
+const MAX_WAITING_FOR_VALUES: usize = MAX_WAITING + MAX_WAITING / 2;
 
 /// The connection that a line is about.
 #[derive(Serialize)]
@@ -66,6 +70,8 @@ pub enum Event<'a> {
         policy: &'a str,
         role: &'static str,
     },
+    #[serde(serialize_with = "judged")]
+    Judged(&'a Finding),
     Closed {
         records: u64,
         seconds: f64,
@@ -90,13 +96,30 @@ fn text<S: Serializer>(refusal: &Refusal, to: S) -> Result<S::Ok, S::Error> {
     to.collect_str(refusal)
 }
 
+fn judged<S: Serializer>(finding: &Finding, to: S) -> Result<S::Ok, S::Error> {
+    let mut fields = to.serialize_map(None)?;
+    fields.serialize_entry("policy", &finding.policy)?;
+    fields.serialize_entry("verdict", finding.verdict.name())?;
+    if !finding.revealed.is_empty() {
+        fields.serialize_entry(
+            "revealed",
+            &BTreeMap::from_iter(finding.revealed.iter().cloned()),
+        )?;
+    }
+    fields.end()
+}
+
 impl Event<'_> {
     pub(super) fn level(&self) -> Decisions {
         match self {
             Self::Refused { .. } | Self::Unproved { .. } | Self::Banned { .. } => {
                 Decisions::Refusals
             }
-            Self::Proved { .. } => Decisions::Proofs,
+            Self::Judged(it) if it.verdict == Verdict::Denied || !it.revealed.is_empty() => {
+                Decisions::Refusals
+            }
+            Self::Judged(it) if it.verdict == Verdict::NoClient => Decisions::Connections,
+            Self::Proved { .. } | Self::Judged(_) => Decisions::Proofs,
             Self::Opened
             | Self::Relayed
             | Self::Fetching
@@ -207,6 +230,7 @@ impl DecisionLog {
     pub(super) fn write(&self, subject: &Subject, event: &Event) {
         let room = match event {
             Event::Banned { .. } | Event::Unproved { .. } => MAX_WAITING_FOR_AUDITS,
+            Event::Judged(it) if !it.revealed.is_empty() => MAX_WAITING_FOR_VALUES,
             _ => MAX_WAITING,
         };
         if self.waiting.load(Ordering::Relaxed) >= room {

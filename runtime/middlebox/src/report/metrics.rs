@@ -29,6 +29,8 @@ pub(super) struct Counts {
     pub lost_log_lines: u64,
     pub reloads: u64,
     failed_reloads: u64,
+    /// By policy and verdict.
+    pub trials: BTreeMap<String, BTreeMap<&'static str, u64>>,
     #[serde(skip)]
     pub reload_error: Option<String>,
     /// By policy, role and validity.
@@ -82,7 +84,15 @@ impl Metrics {
                 counts.unproved_records += *records as u64;
                 counts.bans += 1;
             }
-            Event::Fetching | Event::Attested | Event::Proved { .. } | Event::Closed { .. } => {}
+            Event::Judged(it) if it.is_trial => {
+                let verdicts = counts.trials.entry(it.policy.clone()).or_default();
+                *verdicts.entry(it.verdict.name()).or_default() += 1;
+            }
+            Event::Judged(_)
+            | Event::Fetching
+            | Event::Attested
+            | Event::Proved { .. }
+            | Event::Closed { .. } => {}
         }
     }
 

@@ -114,6 +114,15 @@ impl Collector for Snapshot {
             series.encode_family(&labels)?.encode_gauge(count)?;
         }
 
+        let help = "What policies in `mode monitor` would have done.";
+        let mut series = page.encode_descriptor("trial_verdicts_total", help, None, Counter)?;
+        for (policy, verdicts) in &counts.trials {
+            for (verdict, count) in verdicts {
+                (series.encode_family(&[("policy", &**policy), ("verdict", verdict)])?)
+                    .encode_gauge(count)?;
+            }
+        }
+
         let (delays, help) = (&counts.delays.0, "From a proof's arrival to its verdict.");
         let kind = delays.metric_type();
         delays.encode(page.encode_descriptor("proof_delay_seconds", help, None, kind)?)
@@ -136,6 +145,7 @@ mod tests {
         metrics.count_batch(Duration::from_millis(500));
         let mut counts = metrics.counts();
         counts.refused.insert("timeout", 3);
+        counts.trials.insert("staff".into(), [("denied", 2)].into());
         let snapshot = Snapshot {
             counts,
             relayed_bytes: 4,

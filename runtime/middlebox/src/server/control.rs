@@ -17,6 +17,13 @@ use crate::{Config, Error, Uncovered, seconds};
 pub struct Control(pub(super) Arc<Shared>);
 
 impl Control {
+    /// For tests: replaces the clock that scopes go by.
+    #[doc(hidden)]
+    pub fn set_clock(&self, clock: impl Fn() -> std::time::SystemTime + Send + Sync + 'static) {
+        self.0.rules.set_clock(clock);
+        self.0.in_force.send_modify(|_| ());
+    }
+
     /// Puts the configuration that `read` gives in force, with its bundles, and logs the outcome.
     /// After an error nothing has changed, except that the decision log is opened anew.
     ///

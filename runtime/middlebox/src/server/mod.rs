@@ -91,6 +91,7 @@ impl Middlebox {
             lookups: Arc::new(Semaphore::new(MAX_LOOKUPS)),
             log: DecisionLog::start(DecisionLog::open(&config.log)?, &metrics)?,
             metrics,
+            activity: Default::default(),
             own_sockets: listeners.map(|it| it.address).collect(),
             possible_connections: possible_connections(&config),
             started: Instant::now(),

@@ -1,6 +1,9 @@
 //! Frames as bytes.
 
+use std::time::Duration;
+
 use zkmbc_statement::private::Evaluation;
+use zkmbc_statement::{LoggedValue, Report};
 
 use super::{
     Announcement, Binding, Chunk, Fetch, Frame, ListName, Proof, VERSION, piece, write_optional,
@@ -32,9 +35,12 @@ const ASSOCIATED: u8 = 21;
 const CORRELATION: u8 = 22;
 const BITS_OPENING: u8 = 23;
 const PIECE: u8 = 24;
+const REPORT: u8 = 25;
+const CONCEDE: u8 = 26;
 /// Optional, so that a client of an earlier release comes as far as to learn that it needs a newer one.
 const INSTANCE: u8 = 160;
 const LISTS: u8 = 161;
+const PERIOD: u8 = 162;
 
 impl Frame {
     /// The frame as one or more records. `hop` counts the middleboxes between its two ends.
@@ -109,6 +115,24 @@ impl Frame {
                 write_optional(&mut body, *memory);
                 write_optional(&mut body, evaluation.as_ref().map(Evaluation::as_bytes));
                 (SHOWN, body)
+            }
+            Self::Report { slot, report } => {
+                let head = [*slot, report.is_denied.into(), report.values.len() as u8];
+                (
+                    REPORT,
+                    head.into_iter()
+                        .chain(report.values.iter().flat_map(|it| it.0))
+                        .collect(),
+                )
+            }
+            Self::Concede(slot) => (CONCEDE, vec![*slot]),
+            Self::Period(left) => {
+                let milliseconds = left
+                    .as_nanos()
+                    .div_ceil(1_000_000)
+                    .try_into()
+                    .unwrap_or(u32::MAX);
+                (PERIOD, milliseconds.to_be_bytes().into())
             }
             Self::Evaluate { slot, points } => (EVALUATE, [&[*slot], &points[..]].concat()),
             Self::Evaluated(evaluation) => (EVALUATED, evaluation.as_bytes().to_vec()),
@@ -208,6 +232,15 @@ impl Frame {
                 evaluation: body
                     .optional(|it| Evaluation::from_bytes(it.take(Evaluation::LEN)?))?,
             },
+            REPORT => Self::Report {
+                slot: body.u8()?,
+                report: Report {
+                    is_denied: body.flag()?,
+                    values: body.list(|it| it.array().map(LoggedValue))?,
+                },
+            },
+            CONCEDE => Self::Concede(body.u8()?),
+            PERIOD => Self::Period(Duration::from_millis(body.u32()?.into())),
             EVALUATE => Self::Evaluate {
                 slot: body.u8()?,
                 points: body.take(Evaluation::QUESTION_LEN)?.to_vec(),

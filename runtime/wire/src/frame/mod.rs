@@ -7,11 +7,13 @@ mod opening;
 mod piece;
 mod reader;
 
+use std::time::Duration;
+
 use zkmbc_bundle::Manifest;
 use zkmbc_r1cs::scalar;
 use zkmbc_statement::private::Evaluation;
 use zkmbc_statement::stream::Piece;
-use zkmbc_statement::{PadPublic, ResponsePublic, SideInputs, Statement, Step};
+use zkmbc_statement::{PadPublic, Report, ResponsePublic, SideInputs, Statement, Step};
 
 pub use self::announcement::{Announcement, Audit, ListName, Offer, OlderList};
 pub use self::fetch::{Chunk, Fetch, MAX_CHUNK};
@@ -143,6 +145,18 @@ pub enum Frame {
         /// From a [`Frame::Evaluated`].
         evaluation: Option<Evaluation>,
     },
+    /// From the client: what its next proof of a policy's checks tells the middlebox.
+    Report {
+        /// The policy's place in the [`Announcement`].
+        slot: u8,
+        /// A trial's verdict, and the values for the log.
+        report: Report,
+    },
+    /// From the client: admits that the trial in this slot denies the next record, of which nothing
+    /// can be proved. The connection owes that policy no more proofs.
+    Concede(u8),
+    /// From the middlebox: other policies may apply after this time.
+    Period(Duration),
     /// From the client: asks for a private list's key to be applied to blinded points.
     Evaluate {
         /// The policy's place in the [`Announcement`].
@@ -224,11 +238,18 @@ impl Frame {
             Statement::Request(it) => (side(&it.side), Self::request(&it.backlog, proof)),
             Statement::Response(public) => (None, Self::response(public, proof)),
         };
-        before.into_iter().chain([frame]).collect()
+        let report = Self::report(slot, statement);
+        before.into_iter().chain(report).chain([frame]).collect()
     }
 
-    /// The one frame for a statement on bits, which shows no commitment. `None` for a statement
-    /// that has no such form.
+    /// The frame that goes before a proof which tells more than "allowed".
+    pub fn report(slot: u8, statement: &Statement) -> Option<Self> {
+        let report = statement.side_inputs()?.report.clone();
+        (report != Report::default()).then_some(Self::Report { slot, report })
+    }
+
+    /// The frame for a statement on bits, which shows no commitment. It follows any [`Self::report`].
+    /// `None` for a statement that has no such form.
     pub fn carrying_on_bits(statement: &Statement, proof: Proof) -> Option<Self> {
         match statement {
             Statement::Opening(public) => Self::bits_opening(public, proof),
@@ -273,7 +294,7 @@ impl Frame {
 
     /// The frame that goes before a record's proof, if anything is to be shown.
     pub fn shown(slot: u8, shown: SideInputs) -> Option<Self> {
-        (shown != SideInputs::default()).then(|| Self::Shown {
+        (shown.memory.is_some() || shown.evaluation.is_some()).then(|| Self::Shown {
             slot,
             memory: shown.memory.map(|it| scalar::to_bytes(&it.after)),
             evaluation: shown.evaluation,

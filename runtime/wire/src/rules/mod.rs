@@ -4,11 +4,12 @@ mod associations;
 mod policy;
 mod settings;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use zkmbc_bundle::VerifierBundle;
+use zkmbc_statement::Occasion;
 
 pub(crate) use self::associations::{Associations, Name, Owner, Share};
 #[cfg(test)]
@@ -51,11 +52,21 @@ pub enum RulesError {
     Setting(&'static str),
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Endpoints {
+    pub server: SocketAddr,
+    pub client: Option<IpAddr>,
+}
+
+type Clock = Box<dyn Fn() -> SystemTime + Send + Sync>;
+
 /// The rules between two reloads.
 pub(crate) struct Generation {
     /// In order of name, so that slots do not depend on the order of a configuration.
     pub policies: Vec<Arc<Policy>>,
     pub settings: Settings,
+    /// Those whose scope has a `time`.
+    timed: Vec<Arc<Policy>>,
     /// Set by the next reload: when the connections that cannot follow it must end.
     pub ends: OnceLock<Instant>,
 }
@@ -65,6 +76,7 @@ pub(crate) struct Generation {
 pub struct Rules {
     current: Arc<RwLock<Arc<Generation>>>,
     pub(crate) associations: Arc<Associations>,
+    clock: Arc<RwLock<Clock>>,
 }
 
 impl Rules {
@@ -114,11 +126,22 @@ impl Rules {
         self.associations.memory()
     }
 
+    /// Replaces the system's clock, which is read only for a scope that has a `time`.
+    pub fn set_clock(&self, clock: impl Fn() -> SystemTime + Send + Sync + 'static) {
+        *self.clock.write().unwrap_or_else(PoisonError::into_inner) = Box::new(clock);
+    }
+
+    /// What that clock says.
+    pub fn time(&self) -> SystemTime {
+        self.clock.read().unwrap_or_else(PoisonError::into_inner)()
+    }
+
     pub(crate) fn of(policies: Vec<Policy>, settings: Settings) -> Result<Self, RulesError> {
         settings.check()?;
         Ok(Self {
             current: Arc::new(RwLock::new(Generation::new(policies, settings)?)),
             associations: Associations::new(associations::DEFAULT_MEMORY),
+            clock: Arc::new(RwLock::new(Box::new(SystemTime::now))),
         })
     }
 
@@ -158,26 +181,65 @@ impl Generation {
         {
             return Err(RulesError::SameName(pair[0].name.clone()));
         }
+        let policies = Vec::from_iter(policies.into_iter().map(Arc::new));
+        let is_timed = |it: &&Arc<Policy>| it.scope.hours().next().is_some();
         Ok(Arc::new(Self {
-            policies: policies.into_iter().map(Arc::new).collect(),
+            timed: policies.iter().filter(is_timed).cloned().collect(),
+            policies,
             settings,
             ends: OnceLock::new(),
         }))
     }
 
-    /// Whether some server name would bring this server into a scope.
-    pub fn may_cover(&self, server: SocketAddr) -> bool {
-        self.policies.iter().any(|policy| policy.may_cover(server))
+    /// Whether some server name, at some time, would bring the connection into a scope.
+    pub fn may_cover(&self, ends: Endpoints) -> bool {
+        self.policies.iter().any(|policy| policy.may_cover(ends))
+    }
+
+    /// Whether the time may decide which policies cover it.
+    pub fn is_timed(&self, ends: Endpoints) -> bool {
+        self.timed.iter().any(|it| it.may_cover(ends))
+    }
+
+    /// For how long the time surely changes nothing for it, if that ever can.
+    pub fn steady_for(&self, ends: Endpoints, time: SystemTime) -> Option<Duration> {
+        let policies = self.timed.iter().filter(|it| it.may_cover(ends));
+        (policies.flat_map(|it| it.scope.hours()))
+            .map(|it| it.steady_for(time))
+            .min()
+    }
+
+    pub fn covering(
+        &self,
+        Endpoints { server, client }: Endpoints,
+        name: Option<&str>,
+        time: Option<SystemTime>,
+    ) -> Vec<Arc<Policy>> {
+        let occasion = Occasion { client, time };
+        let covers = |it: &&Arc<Policy>| {
+            it.scope
+                .covers_on(occasion, server.ip(), server.port(), name)
+        };
+        self.policies.iter().filter(covers).cloned().collect()
     }
 
     /// The policies to enforce. With none, the connection is relayed.
     pub fn select(
         &self,
-        server: SocketAddr,
+        ends: Endpoints,
         name: Option<&str>,
+        time: Option<SystemTime>,
     ) -> Result<Vec<Arc<Policy>>, Refusal> {
-        let covers = |policy: &&Arc<Policy>| policy.scope.covers(server.ip(), server.port(), name);
-        let slots: Vec<_> = self.policies.iter().filter(covers).cloned().collect();
+        let (slots, server) = (self.covering(ends, name, time), ends.server);
+        if let Some(policy) = slots
+            .iter()
+            .find(|it| ends.client.is_none() && it.scope.names_clients())
+        {
+            return Err(Reason::Scope.because(format!(
+                "policy {} depends on the client's address, which the tracker was not given",
+                policy.name
+            )));
+        }
         let [on_bits, other] =
             [true, false].map(|kind| slots.iter().find(|it| it.is_on_bits == kind));
         if let (Some(on_bits), Some(other)) = (on_bits, other) {
@@ -198,10 +260,21 @@ impl Generation {
         }
         match slots.len() {
             0 if self.settings.uncovered == Uncovered::Deny => {
-                Err(Reason::Scope.because(match name {
-                    Some(name) => format!("no policy covers host {name} at {server}"),
-                    None => format!("no policy covers {server}"),
-                }))
+                let host = name.map(|it| format!("host {it} at ")).unwrap_or_default();
+                let others = self.covering(
+                    Endpoints {
+                        client: None,
+                        ..ends
+                    },
+                    name,
+                    None,
+                );
+                let why = match ends.client.filter(|_| !others.is_empty()) {
+                    _ if !self.covering(ends, name, None).is_empty() => " at this time".to_owned(),
+                    Some(client) => format!(" for client {client}"),
+                    None => String::new(),
+                };
+                Err(Reason::Scope.because(format!("no policy covers {host}{server}{why}")))
             }
             count if count > MAX_SLOTS => Err(Reason::Scope.because(format!(
                 "{count} policies cover this connection; the limit is {MAX_SLOTS}"

@@ -1,14 +1,13 @@
 //! One policy, with each of its lists that is accepted.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
 
 use zkmbc_bundle::VerifierBundle;
 use zkmbc_r1cs::Scalar;
-use zkmbc_statement::{Plan, Protocol, Scope, Violation};
+use zkmbc_statement::{Feature, Occasion, Plan, Protocol, Scope, Violation};
 
-use super::RulesError;
+use super::{Endpoints, RulesError};
 use crate::verification::Judge;
 use crate::{Offer, OlderList, Reason, Refusal};
 
@@ -167,16 +166,16 @@ impl Policy {
         reason.because(format!("under policy {}, {violation}", self.name))
     }
 
-    pub fn may_cover(&self, server: SocketAddr) -> bool {
-        may_cover(&self.scope, server)
+    pub fn is_trial(&self) -> bool {
+        self.plan.has(Feature::Trial)
     }
-}
 
-fn may_cover(scope: &Scope, server: SocketAddr) -> bool {
-    match scope {
-        Scope::Host(_) => true,
-        Scope::And(parts) => parts.iter().all(|part| may_cover(part, server)),
-        Scope::Or(parts) => parts.iter().any(|part| may_cover(part, server)),
-        _ => scope.covers(server.ip(), server.port(), None),
+    /// Whether it covers the connection under some server name, at some time.
+    pub fn may_cover(&self, Endpoints { server, client }: Endpoints) -> bool {
+        let occasion = Occasion { client, time: None };
+        self.scope.holds_if(&|term| {
+            matches!(term, Scope::Host(_))
+                || term.covers_on(occasion, server.ip(), server.port(), None)
+        })
     }
 }

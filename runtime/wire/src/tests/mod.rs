@@ -5,6 +5,7 @@ mod chains;
 mod fetching;
 mod frames;
 mod fuzz;
+mod groups;
 mod hellos;
 mod pads;
 mod peers;
@@ -12,6 +13,7 @@ mod protocols;
 mod records;
 mod reloads;
 mod scopes;
+mod trials;
 
 use std::net::SocketAddr;
 use std::sync::LazyLock;

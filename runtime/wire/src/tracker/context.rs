@@ -79,6 +79,14 @@ impl Context {
                 Frame::Lists(self.policies.list_names(now)),
             ];
             self.send_to_client(frames.map(|it| it.encode(0)).concat());
+            self.announce_period();
+        }
+    }
+
+    /// Tells the client when its cache and its own verdicts may be out of date.
+    pub fn announce_period(&mut self) {
+        if let Some(left) = self.policies.period().filter(|_| self.client_reads_frames) {
+            self.send_to_client(Frame::Period(left).encode(0));
         }
     }
 

@@ -146,6 +146,7 @@ impl Tracker {
                 | Frame::Attestation(_)
                 | Frame::Instance(_)
                 | Frame::Lists(_)
+                | Frame::Period(_)
                 | Frame::Associated { .. },
                 _,
             ) => malformed("the client sent a middlebox's frame"),

@@ -58,7 +58,7 @@ impl Hops {
                 self.count += 1;
                 true
             }
-            Frame::Refusal(_) => is_known || is_next,
+            Frame::Refusal(_) | Frame::Period(_) => is_known || is_next,
             Frame::Announcement(_)
             | Frame::Evaluated(_)
             | Frame::Attestation(_)

@@ -4,14 +4,14 @@ use std::time::Instant;
 
 use zkmbc_r1cs::Scalar;
 use zkmbc_statement::{
-    Cipher, PadPublic, RecordProof, RecordPublic, ResponsePublic, SideMessage, Statement,
+    Cipher, PadPublic, RecordProof, RecordPublic, Report, ResponsePublic, SideMessage, Statement,
     VerifyingMachine, Violation,
 };
 
 use super::context::Context;
 use super::pads::Pads;
 use super::policies::ActivePolicies;
-use super::{protocol, task};
+use super::{Finding, Verdict, protocol, task};
 use crate::{Proof, Reason, Record, Refusal};
 
 /// A record's proof, and what the client said with it.
@@ -43,8 +43,26 @@ impl Unproved {
         let machine = &mut slots[usize::from(proof.slot)].machine;
         let statement = machine.record(self.public.clone(), kind, side, &self.pads);
         let statement = statement.map_err(|it| policy.refusal(&it))?;
-        context.check(statement, proof, self.came)
+        judge(statement, proof, machine, context, self.came)
     }
+}
+
+/// Has a proof verified. If it ends a request, what it reports counts once it and all before it hold.
+fn judge(
+    statement: Statement,
+    proof: Proof,
+    machine: &VerifyingMachine,
+    context: &mut Context,
+    time: Instant,
+) -> Result<(), Refusal> {
+    let policy = context.policies.slot(proof.slot)?;
+    let side = statement
+        .side_inputs()
+        .filter(|_| policy.plan.reports() && machine.has_judged_request());
+    let finding = side.map(|it| Finding::reported(policy, &it.report));
+    context.check(statement, proof, time)?;
+    finding.into_iter().for_each(|it| context.queue.note(it));
+    Ok(())
 }
 
 /// Where one policy stands. A reload leaves a connection the same plans in the same slots.
@@ -52,6 +70,21 @@ struct Slot {
     machine: VerifyingMachine,
     /// What awaits the next proof.
     side: Option<SideMessage>,
+    report: Option<Report>,
+    /// The record from which a trial is owed no proofs. Nobody knows where a later request starts.
+    conceded: Option<u64>,
+}
+
+impl Slot {
+    fn take_side(&mut self) -> Result<SideMessage, Refusal> {
+        if self.conceded.is_some() {
+            return Err(Reason::Malformed.because("a conceded policy takes no more proofs"));
+        }
+        Ok(SideMessage {
+            report: self.report.take().unwrap_or_default(),
+            ..self.side.take().unwrap_or_default()
+        })
+    }
 }
 
 /// Exists once the opening has come. Its jobs take effect only behind the opening's.
@@ -73,6 +106,8 @@ impl Ledger {
         let slots = policies.slots().iter().map(|policy| Slot {
             machine: VerifyingMachine::new(policy.plan.clone()),
             side: None,
+            report: None,
+            conceded: None,
         });
         Self {
             cipher,
@@ -114,6 +149,31 @@ impl Ledger {
         }
     }
 
+    pub fn report(&mut self, slot: u8, report: Report, context: &Context) -> Result<(), Refusal> {
+        let policy = context.policies.slot(slot)?;
+        let earlier = self.slots[usize::from(slot)].report.replace(report);
+        match policy.plan.reports() && earlier.is_none() {
+            true => Ok(()),
+            false => Err(policy.refusal(&Violation::StraySideInputs)),
+        }
+    }
+
+    pub fn concede(&mut self, slot: u8, context: &mut Context) -> Result<(), Refusal> {
+        let policy = context.policies.slot(slot)?;
+        let earlier = self.slots[usize::from(slot)].conceded;
+        if !policy.is_trial()
+            || earlier.is_some()
+            || self.ahead.iter().any(|it| it.proof.slot == slot)
+        {
+            let name = &policy.name;
+            return Err(Reason::Unproved.because(format!("policy {name} cannot be conceded here")));
+        }
+        self.slots[usize::from(slot)].conceded = Some(self.sequence);
+        context.queue.note(Finding::bare(policy, Verdict::Denied));
+        context.queue.withhold(self.is_inside_request());
+        Ok(())
+    }
+
     pub fn proof(
         &mut self,
         proof: Proof,
@@ -122,10 +182,7 @@ impl Ledger {
     ) -> Result<(), Refusal> {
         let slot = proof.slot;
         let is_owed = context.policies.slot(slot)?.plan.needs_proof(self.sequence);
-        let side = self.slots[usize::from(slot)]
-            .side
-            .take()
-            .unwrap_or_default();
+        let side = self.slots[usize::from(slot)].take_side()?;
         let given = GivenProof { proof, kind, side };
         if let Some(index) = self.unproved.iter().position(|it| it.slots.contains(&slot)) {
             self.unproved[index].settle(given, &mut self.slots, context)?;
@@ -150,10 +207,11 @@ impl Ledger {
         now: Instant,
     ) -> Result<(), Refusal> {
         let (policy, host) = (context.policies.slot(proof.slot)?, context.policies.host()?);
-        let Slot { machine, side } = &mut self.slots[usize::from(proof.slot)];
-        let statement = machine.request(self.cipher, after, side.take().unwrap_or_default(), host);
+        let slot = &mut self.slots[usize::from(proof.slot)];
+        let side = slot.take_side()?;
+        let statement = slot.machine.request(self.cipher, after, side, host);
         let statement = statement.map_err(|it| policy.refusal(&it))?;
-        context.check(statement, proof, now)?;
+        judge(statement, proof, &slot.machine, context, now)?;
         context.queue.withhold(self.is_inside_request());
         Ok(())
     }
@@ -174,7 +232,10 @@ impl Ledger {
     }
 
     fn is_inside_request(&self) -> bool {
-        !self.slots.iter().all(|it| it.machine.is_between_requests())
+        !self
+            .slots
+            .iter()
+            .all(|it| it.conceded.is_some() || it.machine.is_between_requests())
     }
 
     /// Whether the next record must wait for verification, to keep the debt within its count.
@@ -240,7 +301,7 @@ impl Ledger {
     fn entry(
         &mut self,
         record: &Record,
-        context: &Context,
+        context: &mut Context,
         now: Instant,
     ) -> Result<Unproved, Refusal> {
         let sequence = self.sequence;
@@ -251,6 +312,12 @@ impl Ledger {
         public.server_name = context.policies.host()?;
         let (length, mut slots) = (public.ciphertext.len(), Vec::new());
         for (slot, policy) in (0..).zip(context.policies.slots()) {
+            if let Some(first) = self.slots[usize::from(slot)].conceded {
+                if sequence > first {
+                    context.queue.note(Finding::bare(policy, Verdict::Unproved));
+                }
+                continue;
+            }
             if let Some(most) = policy.plan.longest_record().filter(|&most| length > most) {
                 return Err(Reason::Malformed.because(format!(
                     "record {sequence} has {length} bytes, and the max_record of policy {} is {most}",

@@ -6,6 +6,7 @@ mod context;
 mod dispatch;
 mod early;
 mod exchange;
+mod finding;
 mod flight;
 mod handshake;
 mod hops;
@@ -24,11 +25,13 @@ pub use self::action::{Action, BundleRequest, Phase};
 pub(crate) use self::association::Keeper;
 use self::context::Context;
 use self::dispatch::Step;
+pub use self::finding::{Finding, Verdict};
 use self::handshake::Handshake;
 use self::hops::Hops;
 use self::policies::ActivePolicies;
 use self::session::Session;
 pub use self::task::{CallerTask, Correlation, Question};
+use crate::rules::Endpoints;
 use crate::{Chunk, Frame, FrameReader, Reason, RecordReader, Refusal, Rules, Verified};
 
 /// What may pile up, against [`Tracker::wants_client_bytes`], before the tracker refuses.
@@ -64,7 +67,31 @@ impl Tracker {
     ///
     /// Fails if no connection to that address could be allowed.
     pub fn new(rules: &Rules, server: SocketAddr) -> Result<Self, Refusal> {
-        let policies = ActivePolicies::new(rules, server)?;
+        Self::start(
+            rules,
+            Endpoints {
+                server,
+                client: None,
+            },
+        )
+    }
+
+    /// Like [`Tracker::new`] and [`Tracker::set_client`] together. A connection that only the
+    /// policies of other clients cover is then refused or relayed at once.
+    pub fn for_client(rules: &Rules, server: SocketAddr, client: IpAddr) -> Result<Self, Refusal> {
+        let mut tracker = Self::start(
+            rules,
+            Endpoints {
+                server,
+                client: Some(client),
+            },
+        )?;
+        tracker.set_client(client);
+        Ok(tracker)
+    }
+
+    fn start(rules: &Rules, endpoints: Endpoints) -> Result<Self, Refusal> {
+        let policies = ActivePolicies::new(rules, endpoints)?;
         Ok(Self {
             state: match policies.is_chosen() {
                 true => State::Relay,
@@ -82,9 +109,11 @@ impl Tracker {
     }
 
     /// Says who the client is, before its bytes. Associations are then shared out fairly among
-    /// clients, and each serves only the client that made it.
+    /// clients, and each serves only the client that made it. A `client` in a scope needs it, and
+    /// goes by the first address that was given.
     pub fn set_client(&mut self, client: IpAddr) {
         self.context.client = Some(client);
+        self.context.policies.learn_client(client);
     }
 
     /// Takes bytes that the client sent.
@@ -145,6 +174,12 @@ impl Tracker {
             .tasks
             .pop_front()
             .filter(|_| self.phase() != Phase::Closed)
+    }
+
+    /// The oldest finding not yet taken. Only policies with `mode monitor`, or with a `reveal` for the
+    /// log, have any. Take them before the actions. While 1,024 wait, the client is not read.
+    pub fn next_finding(&mut self) -> Option<Finding> {
+        self.context.queue.findings.pop_front()
     }
 
     /// The first release's name for [`Self::next_task`].
@@ -209,12 +244,12 @@ impl Tracker {
         }
     }
 
-    /// When [`Tracker::tick`] will close the connection, unless something comes first.
+    /// When [`Tracker::tick`] may close the connection, unless something comes first.
     pub fn deadline(&self) -> Option<Instant> {
         let ends = self
             .context
             .policies
-            .ends()
+            .deadline()
             .filter(|_| self.phase() != Phase::Closed);
         ends.into_iter().chain(self.proof_deadline()).min()
     }

@@ -1,15 +1,18 @@
-//! The policies that cover one connection, kept in step with reloads.
+//! The policies that cover one connection, kept in step with reloads and the clock.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use zkmbc_statement::{Feature, ServerName};
 
 use super::protocol;
 use crate::frame::MAX_FIELDS;
-use crate::rules::{Associations, Generation, Policy};
-use crate::{Announcement, Audit, ListName, Reason, Refusal, Rules, Settings};
+use crate::rules::{Associations, Endpoints, Generation, Policy};
+use crate::{Announcement, Audit, ListName, Reason, Refusal, Rules, Settings, Uncovered};
+
+/// The clock may be set while a connection is silent.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 /// What the policies were chosen by.
 enum Basis {
@@ -23,37 +26,72 @@ enum Basis {
 pub(super) struct ActivePolicies {
     rules: Rules,
     generation: Arc<Generation>,
-    server: SocketAddr,
+    endpoints: Endpoints,
     basis: Basis,
     slots: Vec<Arc<Policy>>,
-    /// Set once a reload has come that the connection cannot follow.
+    /// The time that was last followed, and when to look again. Only a `time` in a scope sets it.
+    time: Option<(SystemTime, Instant)>,
+    /// Whether the ClientHello was that of a program which makes no proofs.
+    lacks_client: bool,
+    /// Set once a change has come that the connection cannot follow.
     ends: Option<Instant>,
     pub closing: bool,
 }
 
 impl ActivePolicies {
-    pub fn new(rules: &Rules, server: SocketAddr) -> Result<Self, Refusal> {
+    pub fn new(rules: &Rules, endpoints: Endpoints) -> Result<Self, Refusal> {
         let generation = rules.generation();
-        let basis = match generation.may_cover(server) {
+        let basis = match generation.may_cover(endpoints) {
             true => Basis::Nothing,
-            false => generation.select(server, None).map(|_| Basis::Address)?,
+            false => generation
+                .select(endpoints, None, None)
+                .map(|_| Basis::Address)?,
         };
         Ok(Self {
             rules: rules.clone(),
             generation,
-            server,
+            endpoints,
             basis,
             slots: Vec::new(),
+            time: None,
+            lacks_client: false,
             ends: None,
             closing: false,
         })
     }
 
-    pub fn choose(&mut self, server_name: Option<String>) -> Result<(), Refusal> {
-        let slots = self.generation.select(self.server, server_name.as_deref());
-        self.basis = Basis::Name(server_name);
-        self.slots = slots?;
-        Ok(())
+    pub fn learn_client(&mut self, client: IpAddr) {
+        self.endpoints.client.get_or_insert(client);
+    }
+
+    /// Gives the trials that stand aside, since they stop nothing and can get no proofs.
+    pub fn choose(
+        &mut self,
+        server_name: Option<String>,
+        has_client: bool,
+    ) -> Result<Vec<Arc<Policy>>, Refusal> {
+        (self.basis, self.lacks_client) = (Basis::Name(server_name), !has_client);
+        let slots = self
+            .generation
+            .select(self.endpoints, self.server_name(), self.time())?;
+        if self.stand_aside(&slots) {
+            return Ok(slots);
+        }
+        self.slots = slots;
+        Ok(Vec::new())
+    }
+
+    fn stand_aside(&self, slots: &[Arc<Policy>]) -> bool {
+        self.lacks_client && slots.iter().all(|it| it.is_trial())
+    }
+
+    fn time(&self) -> Option<SystemTime> {
+        self.time.map(|it| it.0)
+    }
+
+    /// For how long the time surely leaves it the same policies, if that can change them.
+    pub fn period(&self) -> Option<Duration> {
+        self.generation.steady_for(self.endpoints, self.time()?)
     }
 
     pub fn is_chosen(&self) -> bool {
@@ -69,7 +107,7 @@ impl ActivePolicies {
 
     pub fn may_bind_name(&self) -> bool {
         let mut policies = self.generation.policies.iter();
-        !self.is_chosen() && policies.any(|it| it.binds_name && it.may_cover(self.server))
+        !self.is_chosen() && policies.any(|it| it.binds_name && it.may_cover(self.endpoints))
     }
 
     pub fn binds_name(&self) -> bool {
@@ -81,7 +119,7 @@ impl ActivePolicies {
         if !self.binds_name() && !self.slots.iter().any(|it| it.plan.streams()) {
             return Ok(None);
         }
-        let host = match (self.server_name(), self.server.ip().to_canonical()) {
+        let host = match (self.server_name(), self.server().ip().to_canonical()) {
             (Some(name), _) => ServerName::new(name.as_bytes()),
             (None, IpAddr::V4(address)) => ServerName::new(address.to_string().as_bytes()),
             (None, IpAddr::V6(_)) => None,
@@ -115,15 +153,15 @@ impl ActivePolicies {
     }
 
     pub fn server(&self) -> SocketAddr {
-        self.server
+        self.endpoints.server
     }
 
     pub fn settings(&self) -> &Settings {
         &self.generation.settings
     }
 
-    /// A plan may turn audit mode off. So does a limit that the client can run into, since that
-    /// would excuse its missing proofs.
+    /// A plan may turn audit mode off. So does a limit that the client can run into, or an hour that
+    /// ends its connection, since either would excuse its missing proofs.
     pub fn audit(&self) -> Option<Audit> {
         // No byte of a head may go before its verdict.
         let allows = |it: &Arc<Policy>| {
@@ -132,11 +170,12 @@ impl ActivePolicies {
         self.settings()
             .audit
             .filter(|_| self.slots.iter().all(allows))
-            .filter(|_| !protocol::may_be_dot(self))
+            .filter(|_| !protocol::may_be_dot(self) && !self.generation.is_timed(self.endpoints))
     }
 
-    pub fn ends(&self) -> Option<Instant> {
-        self.ends
+    /// When [`Self::refresh`] may next have something to do.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.ends.into_iter().chain(self.time.map(|it| it.1)).min()
     }
 
     /// The longest body of a frame that carries a proof.
@@ -163,8 +202,10 @@ impl ActivePolicies {
         names.collect()
     }
 
-    /// Follows any reload, and returns whether there was one.
+    /// Follows the time and any reload, and returns whether there is news for the client.
     pub fn refresh(&mut self, now: Instant) -> Result<bool, Refusal> {
+        let newest = self.rules.generation();
+        let is_period_over = self.follow_time(&newest, now)?;
         let superseded = self
             .generation
             .ends
@@ -172,33 +213,86 @@ impl ActivePolicies {
             .copied()
             .filter(|_| self.ends.is_none());
         if superseded.is_some() {
-            let generation = self.rules.generation();
-            match self.slots_in(&generation) {
-                Some(slots) => (self.generation, self.slots) = (generation, slots),
+            // A reload since `newest` was read is followed at the next call.
+            match self.slots_in(&newest) {
+                Some(slots) => (self.generation, self.slots) = (newest, slots),
                 None => (self.ends, self.closing) = (superseded, true),
             }
         }
         if self.ends.is_some_and(|ends| now >= ends) {
             return Err(Reason::Closing.because("the middlebox has new rules; connect again"));
         }
-        Ok(superseded.is_some())
+        Ok(superseded.is_some() || is_period_over)
+    }
+
+    /// A stricter period ends the connection at once. Under a laxer one it may finish its requests.
+    fn follow_time(&mut self, newest: &Generation, now: Instant) -> Result<bool, Refusal> {
+        if !newest.is_timed(self.endpoints) {
+            self.time = None;
+            return Ok(false);
+        }
+        let (earlier, time) = (self.time(), self.rules.time());
+        let steady = newest.steady_for(self.endpoints, time).unwrap_or_default();
+        self.time = Some((time, now + steady.min(LONGEST_SLEEP)));
+        if earlier.is_none() || !matches!(self.basis, Basis::Name(_)) {
+            return Ok(false);
+        }
+        let [before, after] =
+            [earlier, Some(time)].map(|it| newest.covering(self.endpoints, self.server_name(), it));
+        let is_in =
+            |all: &[Arc<Policy>], policy: &Arc<Policy>| all.iter().any(|it| it.is_same(policy));
+        if let Some(new) = after
+            .iter()
+            .find(|it| !it.is_trial() && !is_in(&before, it))
+        {
+            return Err(Reason::Closing.because(format!(
+                "the hours of policy {} have begun; connect again",
+                new.name
+            )));
+        }
+        if after.is_empty() && !before.is_empty() && newest.settings.uncovered == Uncovered::Deny {
+            return Err(Reason::Closing.because("the hours of this connection's policies are over"));
+        }
+        let is_same = after.len() == before.len() && after.iter().all(|it| is_in(&before, it));
+        let is_news = !is_same && !self.slots.is_empty() && self.ends.is_none();
+        if is_news {
+            (self.ends, self.closing) = (Some(now + self.settings().grace), true);
+        }
+        Ok(is_news)
     }
 
     /// The same policies in another generation, if it asks nothing else of this connection.
     fn slots_in(&self, generation: &Generation) -> Option<Vec<Arc<Policy>>> {
         match self.basis {
             Basis::Nothing => return Some(Vec::new()),
-            Basis::Address if generation.may_cover(self.server) => return None,
+            Basis::Address if generation.may_cover(self.endpoints) => return None,
             _ => {}
         }
-        let slots = generation.select(self.server, self.server_name()).ok()?;
-        let terms = |it: &Settings| (it.audit, it.pad_quota, it.onward_hops);
+        let mut slots = generation
+            .select(self.endpoints, self.server_name(), self.time())
+            .ok()?;
+        if self.stand_aside(&slots) {
+            slots.clear();
+        }
+        let terms = |generation: &Generation| {
+            let Settings {
+                audit,
+                pad_quota,
+                onward_hops,
+                ..
+            } = generation.settings;
+            (
+                audit.filter(|_| !generation.is_timed(self.endpoints)),
+                pad_quota,
+                onward_hops,
+            )
+        };
         let same = slots.len() == self.slots.len()
             && slots
                 .iter()
                 .zip(&self.slots)
                 .all(|(new, old)| new.is_same(old))
-            && (slots.is_empty() || terms(&generation.settings) == terms(self.settings()));
+            && (slots.is_empty() || terms(generation) == terms(&self.generation));
         same.then_some(slots)
     }
 }

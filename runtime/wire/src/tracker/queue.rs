@@ -5,13 +5,15 @@ use std::collections::VecDeque;
 use zkmbc_bundle::Cells;
 use zkmbc_statement::Role;
 
-use super::{Action, CallerTask, Keeper};
+use super::{Action, CallerTask, Finding, Keeper};
 use crate::verification::Ticket;
 use crate::{Reason, Refusal, Verification, Verified};
 
 /// At either bound the client is no longer read. One record's proofs may still come on top.
 const MAX_ENTRIES: usize = 32;
 const MAX_HELD_BYTES: usize = 512 * 1024;
+/// Likewise, of those that the caller has yet to take.
+const MAX_FINDINGS: usize = 1024;
 
 /// What may wait for the end of a request, frames for later hops included.
 const MAX_WITHHELD_BYTES: usize = 4 << 20;
@@ -31,6 +33,7 @@ enum Entry {
 
     Release(Vec<u8>),
     Repaid,
+    Finding(Finding),
     CallerTask(CallerTask),
     Refuse(Refusal),
 }
@@ -46,6 +49,8 @@ pub(super) struct Queue {
     pub debt: usize,
     /// Those that every check before them has passed.
     pub tasks: VecDeque<CallerTask>,
+    /// Likewise.
+    pub findings: VecDeque<Finding>,
     pub awaits_reply: bool,
 }
 
@@ -97,6 +102,11 @@ impl Queue {
         self.entries.push_back(Entry::CallerTask(task));
     }
 
+    /// Likewise. It comes out before any record that is released later.
+    pub fn note(&mut self, finding: Finding) {
+        self.entries.push_back(Entry::Finding(finding));
+    }
+
     /// Clears one record's debt once every check so far has passed.
     pub fn repay(&mut self) {
         self.entries.push_back(Entry::Repaid);
@@ -128,7 +138,7 @@ impl Queue {
                 // It stays in front, so nothing behind a false proof ever takes effect.
                 Entry::Refuse(refusal) => return (bytes, Some(refusal.clone())),
                 Entry::Repaid => self.debt -= 1,
-                Entry::Checked | Entry::CallerTask(_) => {}
+                Entry::Checked | Entry::CallerTask(_) | Entry::Finding(_) => {}
                 _ if is_closed => {}
                 Entry::Forward(more) => bytes.append(more),
                 Entry::Release(record) => {
@@ -136,8 +146,10 @@ impl Queue {
                     bytes.append(record);
                 }
             }
-            if let Some(Entry::CallerTask(task)) = self.entries.pop_front() {
-                self.tasks.push_back(task);
+            match self.entries.pop_front() {
+                Some(Entry::CallerTask(task)) => self.tasks.push_back(task),
+                Some(Entry::Finding(finding)) => self.findings.push_back(finding),
+                _ => {}
             }
         }
         // An idle connection holds no buffer.
@@ -177,9 +189,12 @@ impl Queue {
                 } => return true,
                 Entry::Check { proof_len, .. } => *proof_len,
                 Entry::Forward(bytes) | Entry::Release(bytes) => bytes.len(),
-                Entry::Checked | Entry::Repaid | Entry::CallerTask(_) => 0,
+                Entry::Checked | Entry::Repaid | Entry::CallerTask(_) | Entry::Finding(_) => 0,
             };
         }
-        self.awaits_reply || self.entries.len() >= MAX_ENTRIES || held >= MAX_HELD_BYTES
+        self.awaits_reply
+            || self.findings.len() >= MAX_FINDINGS
+            || self.entries.len() >= MAX_ENTRIES
+            || held >= MAX_HELD_BYTES
     }
 }

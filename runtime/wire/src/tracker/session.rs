@@ -209,8 +209,18 @@ impl Session {
                 evaluation,
             } => {
                 let memory = memory.map(canonical).transpose()?;
-                return ledger.show(slot, SideMessage { memory, evaluation }, context);
+                return ledger.show(
+                    slot,
+                    SideMessage {
+                        memory,
+                        evaluation,
+                        ..Default::default()
+                    },
+                    context,
+                );
             }
+            Frame::Report { slot, report } => return ledger.report(slot, report, context),
+            Frame::Concede(slot) => return ledger.concede(slot, context),
             Frame::Evaluate { slot, points } => return task::evaluate(slot, points, context),
             Frame::Response {
                 first,
