@@ -31,6 +31,8 @@ enum Template {
     DotBlocklist,
     /// DNS over HTTPS, with a blocklist
     DohBlocklist,
+    /// DNS over TLS, with SafeSearch on Google, Bing, DuckDuckGo and YouTube
+    SafeSearch,
     /// Oblivious DoH, to listed resolvers only
     OdohAllowlist,
     /// Only HTTP/1.1 inside TLS
@@ -65,6 +67,7 @@ impl Template {
                     true,
                 ),
             ),
+            Self::SafeSearch => (include_str!("new/safe-search.template"), None),
             Self::HttpFirewall => (include_str!("new/http-firewall.template"), None),
             Self::HttpAllowlist => (
                 include_str!("new/http-allowlist.template"),
@@ -89,7 +92,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     }
     let directory = path.parent().unwrap_or(Path::new(""));
     let (template, starter) = args.template.parts();
-    let mut text = template.replace("$NAME", &name);
+    let mut text = template
+        .replace("$NAME", &name)
+        .replace("$GOOGLE", &google_rewrites());
     let mut files = Vec::new();
     match (starter, args.list) {
         (None, None) => {}
@@ -136,6 +141,15 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         path.display()
     );
     Ok(Outcome::Success)
+}
+
+fn google_rewrites() -> String {
+    let suffixes = ["com"]
+        .into_iter()
+        .chain(include_str!("new/google-countries.txt").split_whitespace());
+    let line =
+        |suffix| format!("    rewrite \"www.google.{suffix}\" to \"forcesafesearch.google.com\"\n");
+    suffixes.map(line).collect()
 }
 
 /// Gives the file that holds the list.

@@ -6,6 +6,7 @@ fn every_template_is_clean_formatted_and_passes_its_tests() {
     for template in [
         "dot-blocklist",
         "doh-blocklist",
+        "safe-search",
         "odoh-allowlist",
         "http-firewall",
         "http-allowlist",

@@ -31,6 +31,7 @@ fn append(after: u64) -> RecordProof {
 
 fn search(after: u64) -> SideMessage {
     SideMessage {
+        report: Default::default(),
         memory: Some(after.into()),
         evaluation: None,
     }

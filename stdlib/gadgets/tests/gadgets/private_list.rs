@@ -23,6 +23,7 @@ fn lookup(list: &ListKey, name: &str) -> Inputs {
     padded.resize(ROOM, 0);
     let lookup = Some(blinded.finish(evaluation, &list.public()).unwrap());
     SideWitness {
+        report: Default::default(),
         memory: None,
         lookup,
     }

@@ -96,6 +96,7 @@ fn watching(sources: &[String]) -> (Compiled, Memory) {
 
 fn witness(memory: &mut Memory, record: &[u8]) -> Inputs {
     SideWitness {
+        report: Default::default(),
         memory: Some(memory.advance(record)),
         lookup: None,
     }
