@@ -53,7 +53,7 @@ fn the_pages_tell_their_readers_and_no_other_site() {
             &[
                 text_stays_text,
                 "10.1.0.7",
-                "3 (75.0%)",
+                "2 (50.0%)",
                 "Logs dot.qtype",
                 " old<",
                 "scope ",

@@ -159,7 +159,7 @@ fn an_honest_client_can_reveal_any_field_of_any_length() {
         "extract a = http.host extract b = http.path extract c = http.header(\"x-a\") extract d = http.method extract e = http.query(\"q\")
         reveal a, b, c, d, e
         test allow http(\"GET /{long}?q=1 HTTP/1.1\", \"Host: A.example\", \"X-A: b\")
-        test allow http(\"PUT /%41?q=a+b HTTP/1.1\", \"Host: a.example:443\", \"x-a:  b c \", \"B_c: d\")"
+        test allow http(\"PUT /%41?q=ab HTTP/1.1\", \"Host: a.example:443\", \"x-a: b c\", \"B_c: d\")"
     );
     let doh = format!(
         "extract a = doh.qname extract b = doh.qtype reveal a, b

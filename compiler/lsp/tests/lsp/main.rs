@@ -100,8 +100,8 @@ fn completion_offers_what_fits_the_place() {
         (
             "ch|",
             &[
-                "scope", "channel", "set", "extract", "check", "reveal", "test", "mode", "deny",
-                "rewrite",
+                "scope", "channel", "set", "extract", "check", "reveal", "mode", "deny", "rewrite",
+                "test",
             ][..],
         ),
         ("extract t = dot.|", &["qname", "qtype"]),

@@ -2,7 +2,7 @@
 
 use zkmbc_statement::{FieldName, LoggedValue, Report, Reveal, Spelling};
 
-use super::hellos::{client_hello, names};
+use super::peers::Peers;
 use super::*;
 
 fn policy(stand_in: StandIn, change: impl FnOnce(&mut Channel)) -> Policy {
@@ -19,6 +19,12 @@ fn trial() -> Rules {
         Settings::default(),
     )
     .unwrap()
+}
+
+fn plain_hello() -> Vec<u8> {
+    let mut peers = Peers::new();
+    peers.client.alpn_protocols.clear();
+    peers.connect().handshake.remove(0).1
 }
 
 fn denied() -> Report {
@@ -123,17 +129,12 @@ fn an_enforced_policy_takes_neither_a_denied_verdict_nor_a_concession() {
             words,
         );
     }
-    assert_refused(
-        &both,
-        &[],
-        (Side::Client, client_hello(&[(0, &names(&[HOST]))])),
-        "",
-    );
+    assert_refused(&both, &[], (Side::Client, plain_hello()), "knows nothing of proofs");
 }
 
 #[test]
 fn a_program_that_makes_no_proofs_is_relayed_under_a_trial_and_counted() {
-    let hello = client_hello(&[(0, &names(&[HOST]))]);
+    let hello = plain_hello();
     let mut tracker = Tracker::new(&trial(), server_address()).unwrap();
     assert_eq!(send(&mut tracker, &[&hello], 0).to_server, hello);
     assert_eq!(
