@@ -25,7 +25,9 @@ fn main() -> Result<()> {
     println!("listening on {}", listener.local_addr()?);
     for client in listener.incoming() {
         let (client, server) = (client?, TcpStream::connect(address)?);
-        if let Err(reason) = enforce(Tracker::new(&rules, address)?, &client, &server) {
+        let tracker =
+            Tracker::for_client(&rules, address, client.peer_addr()?.ip()).map_err(Into::into);
+        if let Err(reason) = tracker.and_then(|it| enforce(it, &client, &server)) {
             eprintln!("closed: {reason}");
         }
         for socket in [client, server] {
@@ -51,6 +53,9 @@ fn enforce(mut tracker: Tracker, mut client: &TcpStream, mut server: &TcpStream)
                 Action::CloseServer => {}
                 Action::Close(refusal) => return Err(refusal.into()),
             }
+        }
+        while let Some(finding) = tracker.next_finding() {
+            println!("{finding:?}");
         }
     }
     Ok(())

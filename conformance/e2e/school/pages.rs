@@ -133,5 +133,9 @@ fn the_pages_tell_their_readers_and_no_other_site() {
         &get(student, "/", &format!("rebound.example:{}", student.port())),
         "421 Misdirected",
     );
+    assert_contains(
+        &get(student, "/status", "rebound.example"),
+        "421 Misdirected",
+    );
     assert_contains(&get(student, "/", "[::1]:80"), "frame-ancestors 'none'");
 }

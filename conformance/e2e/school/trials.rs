@@ -11,8 +11,8 @@ fn a_trial_stops_nothing_and_counts_each_verdict_once_its_user_accepts_that() {
     }
     let school = School::at(FIRST_LESSON);
     for (given, missing) in [
-        (&CONSENT[..0], "with --accept monitor --accept dot.qtype"),
-        (&CONSENT[..1], "with --accept dot.qtype"),
+        (&CONSENT[..0], "add --accept monitor --accept dot.qtype"),
+        (&CONSENT[..1], "add --accept dot.qtype"),
     ] {
         let refused = ask(&school.device(TEACHER, given), ALLOWED);
         assert_contains(&refused, "SERVFAIL");
@@ -98,4 +98,40 @@ fn a_trial_on_pads_counts_the_same() {
         status(&middlebox)["counters"]["trials"],
         json!({"trial": {"allowed": 1, "denied": 1}})
     );
+}
+
+#[test]
+fn one_consent_serves_one_trial() {
+    if lacks(&["kdig"]) {
+        return;
+    }
+    let (_turn, resolver) = (turn(), Mock::start(Transport::Dot));
+    let files = ["trial", "other"].map(|name| {
+        bundles::compile(
+            "trial",
+            STAND_IN,
+            &[
+                ("port 853", "any"),
+                ("policy trial", &format!("policy {name}")),
+            ],
+        )
+    });
+    let (middlebox, other) = (middlebox(&[&files[0], &files[1]], &[]), files[1].prover());
+    let upstream = format!("--upstream=tls://{HOST}");
+    for (more, words) in [("--pads=0", "add --accept monitor"), (CONSENT[0], ANSWER)] {
+        let options = [
+            other.to_str().unwrap(),
+            &upstream,
+            CONSENT[0],
+            CONSENT[1],
+            more,
+        ];
+        assert_contains(
+            &ask(
+                &client(&files[0], middlebox.address, resolver.address, &options),
+                ALLOWED,
+            ),
+            words,
+        );
+    }
 }

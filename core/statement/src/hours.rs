@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 use serde::{Deserialize, Serialize};
 
 const DAYS: [&str; 7] = [
@@ -118,7 +118,11 @@ impl FromStr for Hours {
         if start == end {
             return Err(HoursError::Empty(span.into()));
         }
-        let known = TimeZone::get(zone).ok().filter(|it| !it.is_unknown());
+        // A client reads the name too, and its system may know fewer zones.
+        let known = TimeZone::get(zone)
+            .or_else(|_| TimeZoneDatabase::bundled().get(zone))
+            .ok()
+            .filter(|it| !it.is_unknown());
         Ok(Self {
             starts: days.iter().map(|day| day * DAY + start).collect(),
             length: (end + DAY - start - 1) % DAY + 1,

@@ -69,9 +69,7 @@ pub enum Error {
     /// Only the resolver meets it, and then asks for the other name.
     #[error("policy {0} rewrites the name")]
     Rewritten(String),
-    #[error(
-        "policy {policy} would learn of each request {learns}; to let it, start the client with {flags}"
-    )]
+    #[error("policy {policy} would learn of each request {learns}; to let it, add {flags}")]
     NotAccepted {
         policy: String,
         learns: String,

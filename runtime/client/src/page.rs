@@ -42,6 +42,9 @@ pub(crate) fn page(upstreams: &[UpstreamStatus], denials: &[RecentDenial]) -> St
         (network(upstreams, &policies))
         @if !policies.is_empty() { (learnt(&policies)) }
         (recent(denials))
+        @if networks.iter().any(|it| it.is_pinned) {
+            p.warn { "This client pins policy digests, which do not cover a policy's text. The rules below may differ from those that are proved." }
+        }
         @for (policy, _) in &policies { (rules(policy)) }
     };
     document("This device and its network", html! { (summary) }, sections)
@@ -100,10 +103,11 @@ fn learnt(policies: &[(PolicySlot, bool)]) -> Markup {
                 @if any(&|it| it.plan().streams()) { li { "Of a web request: where its head ends, the length of its body, and whether it asks for a WebSocket." } }
                 @if any(&|it| it.plan().has(Feature::MaxRequest)) { li { "In which record each request ends." } }
                 @if any(&|it| it.plan().has(Feature::PrivateList)) { li { "That a name was looked up in a private list and, if no request follows, that it was probably denied. It does not learn the name." } }
+                @if any(&|it| it.is_trial()) { li.warn { "Of a request that a trial would deny: whether it was too long or ill-formed, and of a web request roughly where it was denied. If the trial's list is short, a denial shows which name was meant." } }
                 @for (policy, is_accepted) in policies {
                     @for permission in Permission::asked_by(policy.bundle.manifest()) {
                         li.warn {
-                            @if !is_accepted { "Once you accept it, under policy " } @else { "Under policy " }
+                            @if !is_accepted { "If it is used, under policy " } @else { "Under policy " }
                             strong { (policy.name()) } ", of each request: " (permission.in_words()) "."
                         }
                     }
@@ -117,7 +121,7 @@ fn learnt(policies: &[(PolicySlot, bool)]) -> Markup {
 fn recent(denials: &[RecentDenial]) -> Markup {
     let rows = denials.iter().map(|it| {
         [
-            html! { code { (it.subject) } @if it.times > 1 { span.quiet { " " (it.times) " times" } } },
+            html! { code { (it.subject) } @if it.times > 1 { br; span.quiet { (it.times) " times" } } },
             html! { (roughly(it.last.elapsed().unwrap_or_default())) " ago" },
             html! { (it.policy) },
             html! { (it.reason) },

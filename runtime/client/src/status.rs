@@ -76,6 +76,7 @@ pub(crate) struct Network {
     pub terms: Arc<Terms>,
     /// Whether the user has accepted all that its policies would learn.
     pub is_accepted: bool,
+    pub is_pinned: bool,
 }
 
 #[derive(Clone)]

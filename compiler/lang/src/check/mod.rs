@@ -262,7 +262,7 @@ impl<'a> Checker<'a> {
         let deny_with = self.deny_with(written);
         self.mode(written);
         let (reveals, logged) = self.reveals(written, channel_line);
-        let mut reads = self.demand_one_spelling(&checks, has_channel);
+        let mut reads = self.demand_one_spelling(&checks, &logged, has_channel);
         reads.host &= reverse_proxy.is_none();
         self.warn_of_unused(written.name);
         self.warn_of_opaque_bodies(&checks);

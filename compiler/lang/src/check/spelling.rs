@@ -8,8 +8,13 @@ use super::Checker;
 use crate::policy::{Check, Condition};
 
 impl Checker<'_> {
-    /// Adds the demands to the extracts.
-    pub(super) fn demand_one_spelling(&mut self, checks: &[Check], has_channel: bool) -> Reads {
+    /// Adds the demands to the extracts. A logged host must be the server's, as a compared one must.
+    pub(super) fn demand_one_spelling(
+        &mut self,
+        checks: &[Check],
+        logged: &[usize],
+        has_channel: bool,
+    ) -> Reads {
         let mut comparisons = Vec::new();
         for check in checks {
             comparisons.extend(
@@ -35,7 +40,8 @@ impl Checker<'_> {
             let demand = if field.is_target() {
                 own.filter_map(Comparison::demand_on_target).max()
             } else {
-                (field.is_host() && is_compared).then_some(Demand::Host)
+                (field.is_host() && (is_compared || logged.contains(&index)))
+                    .then_some(Demand::Host)
             };
             reads.protocol = (reads.protocol).max(Protocol::of_fields(field.protocol.name));
             reads.target |= is_compared && field.has_path();

@@ -79,3 +79,13 @@ fn a_check_reads_as_a_sentence() {
         assert_eq!(policy.in_words(&policy.checks[0].condition), words);
     }
 }
+
+#[test]
+fn a_logged_host_is_bound_to_the_server() {
+    for field in ["http.host", "http.header(\"host\")"] {
+        let (policy, _) = load(&format!(
+            "policy p {{ scope port 443 extract a = {field} reveal a }}"
+        ));
+        assert_eq!(policy.line_of_bound_host(), Some(1));
+    }
+}

@@ -41,6 +41,9 @@ const KEEP_ALIVES: u32 = 32;
 /// How long a connection beside the server's first is kept unused.
 const EXTRA_IDLE_TIME: Duration = Duration::from_secs(30);
 
+/// Timers stop while the device sleeps, and the network's hours do not.
+const CLOCK_CHECK: Duration = Duration::from_secs(5);
+
 /// A connection's place among those to its server.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -226,7 +229,7 @@ impl<P: Protocol> Connection<P> {
                 || period_left == Some(Duration::ZERO);
             let period_due = period_left
                 .filter(|_| !self.is_closing)
-                .map(|it| Instant::now() + it);
+                .map(|it| Instant::now() + it.min(CLOCK_CHECK));
             if self.is_closing && self.in_flight.is_empty() && !self.is_sending() {
                 return Ok(());
             }
@@ -478,9 +481,11 @@ impl<P: Protocol> Connection<P> {
         self.is_closing |= announced.hops.iter().any(|it| it.closing);
         if let Some(terms) = library.terms(announced)
             && terms.fingerprint() != self.terms.fingerprint()
-            && library.require_consent(&terms).is_ok()
         {
-            self.terms = terms.into();
+            match terms.has_policies_of(&self.terms) {
+                true => self.terms = terms.into(),
+                false => self.is_closing = true,
+            }
         }
         if !self.is_closing {
             (self.server).publish(self.terms.clone(), self.is_http2, announced.period_end);

@@ -62,15 +62,16 @@ impl Server {
         }
     }
 
-    /// Those of the latest connection. If there has been none, it has one made.
+    /// Those of the latest connection. If there has been none, or they are outdated, it has one made.
     pub(super) async fn terms(&self) -> Result<Arc<Terms>, Error> {
-        let mut failure = self.failure.subscribe();
-        if self.negotiated().is_none() {
-            self.inquiry.notify_one();
+        let (mut failure, mut changes) = (self.failure.subscribe(), self.negotiated.subscribe());
+        if let Some(negotiated) = self.negotiated().filter(|it| !it.is_outdated()) {
+            return Ok(negotiated.terms);
         }
+        self.inquiry.notify_one();
         tokio::select! {
             biased;
-            negotiated = self.first_negotiated() => Ok(negotiated.terms),
+            _ = changes.changed() => Ok(self.first_negotiated().await.terms),
             _ = failure.changed() => Err(failure.borrow().clone()),
         }
     }
@@ -140,6 +141,7 @@ impl Server {
             via,
             terms,
             is_accepted,
+            is_pinned: self.shared.library.has_pins(),
         });
     }
 

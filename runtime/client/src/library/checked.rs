@@ -25,12 +25,14 @@ impl CheckedBundle {
     /// own policy text compiles to.
     pub fn new(bundle: ProverBundle, pinned: &[[u8; 32]]) -> Result<Self, Error> {
         let (name, digest) = (&bundle.manifest().name, bundle.manifest().policy_digest());
-        if pinned.is_empty() {
-            let recompiled = bundle.check_once(zkmbc_driver::check_bundle);
-            recompiled.map_err(|cause| bundle_error(name, cause))?;
-        } else if !pinned.contains(&digest.0) {
+        if !pinned.is_empty() && !pinned.contains(&digest.0) {
             let cause = format!("its policy digest is {digest}, not the pinned one");
             return Err(bundle_error(name, cause));
+        }
+        // No digest covers the text, and in a trial the text chooses what the middlebox is told.
+        if pinned.is_empty() || bundle.manifest().channel.is_trial {
+            let recompiled = bundle.check_once(zkmbc_driver::check_bundle);
+            recompiled.map_err(|cause| bundle_error(name, cause))?;
         }
         Ok(Self::dangerously_unchecked(bundle))
     }

@@ -41,12 +41,25 @@ impl Permission {
     }
 }
 
-pub(super) fn require(accepted: &[Permission], manifest: &Manifest) -> Result<(), Error> {
-    let mut missing = Permission::asked_by(manifest);
-    missing.retain(|it| !accepted.contains(it));
+/// Each trial uses up one `monitor`, since the verdicts of many lists could spell a name.
+pub(super) fn require(accepted: &[Permission], manifests: &[&Manifest]) -> Result<(), Error> {
+    let (mut unused, mut missing, mut names) = (accepted.to_vec(), Vec::new(), Vec::new());
+    for manifest in manifests {
+        for asked in Permission::asked_by(manifest) {
+            match (unused.iter().position(|it| *it == asked), &asked.0) {
+                (Some(place), Kind::Verdicts) => drop(unused.remove(place)),
+                (Some(_), Kind::Field(_)) => {}
+                (None, _) => {
+                    names.push(&*manifest.name);
+                    missing.push(asked);
+                }
+            }
+        }
+    }
     if missing.is_empty() {
         return Ok(());
     }
+    names.dedup();
     // The user may paste this into a shell, and the network chose a field's argument.
     let flag = |it: &Permission| match printable(it).replace('\'', "?") {
         word if word.contains(|it: char| !it.is_ascii_alphabetic() && it != '.') => {
@@ -55,7 +68,7 @@ pub(super) fn require(accepted: &[Permission], manifest: &Manifest) -> Result<()
         word => format!("--accept {word}"),
     };
     Err(Error::NotAccepted {
-        policy: manifest.name.clone(),
+        policy: names.join(" and "),
         learns: Vec::from_iter(missing.iter().map(Permission::in_words)).join(", and "),
         flags: Vec::from_iter(missing.iter().map(flag)).join(" "),
     })

@@ -89,7 +89,7 @@ impl Library {
     /// is held instead. Blocks, so call it outside the runtime.
     pub fn add(&self, given: ProverBundle) -> Result<(), Error> {
         let (name, signer) = (given.manifest().name.clone(), given.signer());
-        consent::require(&self.accepted, given.manifest())?;
+        consent::require(&self.accepted, &[given.manifest()])?;
         self.trust.blocking_lock().adopt(&name, signer)?;
         let stored = self.open_stored(&Lineage::of(&given));
         let is_later =
@@ -134,7 +134,16 @@ impl Library {
 
     /// Fails unless the user has accepted all that these policies would learn.
     pub(crate) fn require_consent(&self, terms: &Terms) -> Result<(), Error> {
-        (terms.policies()).try_for_each(|it| consent::require(&self.accepted, it.bundle.manifest()))
+        let bundles = terms.0.iter().flat_map(|it| &it.bundles);
+        consent::require(
+            &self.accepted,
+            &Vec::from_iter(bundles.map(ProverBundle::manifest)),
+        )
+    }
+
+    /// If so, nothing has compared a bundle's text with its circuits.
+    pub(crate) fn has_pins(&self) -> bool {
+        !self.pinned.is_empty()
     }
 
     /// Whether every policy has a held bundle with its newest list.

@@ -66,6 +66,12 @@ impl Terms {
             .collect()
     }
 
+    /// Whether the two differ at most in their lists.
+    pub fn has_policies_of(&self, other: &Self) -> bool {
+        let digest = |it: PolicySlot| (it.hop, it.bundle.manifest().policy_digest());
+        self.policies().map(digest).eq(other.policies().map(digest))
+    }
+
     /// Those that every policy allows, the cheapest to prove first.
     pub fn ciphers(&self) -> Vec<Cipher> {
         let mut ciphers = Vec::from(Cipher::by_cost(self.has_bits()));
@@ -114,7 +120,12 @@ impl Terms {
         let is_http2 = self
             .plans()
             .any(|it| it.framing(offers_http2) == Framing::Http2);
-        let cuts = self.plans().filter_map(|it| it.cut()).filter(|_| !is_http2);
+        // A cut that suits a trial could make an enforced policy deny the request.
+        let has_enforced = self.enforced().next().is_some();
+        let plans = self
+            .plans()
+            .filter(|it| !(has_enforced && it.has(Feature::Trial)));
+        let cuts = plans.filter_map(|it| it.cut()).filter(|_| !is_http2);
         request.chunks(cuts.min().unwrap_or(MAX_CONTENT)).collect()
     }
 

@@ -224,9 +224,7 @@ impl<'a> Forwarder<'a> {
                 .refuse_server(Refusal::new(Reason::Closing, text));
         }
         self.inbound.subject.learn_from(&self.tracker);
-        while let Some(finding) = self.tracker.next_finding() {
-            self.inbound.report(Event::Judged(&finding));
-        }
+        self.report_findings();
         while let Some(action) = self.tracker.next_action() {
             if !matches!(action, Action::ToClient(_)) {
                 self.unfinished_since = None;
@@ -260,6 +258,20 @@ impl<'a> Forwarder<'a> {
         let may_attest = self.tracker.may_attest() && !self.client.has_ended;
         if self.server.has_ended && !self.server.is_hung_up && !may_attest {
             self.client.shut_if_drained();
+        }
+    }
+
+    fn report_findings(&mut self) {
+        loop {
+            let findings = std::iter::from_fn(|| self.tracker.next_finding());
+            let count = findings
+                .map(|it| self.inbound.report(Event::Judged(&it)))
+                .count();
+            if count == 0 || self.tracker.wants_client_bytes() {
+                return;
+            }
+            // They may be what it was waiting for.
+            self.tracker.tick(Instant::now());
         }
     }
 

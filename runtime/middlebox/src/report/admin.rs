@@ -68,6 +68,13 @@ pub async fn serve_status_and_page(
             StatusCode::FORBIDDEN,
             "this page is only for the device itself, at a loopback address",
         ),
+        // A proxy's status names the sites that were asked for.
+        "/status"
+            if peer.to_canonical().is_loopback()
+                && host(request).is_some_and(|it| it.host().contains('.') && !is_fixed(&it)) =>
+        {
+            misdirected()
+        }
         path => status_page(path, &status),
     };
     serve(listener, page).await;
@@ -140,19 +147,26 @@ fn plain(status: StatusCode, line: &str) -> Page {
     response(status, "text/plain", format!("{line}\n"))
 }
 
+fn host(request: &Request<Incoming>) -> Option<Authority> {
+    Authority::try_from(request.headers().get(HOST)?.as_bytes()).ok()
+}
+
 /// A site that points its own name at this address would share the page's origin. It cannot change Host.
+fn is_fixed(authority: &Authority) -> bool {
+    let host = authority.host().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost") || host.parse::<IpAddr>().is_ok()
+}
+
+fn misdirected() -> Page {
+    plain(
+        StatusCode::MISDIRECTED_REQUEST,
+        "ask for this page by its address, or as localhost",
+    )
+}
+
 fn browser_page(request: &Request<Incoming>, html: impl Fn() -> String) -> Page {
-    let authority =
-        (request.headers().get(HOST)).and_then(|it| Authority::try_from(it.as_bytes()).ok());
-    let is_fixed = |host: &str| {
-        host.eq_ignore_ascii_case("localhost")
-            || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-    };
-    if !authority.is_some_and(|it| is_fixed(it.host())) {
-        return plain(
-            StatusCode::MISDIRECTED_REQUEST,
-            "ask for this page by its address, or as localhost",
-        );
+    if !host(request).is_some_and(|it| is_fixed(&it)) {
+        return misdirected();
     }
     let mut page = response(StatusCode::OK, "text/html; charset=utf-8", html());
     for (name, value) in BROWSER_HEADERS {

@@ -118,7 +118,9 @@ impl Event<'_> {
             Self::Judged(it) if it.verdict == Verdict::Denied || !it.revealed.is_empty() => {
                 Decisions::Refusals
             }
-            Self::Judged(it) if it.verdict == Verdict::NoClient => Decisions::Connections,
+            Self::Judged(it) if matches!(it.verdict, Verdict::NoClient | Verdict::LeftOut) => {
+                Decisions::Connections
+            }
             Self::Proved { .. } | Self::Judged(_) => Decisions::Proofs,
             Self::Opened
             | Self::Relayed

@@ -96,6 +96,7 @@ fn trials(catalogue: &Catalogue, counts: &Counts) -> Markup {
             html! { (allowed) },
             html! { (count(Verdict::Unproved)) },
             html! { (count(Verdict::NoClient)) },
+            html! { (count(Verdict::LeftOut)) },
         ]
     };
     let rows = manifests
@@ -108,6 +109,7 @@ fn trials(catalogue: &Catalogue, counts: &Counts) -> Markup {
         "Would allow",
         "Unproved records",
         "Connections with no client",
+        "Connections left out",
     ];
     html! { section { h2 { "Trials" } (table(headings, rows, "No policy has mode monitor.")) } }
 }

@@ -105,7 +105,12 @@ pub(super) fn describe(config: &Config, catalogue: &Catalogue) {
     for entry in &catalogue.entries {
         let manifest = entry.verifier.manifest();
         let (name, version, scope) = (&manifest.name, manifest.list_version, &manifest.scope);
-        info!("enforcing {name}, list version {version}, in scope {scope}");
+        match manifest.channel.is_trial {
+            true => warn!(
+                "trying out {name}, list version {version}: all in scope {scope} passes, unless another policy covers it"
+            ),
+            false => info!("enforcing {name}, list version {version}, in scope {scope}"),
+        }
         for weakness in manifest.weaknesses() {
             warn!("{name}: {weakness}");
         }

@@ -230,7 +230,7 @@ impl Generation {
         name: Option<&str>,
         time: Option<SystemTime>,
     ) -> Result<Vec<Arc<Policy>>, Refusal> {
-        let (slots, server) = (self.covering(ends, name, time), ends.server);
+        let (mut slots, server) = (self.covering(ends, name, time), ends.server);
         if let Some(policy) = slots
             .iter()
             .find(|it| ends.client.is_none() && it.scope.names_clients())
@@ -240,6 +240,7 @@ impl Generation {
                 policy.name
             )));
         }
+        leave_out_unfit_trials(&mut slots);
         let [on_bits, other] =
             [true, false].map(|kind| slots.iter().find(|it| it.is_on_bits == kind));
         if let (Some(on_bits), Some(other)) = (on_bits, other) {
@@ -282,4 +283,16 @@ impl Generation {
             _ => Ok(slots),
         }
     }
+}
+
+/// A trial stops nothing, so it gives way to a policy with which it cannot share a connection.
+fn leave_out_unfit_trials(slots: &mut Vec<Arc<Policy>>) {
+    let mut kept = Vec::from_iter(slots.iter().filter(|it| !it.is_trial()).cloned());
+    slots.retain(|policy| {
+        let is_fit_trial = policy.is_trial()
+            && kept.len() < MAX_SLOTS
+            && kept.iter().all(|it| it.goes_with(policy));
+        kept.extend(is_fit_trial.then(|| policy.clone()));
+        is_fit_trial || !policy.is_trial()
+    });
 }

@@ -170,6 +170,17 @@ impl Policy {
         self.plan.has(Feature::Trial)
     }
 
+    /// Whether one connection can be proved for both.
+    pub fn goes_with(&self, other: &Self) -> bool {
+        let ciphers = [self, other].map(|it| &it.plan.channel().ciphers);
+        (self.is_on_bits, self.plan.streams()) == (other.is_on_bits, other.plan.streams())
+            && self
+                .protocol
+                .zip(other.protocol)
+                .is_none_or(|(a, b)| a.is_http() == b.is_http())
+            && ciphers[0].iter().any(|it| ciphers[1].contains(it))
+    }
+
     /// Whether it covers the connection under some server name, at some time.
     pub fn may_cover(&self, Endpoints { server, client }: Endpoints) -> bool {
         let occasion = Occasion { client, time: None };

@@ -178,3 +178,15 @@ fn a_logged_value_is_the_proved_one_and_stays_text() {
     );
     assert_eq!((output.to_server, tracker.next_finding()), (vec![], None));
 }
+
+#[test]
+fn a_trial_that_cannot_share_a_connection_is_left_out_and_stops_nothing() {
+    let mut unfit = policy(StandIn { policy: "a", ..P }, |it| it.is_trial = true);
+    unfit.is_on_bits = true;
+    let rules = Rules::of(vec![unfit, P.everywhere().remove(0)], Settings::default()).unwrap();
+    let mut tracker = after(&rules, &Transcript::new().honest());
+    assert_eq!(
+        (tracker.records(), verdicts(&mut tracker)),
+        (3, vec![Verdict::LeftOut])
+    );
+}

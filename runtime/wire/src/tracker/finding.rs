@@ -30,6 +30,8 @@ pub enum Verdict {
     Unproved,
     /// A whole connection, of a program that makes no proofs.
     NoClient,
+    /// A whole connection, which the trial cannot share with its other policies.
+    LeftOut,
 }
 
 impl Verdict {
@@ -40,6 +42,7 @@ impl Verdict {
             Self::Denied => "denied",
             Self::Unproved => "unproved",
             Self::NoClient => "no_client",
+            Self::LeftOut => "left_out",
         }
     }
 }

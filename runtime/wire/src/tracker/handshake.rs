@@ -7,8 +7,8 @@ use zkmbc_statement::{Cipher, Feature};
 use super::context::{Context, out_of_place};
 use super::early::Early;
 use super::policies::ActivePolicies;
+use super::protocol;
 use super::session::Session;
-use super::{Finding, Verdict, protocol};
 use crate::hello::{ClientHello, HelloReader, ServerHello};
 use crate::{ContentType, HelloTranscript, Reason, Record, Refusal};
 
@@ -77,11 +77,11 @@ impl Handshake {
         if is_first {
             (context.client_reads_frames, context.offers_http2) =
                 (hello.reads_frames, hello.offers_http2);
-            for trial in context
+            for finding in context
                 .policies
                 .choose(hello.server_name.clone(), hello.reads_frames)?
             {
-                context.queue.note(Finding::bare(&trial, Verdict::NoClient));
+                context.queue.note(finding);
             }
             if context.policies.slots().is_empty() {
                 context.announce_period();

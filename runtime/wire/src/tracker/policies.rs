@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use zkmbc_statement::{Feature, ServerName};
 
-use super::protocol;
+use super::{Finding, Verdict, protocol};
 use crate::frame::MAX_FIELDS;
 use crate::rules::{Associations, Endpoints, Generation, Policy};
 use crate::{Announcement, Audit, ListName, Reason, Refusal, Rules, Settings, Uncovered};
@@ -64,21 +64,29 @@ impl ActivePolicies {
         self.endpoints.client.get_or_insert(client);
     }
 
-    /// Gives the trials that stand aside, since they stop nothing and can get no proofs.
+    /// Gives a finding for each trial that covers the connection, and can get no proofs on it.
     pub fn choose(
         &mut self,
         server_name: Option<String>,
         has_client: bool,
-    ) -> Result<Vec<Arc<Policy>>, Refusal> {
+    ) -> Result<Vec<Finding>, Refusal> {
         (self.basis, self.lacks_client) = (Basis::Name(server_name), !has_client);
-        let slots = self
-            .generation
-            .select(self.endpoints, self.server_name(), self.time())?;
-        if self.stand_aside(&slots) {
-            return Ok(slots);
+        let slots = (self.generation).select(self.endpoints, self.server_name(), self.time())?;
+        if !self.stand_aside(&slots) {
+            self.slots = slots;
         }
-        self.slots = slots;
-        Ok(Vec::new())
+        let mut left_out =
+            (self.generation).covering(self.endpoints, self.server_name(), self.time());
+        left_out.retain(|it| !self.slots.iter().any(|own| Arc::ptr_eq(own, it)));
+        let verdict = if has_client {
+            Verdict::LeftOut
+        } else {
+            Verdict::NoClient
+        };
+        Ok(left_out
+            .iter()
+            .map(|it| Finding::bare(it, verdict))
+            .collect())
     }
 
     fn stand_aside(&self, slots: &[Arc<Policy>]) -> bool {
