@@ -16,7 +16,7 @@ pub struct Document {
 }
 
 impl Document {
-    /// Touches no file: `file_name` is for messages, and lists are read by [`Policy::load_sets`].
+    /// Touches no file: `file_name` is for messages, and lists are read by [`Policy::load`].
     pub fn parse(file_name: &str, text: &str) -> Result<Self, Diagnostics> {
         let source = Source::new(file_name, text)?;
         let (mut policies, warnings) = check::document(&source, syntax::parse(&source))?;

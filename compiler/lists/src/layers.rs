@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use zkmbc_sets::{CanonicalName, Extent, NameSet, RuleTable, SortedRules};
+use zkmbc_sets::{CanonicalName, Entry, Extent, NameSet, RuleTable, SortedRules};
 
 use super::adblock::Answer;
 use super::wildcard::Rank;
@@ -160,6 +160,15 @@ impl RankedSets {
             Some(Rank::Important) => self.overruled(&NameSet::everything()),
             Some(Rank::ExceptedImportant) => self.rewritten.clone(),
         }
+    }
+
+    /// A name that an Adblock exception lets pass, where the list has no entry around it.
+    pub fn idle_exception(&self) -> Option<CanonicalName> {
+        let is_idle = |it: &Entry| {
+            let parent = CanonicalName::from_labels(it.name.labels().skip(1));
+            it.included && !parent.is_ok_and(|it| self.plain.contains(&it))
+        };
+        self.excepted.entries().find(is_idle).map(|it| it.name)
     }
 
     /// Applies the ranks above that of an ordinary exception.

@@ -147,9 +147,25 @@ impl<'a> Loader<'a> {
                         let help = "subtract it from the list that it corrects: `domains(\"LIST\") - domains(\"EXCEPTIONS\")`";
                         self.errors.push(self.at(span, message.to_owned(), help));
                     }
+                    Expression::File { list, span } if is_subtracted => {
+                        self.warn_of_mixed(list, span)
+                    }
                     _ => {}
                 }
             }
+        }
+    }
+
+    /// In an allowlist that also has entries, an exception does not do what it seems to.
+    fn warn_of_mixed(&mut self, list: &ListFile, span: &Span) {
+        if let Some(name) = self.sets.files[list].sets.idle_exception() {
+            let message = format!(
+                "{name} is not subtracted: this list has entries, so its exceptions only take from those"
+            );
+            let help = "write all of its lines as entries, or all as exceptions";
+            self.sets
+                .warnings
+                .push(self.at(span, message, help).into_warning());
         }
     }
 

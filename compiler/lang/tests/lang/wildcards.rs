@@ -158,6 +158,21 @@ fn a_file_of_exceptions_may_only_let_names_pass() {
 }
 
 #[test]
+fn an_exception_that_does_nothing_in_a_subtracted_list_draws_a_warning() {
+    let body = r#"check dot.qname not in (domains["example"] - domains("allow"))"#;
+    let warnings = |allow| {
+        loaded(body, &[("allow", allow)])
+            .unwrap()
+            .1
+            .warnings()
+            .to_vec()
+    };
+    assert!(warnings("a.example\n@@||ads.a.example^").is_empty());
+    let found = warnings("a.example\n@@||b.example^");
+    assert!(found[0].message.starts_with("b.example is not subtracted"));
+}
+
+#[test]
 fn a_set_that_cannot_hold_its_cases_is_refused() {
     let names = Vec::from_iter((0..9).map(|it| format!("list{it}")));
     let sum = Vec::from_iter(names.iter().map(|it| format!("domains({it:?})"))).join(" + ");

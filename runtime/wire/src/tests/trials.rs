@@ -129,7 +129,12 @@ fn an_enforced_policy_takes_neither_a_denied_verdict_nor_a_concession() {
             words,
         );
     }
-    assert_refused(&both, &[], (Side::Client, plain_hello()), "knows nothing of proofs");
+    assert_refused(
+        &both,
+        &[],
+        (Side::Client, plain_hello()),
+        "knows nothing of proofs",
+    );
 }
 
 #[test]
