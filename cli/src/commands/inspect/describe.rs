@@ -36,6 +36,14 @@ pub fn bundle(manifest: &Manifest) -> Report {
         ),
         ("list version", manifest.list_version.to_string()),
     ];
+    let logged = Vec::from_iter(channel.logged.iter().map(|it| it.field.to_string()));
+    rows.extend((channel.is_trial).then(|| {
+        (
+            "mode",
+            "monitor: it stops nothing, and the middlebox learns each verdict".into(),
+        )
+    }));
+    rows.extend((!logged.is_empty()).then(|| ("logs", logged.join(", "))));
     rows.extend(manifest.weaknesses().into_iter().map(|it| ("weakness", it)));
     for tree in &manifest.trees {
         let leaves = counted(tree.leaves, "leaf", "leaves");
@@ -93,6 +101,8 @@ pub fn bundle(manifest: &Manifest) -> Report {
         "ciphers": channel.ciphers,
         "max_record": max_record,
         "prove": coverage,
+        "mode": if channel.is_trial { "monitor" } else { "enforce" },
+        "logged": logged,
         "list_version": manifest.list_version,
         "trees": manifest.trees,
         "circuits": circuits,
