@@ -4,6 +4,7 @@ mod estimate;
 mod hints;
 mod machine;
 mod rates;
+mod reach;
 mod sketch;
 
 use std::collections::BTreeMap;
