@@ -10,6 +10,7 @@ use zkmbc_sdk::compile::{Refreshed, refresh};
 use super::check::PolicyArgs;
 use super::compile::{WrittenFile, warn_of_weaknesses, written};
 use super::fetch::{self, ChangeArgs, fetch_all};
+use super::list::warn_of_wildcards;
 use super::lock::lock_folder;
 use super::sign::KeyArg;
 use super::update;
@@ -111,7 +112,10 @@ fn reload(command: &str) -> miette::Result<bool> {
 impl From<Refreshed> for Report {
     fn from(refreshed: Refreshed) -> Self {
         let compiled = match refreshed {
-            Refreshed::Updated(updated) => return Self::Updated(updated.into()),
+            Refreshed::Updated(updated) => {
+                warn_of_wildcards(&updated.name, updated.wildcards_left_out);
+                return Self::Updated(updated.into());
+            }
             Refreshed::Recompiled(compiled) => compiled,
         };
         warn_of_weaknesses(&compiled.manifest);

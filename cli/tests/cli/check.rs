@@ -140,6 +140,11 @@ fn following_a_help_text_leads_to_a_policy_that_checks() {
     let hundredths = attested("hundredths(\"a\") > 1050");
     let cases = [
         (
+            "check response.number(\"a\") > 10.5".into(),
+            "`response.hundredths(\"a\")` with 1050",
+            &*hundredths,
+        ),
+        (
             attested("number(\"a\") > 10.5"),
             "`response.hundredths(\"a\")` with 1050",
             &*hundredths,

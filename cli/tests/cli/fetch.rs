@@ -107,6 +107,13 @@ fn a_bad_download_changes_nothing_and_says_why() {
         (ok("", &names(14..64)), "14 would leave"),
         (ok("", &names(0..64)), "14 join"),
         (ok("", &format!("{whole}example\n")), "51 join"),
+        (
+            ok(
+                "",
+                &(names(0..50) + &names(50..57).replace('n', "||*n").replace('\n', "^\n")),
+            ),
+            "14 join",
+        ),
     ];
     for (answer, words) in answers {
         web.answer("/list", &answer);
@@ -299,8 +306,39 @@ fn a_refresh_serves_every_policy_of_a_file_as_far_as_clients_would_follow() {
         .exits(0)
         .prints("quicksilver");
     assert_eq!(sandbox.read("reloads").len(), 5);
+    for words in ["mode monitor", "extract name = dot.qname reveal name"] {
+        sandbox.write(
+            "p.zkmb",
+            edited.replacen(" check", &format!("{words}\n check"), 1),
+        );
+        refresh("--key a.key")
+            .exits(1)
+            .complains("would learn more");
+    }
+    sandbox.write("p.zkmb", &edited);
     sandbox
         .shell("zkmbc refresh p.zkmb -o out --key a.key --reload false")
         .exits(1)
         .complains("old bundles");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_wildcard_is_compiled_in_where_bundles_are_signed_and_holds_no_name_back_elsewhere() {
+    let (sandbox, web) = fetched();
+    sandbox
+        .shell("zkmbc keygen a.key && zkmbc compile p.zkmb --backend quicksilver")
+        .exits(0);
+    web.serve("/list", &(names(0..51) + "||ad*.example^\n"));
+    let refresh = || {
+        sandbox
+            .run(&["refresh", "p.zkmb", "--key", "a.key"])
+            .exits(0)
+    };
+    refresh()
+        .prints("updated p")
+        .complains("leave out 1 wildcard");
+    refresh().prints("recompiled p");
+    sandbox.run(&["inspect", "p.prover", "--verify"]).exits(0);
+    refresh().prints("up to date");
 }

@@ -42,10 +42,14 @@ pub fn refresh(
     }
     let manifest = before.manifest();
     if before.signer().is_none() {
-        return Err(Error::NeedsTrust("its bundles are not signed"));
+        // A list's new names need not wait for its new wildcards.
+        return match Update::prepare_keeping_wildcards(policy, folder, progress) {
+            Err(Error::PolicyChanged(_)) => Err(Error::NeedsTrust("its bundles are not signed")),
+            update => update?.write(key).map(Refreshed::Updated),
+        };
     }
     if discloses_more(&policy.policy, manifest) {
-        return Err(Error::NeedsTrust("it changes what the middlebox learns"));
+        return Err(Error::NeedsTrust("the middlebox would learn more"));
     }
     let policy = LoadedPolicy {
         policy: policy.policy.in_edition(manifest.edition)?,
@@ -61,5 +65,8 @@ pub fn refresh(
 }
 
 fn discloses_more(policy: &Policy, before: &Manifest) -> bool {
-    (policy.channel.reveals.iter()).any(|it| !before.channel.reveals.contains(it))
+    let (now, before) = (&policy.channel, &before.channel);
+    now.is_trial && !before.is_trial
+        || now.logged.iter().any(|it| !before.logged.contains(it))
+        || now.reveals.iter().any(|it| !before.reveals.contains(it))
 }

@@ -33,7 +33,11 @@ impl<'a> Checker<'a> {
                 "`{}` reads the response, and the channel has no `max_response`",
                 extract.field
             );
-            self.report(self.source.span_of_line(extract.line), message, NEEDS_LIMIT);
+            let help = match self.searches.has_channel {
+                true => NEEDS_LIMIT,
+                false => "add `channel { cipher chacha20  max_record 255  max_response 1024 }`",
+            };
+            self.report(self.source.span_of_line(extract.line), message, help);
         }
         let implicit = reveals.len();
         for statement in &written.statements {

@@ -2,6 +2,7 @@
 
 mod download;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -113,22 +114,18 @@ impl Fetcher {
             exact,
             strict: self.strict,
         };
-        let names = understood(&download, &options, url)?.set();
+        let list = understood(&download, &options, url)?;
+        let entries = entries_of(&list);
         let lenient = ListOptions {
             strict: false,
             ..options
         };
         let earlier = intact.and_then(|it| read_list(cache.list_path(it), &lenient).ok());
         let count = before.as_ref().map_or(0, |it| it.entries);
-        let change = match earlier.map(|it| it.set()) {
-            Some(earlier) => {
-                [names.difference(&earlier), earlier.difference(&names)].map(|it| it.len())
-            }
+        let change = match earlier {
+            Some(earlier) => [only_in(&list, &earlier), only_in(&earlier, &list)],
             // The record of a damaged file still gives its size.
-            None => [
-                names.len().saturating_sub(count),
-                count.saturating_sub(names.len()),
-            ],
+            None => [entries.saturating_sub(count), count.saturating_sub(entries)],
         };
         if before.is_some() {
             self.require_small(count, change)?;
@@ -141,7 +138,7 @@ impl Fetcher {
             url: url.to_string(),
             fetched: same.map_or_else(now, |it| it.fetched.clone()),
             sha256,
-            entries: names.len(),
+            entries,
             etag: download.etag,
             last_modified: download.last_modified,
         };
@@ -168,6 +165,17 @@ impl Fetcher {
     }
 }
 
+fn entries_of(list: &List) -> usize {
+    list.set().len() + list.wildcards().len()
+}
+
+fn only_in(list: &List, other: &List) -> usize {
+    let wildcards =
+        |it: &List| HashSet::<_>::from_iter(it.wildcards().iter().map(ToString::to_string));
+    list.set().difference(&other.set()).len()
+        + wildcards(list).difference(&wildcards(other)).count()
+}
+
 fn understood(download: &Download, options: &ListOptions, url: &ListUrl) -> Result<List, Refusal> {
     if download.body.trim_ascii_start().starts_with(b"<") {
         return Err(Refusal::WebPage);
@@ -181,7 +189,7 @@ fn understood(download: &Download, options: &ListOptions, url: &ListUrl) -> Resu
         )),
         cause => Refusal::Unreadable(cause.to_string()),
     })?;
-    match list.set().len() + list.wildcards().len() {
+    match entries_of(&list) {
         0 => Err(Refusal::Empty),
         // Some servers call every file HTML, so that alone does not decide.
         entries if download.is_called_html && list.report().skipped_count > entries => {
