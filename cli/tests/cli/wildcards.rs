@@ -55,6 +55,31 @@ fn edition_1_leaves_wildcards_out_and_says_so() {
 }
 
 #[test]
+fn edition_1_is_updated_whatever_wildcards_its_lists_gain() {
+    let sandbox = Sandbox::new();
+    let sum = Vec::from_iter((0..9).map(|it| format!("domains(\"{it}.txt\")"))).join(" + ");
+    sandbox.write("dns.zkmb", POLICY.replace("domains(\"ads.txt\")", &sum));
+    let write = |ending: &str| {
+        (0..9).for_each(|it| sandbox.write(&format!("{it}.txt"), format!("||x{it}.org{ending}\n")))
+    };
+    write("^");
+    (sandbox.run(&[
+        "compile",
+        "dns.zkmb",
+        "--backend",
+        "spartan",
+        "--edition",
+        "1",
+    ]))
+    .exits(0);
+    write("");
+    (sandbox.run(&["update", "dns.zkmb", "--strict"]).exits(0)).prints("up to date");
+    let long = format!("{0}.{0}.{0}.{1}", "a".repeat(63), "b".repeat(60));
+    sandbox.write("0.txt", format!("||x0.org\n{long}\n"));
+    (sandbox.run(&["update", "dns.zkmb"]).exits(0)).prints("1 change\n");
+}
+
+#[test]
 fn list_shows_wildcards_and_public_suffixes() {
     let sandbox = Sandbox::new();
     sandbox.write("ads.txt", "gob.mx\n|a.example|\n||Ad*.example^|\n");

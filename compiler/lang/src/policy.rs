@@ -37,6 +37,8 @@ pub struct Policy {
     pub(crate) new_search: Option<Span>,
     /// How many of the last extracts only its wildcards read.
     pub(crate) added_extracts: usize,
+    /// The text before it got the wildcards of its lists, if it has been loaded.
+    pub(crate) written: Option<Source>,
     /// Where its file first has a word that clients of edition 1 cannot read.
     pub(crate) new_word: Option<Span>,
     pub(crate) span: Span,

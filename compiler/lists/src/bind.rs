@@ -2,13 +2,15 @@
 
 use super::Problem;
 use super::layers::LISTED;
-use super::lines::{is_own_name, starts_like, unquote};
+use super::lines::{is_own_name, looks_like_rule, starts_like, unquote};
 use super::report::{Format, Reason};
 use super::rules::{Reading, Rules};
 
 /// A statement and a comment may each span lines.
 #[derive(Default)]
 pub(super) struct Statements {
+    /// Only in a file with zones does a comment go on past its line.
+    has_zones: bool,
     open: Option<Statement>,
     /// The line where a comment starts that has not ended.
     comment: Option<usize>,
@@ -38,17 +40,33 @@ fn starts_comment(line: &str) -> bool {
 }
 
 impl Statements {
+    pub(super) fn new(has_zones: bool) -> Self {
+        Self {
+            has_zones,
+            ..Self::default()
+        }
+    }
+
     /// `None` if the line is no part of a statement or of a comment.
     pub(super) fn read(&mut self, number: usize, line: &str, rules: &mut Rules) -> Option<Reading> {
         let goes_on = self.open.is_some() || self.comment.is_some();
         if !(goes_on || starts_statement(line) || starts_comment(line)) {
             return None;
         }
+        // Another list may have been joined to BIND's, and must not vanish unreported.
+        let is_hidden = self.comment.is_some() && looks_like_rule(line);
         let (mut rest, mut reading) = (line, Ok(()));
         while let Some(word) = self.next_word(number, &mut rest) {
             reading = reading.and(self.take(number, word, rules));
         }
-        Some(reading)
+        if !self.has_zones && self.open.is_none() && self.comment.take().is_some() {
+            return Some(Err(Reason::OpenComment));
+        }
+        Some(if is_hidden {
+            Err(Reason::InComment)
+        } else {
+            reading
+        })
     }
 
     pub(super) fn finish(self) -> Result<(), Problem> {

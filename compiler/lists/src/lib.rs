@@ -33,6 +33,7 @@ pub use error::Error;
 pub use layers::RankedSets;
 pub use report::{Format, Reason, Report, Skipped};
 use rules::Rules;
+pub use rules::is_public_suffix;
 pub use wildcard::{QueryTypes, Rank, Shape, WILDCARD_BUDGET, Wildcard};
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,7 +6,7 @@ use super::adblock::Withdrawn;
 use super::bind::Statements;
 use super::layers::LISTED;
 use super::report::{Format, Reason};
-use super::rules::{Reading, Rules};
+use super::rules::{Reading, Rules, parse_name};
 use super::zone::Zone;
 use super::{Problem, adblock, bind, resolvers, table, zone};
 
@@ -30,6 +30,8 @@ pub(super) struct Dialect {
     adblock: bool,
     /// Some line is in a syntax of rules, so the file is no table.
     pub has_rules: bool,
+    /// Some line starts a statement of BIND's.
+    has_zones: bool,
 }
 
 impl Dialect {
@@ -37,13 +39,26 @@ impl Dialect {
         let mut dialect = Self::default();
         for line in text.lines().map(trim).filter(|line| !is_comment(line)) {
             dialect.adblock |= adblock::is_evidence(line);
+            dialect.has_zones |= bind::starts_statement(line);
             dialect.has_rules = dialect.has_rules
                 || dialect.adblock
                 || zone::is_evidence(line)
                 || resolvers::is_evidence(line)
-                || bind::starts_statement(line);
+                || dialect.has_zones;
         }
         dialect
+    }
+}
+
+/// Whether the line would be a rule in a format other than BIND's, and is no prose.
+pub(super) fn looks_like_rule(line: &str) -> bool {
+    let mut words = line.split_whitespace().take_while(|it| !is_comment(it));
+    let is_name = |word: &str| parse_name(word).is_ok_and(|it| it.0.labels().count() > 1);
+    match (words.next(), words.next()) {
+        (None, _) => false,
+        (Some(word), None) if is_name(word) => true,
+        (Some(address), Some(name)) if parse_address(address).is_some() => is_name(name),
+        _ => adblock::is_evidence(line) || zone::is_evidence(line) || resolvers::is_evidence(line),
     }
 }
 
@@ -63,7 +78,7 @@ pub(super) fn has_only_comments(text: &str) -> bool {
 }
 
 pub(super) fn read(text: &str, dialect: Dialect, rules: &mut Rules) -> Result<(), Problem> {
-    let (mut zone, mut statements) = (Zone::default(), Statements::default());
+    let (mut zone, mut statements) = (Zone::default(), Statements::new(dialect.has_zones));
     let withdrawn = Withdrawn::of(text);
     // A table of one column has no delimiter by which to know it, only a heading.
     let heading = table::lone_heading(text).filter(|_| !dialect.has_rules);

@@ -87,6 +87,10 @@ pub enum Reason {
     MissingCell,
     #[error("the text is not UTF-8 or UTF-16; save the file as UTF-8")]
     Encoding,
+    #[error("`/*` starts a comment of several lines only among BIND's zones; use `#`")]
+    OpenComment,
+    #[error("a rule inside a comment that an earlier `/*` starts")]
+    InComment,
     #[error("not in any known list format")]
     Unknown,
     #[error(transparent)]

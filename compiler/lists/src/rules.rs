@@ -85,7 +85,7 @@ impl Rules {
     }
 
     pub(super) fn add_rule(&mut self, rule: Rule) -> Reading {
-        let (names, answer, mut wildcard) = (rule.names(), rule.answer, rule.wildcard);
+        let (names, answer, mut wildcard) = (rule.wildcard.names(), rule.answer, rule.wildcard);
         if self.is_inverted && answer.is_none() {
             wildcard.rank = Rank::Listed;
         }
@@ -135,9 +135,7 @@ impl Rules {
     }
 
     fn note_public_suffix(&mut self, name: &CanonicalName) {
-        let bytes = name.as_str().as_bytes();
-        let is_whole = |it: psl::Suffix| it.is_known() && it.as_bytes().len() == bytes.len();
-        if !self.exact && psl::suffix(bytes).is_some_and(is_whole) {
+        if !self.exact && is_public_suffix(name) {
             self.report.note_public_suffix(self.line, name);
         }
     }
@@ -165,6 +163,13 @@ impl Rules {
         let wildcards = self.candidates.choose(&mut self.report);
         (self.layers, wildcards, self.report)
     }
+}
+
+/// Whether unrelated owners register names under it, as under `com` or `github.io`.
+pub fn is_public_suffix(name: &CanonicalName) -> bool {
+    let bytes = name.as_str().as_bytes();
+    let is_whole = |it: psl::Suffix| it.is_known() && it.as_bytes().len() == bytes.len();
+    psl::suffix(bytes).is_some_and(is_whole)
 }
 
 /// The name, and whether it was written as a wildcard.

@@ -7,8 +7,8 @@ use zkmbc_parsers::dns::QTYPES;
 use zkmbc_patterns::{Glob, Pattern, Start};
 use zkmbc_sets::{CanonicalName, NameSet};
 
-use crate::Reason;
 use crate::adblock::Rule;
+use crate::{Reason, is_public_suffix};
 
 /// The most that the wildcards of one list may [cost](Wildcard::cost) together.
 pub const WILDCARD_BUDGET: usize = 1 << 14;
@@ -56,12 +56,26 @@ impl Rank {
 impl Wildcard {
     pub fn is_match(&self, name: &CanonicalName, query_type: u64) -> bool {
         let has_type = |it: &QueryTypes| it.listed.contains(&query_type) != it.is_negated;
+        self.types.as_ref().is_none_or(has_type) && self.matches_name(name)
+    }
+
+    /// Whether it matches some type of query for the name.
+    pub fn matches_name(&self, name: &CanonicalName) -> bool {
         let fits = match &self.shape {
             Shape::Glob(glob) => glob.is_match(&name.bytes()),
             Shape::Expression(pattern) => pattern.is_match(&name.bytes()),
         };
-        fits && self.types.as_ref().is_none_or(has_type)
-            && !self.spared.iter().any(|it| name.is_within(it))
+        fits && !self.spared.iter().any(|it| name.is_within(it))
+    }
+
+    /// Whether its rule is an entry too, as `||a.org` is, so that it adds only names like `a.organic`.
+    pub fn extends_an_entry(&self) -> bool {
+        self.names().is_some()
+    }
+
+    /// Whether anyone may be able to register a name that it matches.
+    pub fn spans_owners(&self) -> bool {
+        (self.domain()).is_none_or(|it| it == CanonicalName::root() || is_public_suffix(&it))
     }
 
     /// About the characters that a proof must seek at every place of a name.
@@ -78,15 +92,19 @@ impl Wildcard {
 
     /// Holds every name that one of the wildcards can match.
     pub fn reach<'a>(wildcards: impl IntoIterator<Item = &'a Self>) -> NameSet {
-        let domain = |wildcard: &Self| match &wildcard.shape {
+        let domains = wildcards.into_iter().map(Self::domain);
+        NameSet::domains(domains.map(|it| it.unwrap_or_else(CanonicalName::root)))
+    }
+
+    /// One that holds all its matches.
+    fn domain(&self) -> Option<CanonicalName> {
+        match &self.shape {
             Shape::Glob(glob) => match (glob.start(), glob.pieces(), glob.tail()?) {
                 (Start::Label | Start::Name, [_], whole) => whole.parse().ok(),
                 (_, _, tail) => tail.split_once('.')?.1.parse().ok(),
             },
             Shape::Expression(_) => None,
-        };
-        let domains = wildcards.into_iter().map(domain);
-        NameSet::domains(domains.map(|it| it.unwrap_or_else(CanonicalName::root)))
+        }
     }
 
     /// A part of a name that is likely to match.

@@ -284,6 +284,7 @@ impl<'a> Checker<'a> {
             reads,
             reverse_proxy,
             added_extracts: 0,
+            written: None,
             new_search: self.searches.first_new.clone(),
             scope,
             channel,

@@ -1,7 +1,7 @@
 //! `matches` and `contains`.
 
 use zkmbc_parsers::Type;
-use zkmbc_patterns::{Detector, Error, Pattern, Rule, keywords_expression};
+use zkmbc_patterns::{Detector, Error, Pattern, Rule, State, keywords_expression};
 use zkmbc_sets::MAX_NAME;
 use zkmbc_statement::{Coverage, Feature};
 
@@ -88,6 +88,15 @@ impl<'a> Checker<'a> {
             Members::Values(values) => values.into_iter().map(keyword).collect(),
             Members::Names(..) => None,
         };
+        let is_name = extract.is_some_and(|it| self.name_and_type(it).1 == Type::Name);
+        let dotted = keywords.iter().flatten().find(|it| it.ends_with('.'));
+        if let Some(keyword) = dotted.filter(|_| is_name) {
+            let message = format!(
+                "names are searched without their final dot, so {keyword:?} is never found at the end of one"
+            );
+            let help = "for an ending use `in domains[…]`; to find it at the end too, write `matches /word(\\.|$)/`";
+            self.warn(span.clone(), message, help);
+        }
         match keywords.map(|it| self.build(extract, &keywords_expression(&it))) {
             Some(Ok(built)) => self.search(extract?, built, span),
             Some(Err(error)) => self.error(
@@ -204,6 +213,11 @@ impl<'a> Checker<'a> {
             Ok(pattern) => pattern,
             Err(error) => return self.error(span, error.to_string(), SHRINK),
         };
+        if pattern.states().iter().any(takes_only_capitals) {
+            let message =
+                "names are searched in lower case, so a capital after `(?-i)` never matches";
+            self.warn(span.clone(), message, "remove `(?-i)`");
+        }
         self.searches.first_new.get_or_insert(span.clone());
         let states = pattern
             .machine()
@@ -253,4 +267,11 @@ impl<'a> Checker<'a> {
 /// Whether some branch has `\.$`, as patterns for zone files and other resolvers do.
 fn ends_with_final_dot(source: &str) -> bool {
     ["\\.$", "[.]$"].iter().any(|it| source.contains(it))
+}
+
+fn takes_only_capitals(state: &State) -> bool {
+    let mut bytes = (0..=u8::MAX)
+        .filter(|&it| state.bytes[usize::from(it)])
+        .peekable();
+    bytes.peek().is_some() && bytes.all(|it| it.is_ascii_uppercase())
 }

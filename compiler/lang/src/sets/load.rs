@@ -1,20 +1,22 @@
 //! Reads a policy's lists.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use zkmbc_lists::{ListOptions, read_list};
+use zkmbc_lists::{ListOptions, Wildcard, read_list};
 use zkmbc_sets::NameSet;
+use zkmbc_statement::Edition;
 use zkmbc_statement::private::{ListKey, SUFFIXES};
 
+use super::effect::ListUse;
 use super::{Expression, ListFile, ReadList, Set, Sets};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, nearest};
 use crate::list_path::list_path;
-use crate::policy::{Condition, Policy};
+use crate::policy::Policy;
 
 impl Policy {
     /// Reads the policy's lists, whose paths are relative to `directory`. It gives the policy with
-    /// their wildcards, which are appended to its text.
+    /// their wildcards, which are appended to its text. It warns of those that do not fit.
     pub fn load(
         &self,
         directory: &Path,
@@ -22,15 +24,54 @@ impl Policy {
     ) -> Result<(Self, Sets), Diagnostics> {
         let mut loader = Loader::new(self, Sets::default());
         loader.read_lists(directory, options);
-        let files = loader.sets.files.iter().filter(|it| !it.0.exact);
-        let of_list = files.map(|(file, read)| (&*file.path, &*read.wildcards));
-        let policy = self.with_wildcards(&of_list.collect())?;
-        let mut loader = Loader {
-            policy: &policy,
-            ..loader
+        if !loader.errors.is_empty() {
+            return loader.finish().map(|sets| (self.clone(), sets));
+        }
+        let (policy, sets, obstacle) = self.with_wildcards_that_fit(&loader.sets)?;
+        let mut loader = Loader::new(&policy, sets);
+        loader.report_left_out(options.strict, obstacle.as_ref());
+        Diagnostics::refuse(loader.errors)?;
+        let sets = loader.sets;
+        Ok((policy, sets))
+    }
+
+    /// With all the wildcards of the lists that were `read`, or else with fewer and the reason.
+    fn with_wildcards_that_fit(
+        &self,
+        read: &Sets,
+    ) -> Result<(Self, Sets, Option<Diagnostic>), Diagnostics> {
+        let files = read.files.iter();
+        let files = files.filter(|it| !it.0.exact && self.edition != Edition::One);
+        let all = OfList::from_iter(files.map(|(file, list)| (&*file.path, &*list.wildcards)));
+        let obstacle = match self.resolved(&all, read) {
+            Ok((policy, sets)) => return Ok((policy, sets, None)),
+            Err(failure) if all.values().all(|it| it.is_empty()) => return Err(failure),
+            Err(failure) => failure.errors()[0].clone(),
         };
-        loader.report_left_out(options.strict);
-        let sets = loader.finish()?;
+        // A wildcard that allows might be overruled by one that is left out. So only lists whose
+        // wildcards all deny are kept, and the policy allows no more than its names alone do.
+        let (effects, mut kept) = (self.effects_of_lists(), OfList::new());
+        for (&list, &rules) in all.iter().filter(|it| !it.1.is_empty()) {
+            if !rules.iter().any(|it| effects[list].of(it).allows) {
+                kept.insert(list, rules);
+                if self.with_wildcards(&kept).is_err() {
+                    kept.remove(list);
+                }
+            }
+        }
+        let fitting = self.resolved(&kept, read);
+        let (policy, sets) = fitting.or_else(|_| self.resolved(&OfList::new(), read))?;
+        Ok((policy, sets, Some(obstacle)))
+    }
+
+    fn resolved(&self, of_list: &OfList, read: &Sets) -> Result<(Self, Sets), Diagnostics> {
+        let policy = self.with_wildcards(of_list)?;
+        let unresolved = Sets {
+            files: read.files.clone(),
+            warnings: read.warnings.clone(),
+            ..Sets::default()
+        };
+        let sets = Loader::new(&policy, unresolved).finish()?;
         Ok((policy, sets))
     }
 
@@ -38,7 +79,7 @@ impl Policy {
     pub fn load_sets(&self, directory: &Path, options: &ListOptions) -> Result<Sets, Diagnostics> {
         let mut loader = Loader::new(self, Sets::default());
         loader.read_lists(directory, options);
-        loader.report_left_out(options.strict);
+        loader.report_left_out(options.strict, None);
         loader.finish()
     }
 
@@ -48,15 +89,20 @@ impl Policy {
         earlier: &Self,
         sets: &Sets,
     ) -> Result<(Self, Sets), Diagnostics> {
-        let policy = self.with_wildcards(&earlier.wildcards())?;
-        let unresolved = Sets {
-            files: sets.files.clone(),
-            ..Sets::default()
-        };
-        let sets = Loader::new(&policy, unresolved).finish()?;
-        Ok((policy, sets))
+        // A list may have become an allowlist since.
+        let effects = self.effects_of_lists();
+        let kept = Vec::from_iter(earlier.wildcards().into_iter().map(|(list, rules)| {
+            let effect = effects.get(list).copied().unwrap_or_default();
+            (
+                list,
+                Vec::from_iter(rules.iter().filter(|it| effect.admits(it)).cloned()),
+            )
+        }));
+        self.resolved(&kept.iter().map(|it| (it.0, &*it.1)).collect(), sets)
     }
 }
+
+type OfList<'a> = BTreeMap<&'a str, &'a [Wildcard]>;
 
 struct Loader<'a> {
     policy: &'a Policy,
@@ -89,6 +135,7 @@ impl<'a> Loader<'a> {
             }
         }
         self.require_exceptions_to_pass();
+        self.narrow_allowlists();
     }
 
     fn read_list(
@@ -124,34 +171,60 @@ impl<'a> Loader<'a> {
 
     /// A file of exceptions stands for the names that it lets pass, so it must not get any denied.
     fn require_exceptions_to_pass(&mut self) {
-        // For each set, whether membership helps to deny a record, and whether to allow one.
-        let mut helps = vec![[false; 2]; self.policy.sets.len()];
-        for comparison in self.policy.comparisons() {
-            if let Condition::InSet { set, .. } = *comparison.condition {
-                helps[set][usize::from(comparison.is_wanted)] = true;
+        for ListUse {
+            list,
+            span,
+            effect,
+            is_subtracted,
+        } in self.policy.list_uses()
+        {
+            if effect.denies && self.sets.files[list].is_of_exceptions {
+                let message = "this list holds only exceptions, and here its names would be denied";
+                let help = "subtract it from the list that it corrects: `domains(\"LIST\") - domains(\"EXCEPTIONS\")`";
+                self.errors.push(self.at(span, message.to_owned(), help));
+            } else if is_subtracted {
+                self.warn_of_mixed(list, span)
             }
         }
-        for (index, set) in self.policy.sets.iter().enumerate().rev() {
-            for (operand, is_subtracted) in set.expression.operands() {
-                let [denies, allows] =
-                    [is_subtracted, !is_subtracted].map(|it| helps[index][usize::from(it)]);
-                match operand {
-                    Expression::Named(inner) => {
-                        helps[*inner] = [helps[*inner][0] || denies, helps[*inner][1] || allows];
-                    }
-                    Expression::File { list, span }
-                        if denies && self.sets.files[list].is_of_exceptions =>
-                    {
-                        let message =
-                            "this list holds only exceptions, and here its names would be denied";
-                        let help = "subtract it from the list that it corrects: `domains(\"LIST\") - domains(\"EXCEPTIONS\")`";
-                        self.errors.push(self.at(span, message.to_owned(), help));
-                    }
-                    Expression::File { list, span } if is_subtracted => {
-                        self.warn_of_mixed(list, span)
-                    }
-                    _ => {}
-                }
+    }
+
+    /// In a list that allows, `||school.org` must not stand for `school.org.evil.com` too.
+    fn narrow_allowlists(&mut self) {
+        let mut effects = self.policy.effects_of_lists();
+        let uses = self.policy.list_uses().into_iter();
+        for ListUse { list, span, .. } in uses.filter(|it| it.effect.allows && !it.list.exact) {
+            let Some(effect) = effects.remove(&*list.path) else {
+                continue;
+            };
+            let read = self.sets.files.get_mut(list).expect("every list is read");
+            let (kept, dropped): (Vec<_>, Vec<_>) =
+                (read.wildcards.drain(..)).partition(|it| effect.admits(it));
+            let is_wide = |it: &&Wildcard| !it.rank.is_exception() && it.spans_owners();
+            let wide = Vec::from_iter(kept.iter().filter(is_wide).map(ToString::to_string));
+            read.wildcards = kept;
+            let mut warn = |message, help| {
+                let warning = self.at(span, message, help).into_warning();
+                self.sets.warnings.push(warning);
+            };
+            if let Some(first) = wide.first() {
+                let others = match wide.len() - 1 {
+                    0 => String::new(),
+                    count => format!(", as {count} more of its wildcards do"),
+                };
+                warn(
+                    format!(
+                        "this list allows names, and {first} matches names that anyone can register{others}"
+                    ),
+                    "end such a rule with a domain, as in `||cdn*.example.org^`",
+                );
+            }
+            if let Some(first) = dropped.first().filter(|_| effect.denies) {
+                warn(
+                    format!(
+                        "this list both allows and denies names, so rules such as {first} cover only their whole names"
+                    ),
+                    "use a copy of the file for one of the two purposes",
+                );
             }
         }
     }
@@ -170,7 +243,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Of the wildcards of the lists that a check reads, those that its set does not have.
-    fn report_left_out(&mut self, is_error: bool) {
+    /// `obstacle` says why they did not all fit.
+    fn report_left_out(&mut self, is_strict: bool, obstacle: Option<&Diagnostic>) {
         let (policy, lookups) = (self.policy, self.policy.lookups());
         for (index, lists) in policy.lists_of_sets().into_iter().enumerate() {
             let set = &policy.sets[index];
@@ -188,19 +262,28 @@ impl<'a> Loader<'a> {
                 let Some(first) = rules.first().filter(|_| own.get(path) != Some(&rules)) else {
                     continue;
                 };
-                let message = format!(
+                let mut message = format!(
                     "`{}` leaves out wildcards of {}, which has {}, such as {first}",
                     set.name,
                     path.escape_debug(),
                     rules.len()
                 );
-                let help = match set.is_private {
-                    true => {
-                        "clients can read a policy's wildcards, so a private set has none; put them in a public list"
+                let (help, is_error) = match obstacle {
+                    _ if set.is_private => (
+                        "clients can read a policy's wildcards, so a private set has none; put them in a public list",
+                        is_strict,
+                    ),
+                    _ if policy.edition == Edition::One => {
+                        ("edition 1 has none; use edition 2", false)
                     }
-                    false => {
-                        "load the policy with its lists, so that its text gets their wildcards"
+                    Some(obstacle) => {
+                        message += &format!(": {}", obstacle.message);
+                        (&*obstacle.help, false)
                     }
+                    None => (
+                        "load the policy with its lists, so that its text gets their wildcards",
+                        is_strict,
+                    ),
                 };
                 let found = self.at(&set.span, message, help);
                 match is_error {

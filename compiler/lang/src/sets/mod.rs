@@ -1,5 +1,6 @@
 //! Sets of names: as the text defines them, and as they are once their lists are read.
 
+mod effect;
 mod load;
 
 use std::collections::HashMap;

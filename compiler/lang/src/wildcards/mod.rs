@@ -55,6 +55,13 @@ impl Policy {
         lists.map(|it| (&*it.list, &*it.rules)).collect()
     }
 
+    /// Whether [loading](Self::load) it can append wildcards to its text.
+    pub fn may_take_wildcards(&self) -> bool {
+        let lists = self.lists_of_sets();
+        let takes = |set: usize| !self.sets[set].is_private && !lists[set].is_empty();
+        self.lookups().iter().any(|it| takes(it.1))
+    }
+
     /// The texts of its wildcards that `other` does not have, in order.
     pub fn wildcards_beyond(&self, other: &Self) -> Vec<String> {
         let texts = |policy: &Self| {
@@ -130,7 +137,9 @@ impl Policy {
     ) -> Result<Self, Diagnostics> {
         let mut policy = self.clone();
         policy.attach_wildcards(of_list)?;
-        policy.source = text::replaced(&self.source, &policy.wildcards())?;
+        let written = self.written.as_ref().unwrap_or(&self.source);
+        policy.source = text::replaced(written, &policy.wildcards())?;
+        policy.written = Some(written.clone());
         Ok(policy)
     }
 

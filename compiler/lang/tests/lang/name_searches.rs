@@ -42,3 +42,21 @@ fn a_label_is_searched_by_its_bytes_and_its_own_dot_joins_no_labels() {
     );
     reasons_of_tests(&loaded(&body, &[]).unwrap());
 }
+
+#[test]
+fn a_search_that_misses_what_it_seems_to_find_draws_a_warning() {
+    let warnings = |check: &str| {
+        let text = crate::with_body(&format!("check dot.qname not {check}"));
+        let warnings = zkmbc_lang::Document::parse("p", &text).unwrap().warnings;
+        String::from_iter(warnings.into_iter().map(|it| it.message))
+    };
+    assert!(warnings(r#"contains ["torrent", ".onion."]"#).contains(r#"".onion." is never"#));
+    assert!(warnings("matches /casino|(?-i)POKER/").contains("never matches"));
+    for check in [
+        r#"contains ".Onion""#,
+        "matches /POKER/",
+        "matches /(?-i)[Pp]oker/",
+    ] {
+        assert_eq!(warnings(check), "", "{check}");
+    }
+}

@@ -172,21 +172,120 @@ fn an_exception_that_does_nothing_in_a_subtracted_list_draws_a_warning() {
     assert!(found[0].message.starts_with("b.example is not subtracted"));
 }
 
-#[test]
-fn a_set_that_cannot_hold_its_cases_is_refused() {
-    let names = Vec::from_iter((0..9).map(|it| format!("list{it}")));
-    let sum = Vec::from_iter(names.iter().map(|it| format!("domains({it:?})"))).join(" + ");
-    let files = Vec::from_iter(names.iter().map(|it| (it.as_str(), "||ad*.example^")));
-    let outcome = loaded(&format!("check dot.qname not in ({sum})"), &files);
-    assert!(message(outcome).contains("joins 9 lists"));
+fn warnings((_, sets): &(Policy, Sets)) -> String {
+    String::from_iter((sets.warnings().iter()).map(|it| format!("{}; {}\n", it.message, it.help)))
+}
 
-    let long = format!(
-        "||ad*.example^\n{0}.{0}.{0}.{1}",
-        "a".repeat(63),
-        "b".repeat(60)
+#[test]
+fn a_list_that_allows_is_not_widened_past_its_entries() {
+    let tests = r#"test allow dot("www.school.org") test allow dot("library.org")
+        test allow dot("cdn1.shop.org")
+        test deny dot("school.org.evil.com") test deny dot("evillibrary.org")"#;
+    let entries = "||school.org\nlibrary.org^\n||cdn*.shop.org^";
+    let exceptions = format!("@@{}", entries.replace('\n', "\n@@"));
+    for (check, list) in [
+        (r#"in domains("a")"#, entries),
+        (r#"not in (domains["org", "com"] - domains("a"))"#, entries),
+        (
+            r#"not in (domains["org", "com"] - domains("a"))"#,
+            &exceptions,
+        ),
+    ] {
+        let outcome = loaded(&format!("check dot.qname {check} {tests}"), &[("a", list)]).unwrap();
+        reasons_of_tests(&outcome);
+        assert_eq!(warnings(&outcome), "");
+    }
+    let body = r#"check dot.qname not in domains("a") test deny dot("evillibrary.org")"#;
+    let blocking = loaded(body, &[("a", entries)]).unwrap();
+    reasons_of_tests(&blocking);
+
+    let (policy, sets) = loaded(r#"check dot.qname in domains("a")"#, &[("a", entries)]).unwrap();
+    let (kept, _) = policy.with_wildcards_of(&blocking.0, &sets).unwrap();
+    assert_eq!(kept.wildcards(), policy.wildcards());
+    let both = r#"set a = domains("a") check dot.qname in a or dot.qtype == A
+        check dot.qname not in a or dot.qtype == TXT"#;
+    assert!(warnings(&loaded(both, &[("a", entries)]).unwrap()).contains("both allows and denies"));
+}
+
+#[test]
+fn a_wildcard_that_allows_the_names_of_any_owner_draws_a_warning() {
+    for rule in [
+        "||school.",
+        "/school/",
+        "||school*.org^",
+        "||school.org$dnstype=A",
+    ] {
+        let with = |check| warnings(&loaded(check, &[("a", rule)]).unwrap());
+        assert!(with(r#"check dot.qname in domains("a")"#).contains("anyone can register"));
+        assert_eq!(with(r#"check dot.qname not in domains("a")"#), "");
+    }
+}
+
+/// Blocks the names of all the lists.
+fn joined(lists: &[String], more: &str) -> (Policy, Sets) {
+    let names = Vec::from_iter((0..lists.len()).map(|it| format!("list{it}")));
+    let sum = Vec::from_iter(names.iter().map(|it| format!("domains({it:?})"))).join(" + ");
+    let files = Vec::from_iter(names.iter().zip(lists).map(|it| (&**it.0, &**it.1)));
+    let outcome = loaded(
+        &format!("set all = {sum} {more} check dot.qname not in all"),
+        &files,
     );
-    let outcome = loaded(r#"check dot.qname not in domains("a")"#, &[("a", &long)]);
-    assert!(message(outcome).contains("its names may have 251 bytes"));
+    outcome.inspect(|it| drop(reasons_of_tests(it))).unwrap()
+}
+
+#[test]
+fn wildcards_that_do_not_fit_are_left_out_with_the_remedy() {
+    let nine = Vec::from_iter((0..9).map(|it| format!("||x{it}.org")));
+    let outcome = joined(
+        &nine,
+        r#"test deny dot("x8.org") test deny dot("x7.organic")"#,
+    );
+    assert_eq!(outcome.0.wildcards().len(), 8);
+    let found = warnings(&outcome);
+    assert!(found.contains("wildcards of list8") && found.contains("256 ways; split it"));
+
+    let costly = |list| String::from_iter((0..800).map(|it| format!("||tracker{list}x{it}-\n")));
+    let outcome = joined(
+        &[0, 1, 2].map(costly),
+        r#"test deny dot("tracker1x5-a.org")"#,
+    );
+    assert!(warnings(&outcome).contains("the limit is 32768; use fewer"));
+
+    let long = format!("{0}.{0}.{0}.{1}", "a".repeat(63), "b".repeat(60));
+    let outcome = joined(
+        &[format!("||ad*.example^\n{long}")],
+        r#"test allow dot("a.org")"#,
+    );
+    assert!(outcome.1.get(0).contains(&long.parse().unwrap()));
+    assert!(warnings(&outcome).contains("may have 251 bytes"));
+
+    let full = String::from_iter((0..7).map(|it| format!("||x{it}.org\n")));
+    let outcome = joined(&[full], r#"capacity 7 test deny dot("x6.org")"#);
+    assert!(warnings(&outcome).contains("`capacity 8`"));
+}
+
+#[test]
+fn leaving_wildcards_out_allows_no_more_than_the_names_alone() {
+    let mut lists = vec!["||shop.example^\n@@||cdn*.shop.example^".to_owned()];
+    lists.extend((1..9).map(|it| format!("||cdn{it}*.example^")));
+    let tests = (0..9).map(|it| format!("test deny dot(\"cdn{it}.shop.example\")\n"));
+    joined(&lists, &String::from_iter(tests));
+}
+
+#[test]
+fn edition_1_keeps_the_text_as_it_was_written() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a"), "||x.org").unwrap();
+    let text = with_body(r#"check dot.qname not in domains("a")"#);
+    let policy = Document::parse("p", text.trim_end())
+        .unwrap()
+        .policies
+        .remove(0);
+    let load = |it: &Policy| it.load(folder.path(), &ListOptions::default()).unwrap().0;
+    let old = |it: &Policy| it.in_edition(Edition::One).unwrap();
+    for policy in [old(&load(&policy)), load(&old(&policy))] {
+        assert_eq!(policy.text(), text.trim_end());
+    }
 }
 
 #[test]

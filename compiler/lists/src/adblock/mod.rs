@@ -148,11 +148,13 @@ impl Rule {
     fn key(&self) -> (String, Option<Answer>) {
         (self.wildcard.to_string(), self.answer)
     }
+}
 
+impl Wildcard {
     /// The whole names that it covers, and whether it covers no others.
     /// `||a.org` covers the domain, and also `a.org.example` and `a.organic`.
     pub(super) fn names(&self) -> Option<(CanonicalName, Extent, bool)> {
-        let (Shape::Glob(glob), None) = (&self.wildcard.shape, &self.wildcard.types) else {
+        let (Shape::Glob(glob), None) = (&self.shape, &self.types) else {
             return None;
         };
         let piece = match glob.pieces() {

@@ -96,11 +96,31 @@ fn a_table_that_could_be_misread_is_refused() {
             "a.org\nzone \"b.org\" {\ntype master;\n",
             "list:2: this zone's brace",
         ),
-        ("a.org\n/* b.org\n", "list:2: this comment"),
+        (
+            "zone \"a.org\" { type master; };\n/* b.org\n",
+            "list:2: this comment",
+        ),
     ] {
         let error = parse(text).unwrap_err().to_string();
         assert!(error.starts_with(message), "{error}");
     }
+}
+
+#[test]
+fn a_comment_of_binds_hides_no_other_rule_unreported() {
+    let text = "||a.org^\n/* ads\n||b.org^\nc.org\n0.0.0.0 f.org\n||d.org/*/x\n||e.org^\n";
+    let skipped = |text: &str| {
+        let list = parse(text).unwrap();
+        Vec::from_iter(list.report().skipped.iter().map(|it| (it.line, it.reason)))
+    };
+    assert_eq!(entries(text), "a.org b.org c.org e.org f.org");
+    assert_eq!(skipped(text), [(2, Reason::OpenComment), (6, Reason::Path)]);
+    let with_zone = format!("{text}zone \"z.org\" {{ type master; }};");
+    assert_eq!(entries(&with_zone), "a.org e.org z.org");
+    assert_eq!(
+        skipped(&with_zone),
+        [3, 4, 5, 6].map(|it| (it, Reason::InComment))
+    );
 }
 
 #[test]
