@@ -26,6 +26,8 @@ pub(crate) struct Checks<'a> {
     trees: Vec<(Term, usize)>,
     /// By key and tree, so that a membership that two checks ask for is proved once.
     memberships: HashMap<(Vec<Term>, usize), Term>,
+    /// By extract and set. Wildcards make a key costly to build, and many comparisons may ask for it.
+    keys: HashMap<(usize, usize), Vec<Term>>,
 }
 
 impl<'a> Checks<'a> {
@@ -46,6 +48,7 @@ impl<'a> Checks<'a> {
             uses: tree_uses(policy),
             trees,
             memberships: HashMap::new(),
+            keys: HashMap::new(),
         }
     }
 
@@ -148,7 +151,10 @@ impl<'a> Checks<'a> {
         };
         if !set.is_private() {
             let query_type = (self.policy.query_type_beside(extract)).map(|it| &self.values[it]);
-            return holds(&tagged_key(b, set.wildcards(), key, query_type));
+            let tagged = self.keys.entry((extract, tree_use.set));
+            return holds(
+                tagged.or_insert_with(|| tagged_key(b, set.wildcards(), key, query_type)),
+            );
         }
         // A name is listed if the token of any suffix is.
         let shown = Vec::from_iter(

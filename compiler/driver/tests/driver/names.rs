@@ -134,3 +134,24 @@ fn a_stream_gives_them_on_its_host() {
         }
     }
 }
+
+#[test]
+fn many_comparisons_with_a_set_build_its_wildcards_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let list = String::from_iter((0..100).map(|it| format!("||ad{it}*.org^\n")));
+    std::fs::write(folder.path().join("list"), list).unwrap();
+    let time = |comparisons: usize| {
+        let text = format!(
+            "policy p {{ scope any channel {{ cipher chacha20 max_record 255 }}
+                set s = domains(\"list\") capacity 60 {} }}",
+            "check dot.qname not in s\n".repeat(comparisons)
+        );
+        let policy = Document::parse("p", &text).unwrap().policies.remove(0);
+        let (policy, sets) = policy.load(folder.path(), &Default::default()).unwrap();
+        let start = std::time::Instant::now();
+        Engine::new(EngineKind::Ir, &policy, &sets).unwrap();
+        start.elapsed()
+    };
+    let (one, many) = (time(1), time(1000));
+    assert!(many < 20 * one, "{one:?} for one, {many:?} for many");
+}
