@@ -76,8 +76,18 @@ impl ExpectedPolicy {
             }
             #[cfg(feature = "compiler")]
             Source::Text(it) => {
-                let named = it.policy(Some(&facts.policy));
-                facts.require_policy(&named.unwrap_or(&it.policies[0]).name, it.text())
+                let policy = it.policy(Some(&facts.policy)).unwrap_or(&it.policies[0]);
+                match facts.require_policy(&policy.name, it.text()) {
+                    Err(AttestationError::Policy(cause))
+                        if policy.name == facts.policy && policy.may_take_wildcards() =>
+                    {
+                        Err(AttestationError::Policy(format!(
+                            "{cause}; if the policy's lists have wildcards, those are part of the text, \
+                             so verify against one of its bundles and not its file"
+                        )))
+                    }
+                    outcome => outcome,
+                }
             }
         }
     }

@@ -84,3 +84,27 @@ fn an_attestation_holds_only_under_its_attestor_and_its_policy() {
         ));
     }
 }
+
+#[test]
+fn an_attestation_that_fails_against_a_file_with_lists_points_to_the_bundle() {
+    let released =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/compatibility/813ad31");
+    let attestor = PublicKey::read(released.join("throwaway.pub")).unwrap();
+    let signed = attestation::read(released.join("attestation.json")).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let (path, text) = (
+        folder.path().join("p.zkmb"),
+        POLICY.replace("policy p", "policy attest_balance"),
+    );
+    let with_list = text.replace(r#"["blocked.example"]"#, r#"("list.txt")"#);
+    for (text, has_list) in [(text, false), (with_list, true)] {
+        std::fs::write(&path, text).unwrap();
+        let policy = ExpectedPolicy::open(&path).unwrap();
+        let error = attestation::verify(&signed, &attestor, &policy).unwrap_err();
+        assert_eq!(
+            error.to_string().contains("one of its bundles"),
+            has_list,
+            "{error}"
+        );
+    }
+}
