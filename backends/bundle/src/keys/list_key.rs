@@ -25,6 +25,11 @@ pub(crate) fn stage(bundle: &Path, key: &ListKey) -> Result<Staged, Error> {
     )
 }
 
+#[cfg(feature = "prover")]
+pub(crate) fn is_stored(bundle: &Path, key: &ListKey) -> bool {
+    read(&beside(bundle)).is_ok_and(|it| it.public() == key.public())
+}
+
 /// The key beside that bundle, if there is such a file. Refuses one that other users can read.
 pub fn read_list_key(bundle: impl AsRef<Path>) -> Result<Option<ListKey>, Error> {
     let path = beside(bundle.as_ref());

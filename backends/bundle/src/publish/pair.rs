@@ -165,10 +165,12 @@ impl Bundles {
         })
     }
 
-    /// Creates the folder if need be, and replaces both files, and any list key, or none.
+    /// Creates the folder if need be, and replaces both files, and any new list key, or none.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<[PathBuf; 2], Error> {
         let (paths, staged) = self.stage(folder.as_ref())?;
-        match (self.verifier.list_key(), staged) {
+        // Written anew, the file would pass from the middlebox's user to whoever compiles.
+        let is_new = |key: &&ListKey| !list_key::is_stored(&paths[1], key);
+        match (self.verifier.list_key().filter(is_new), staged) {
             (Some(key), [prover, verifier]) => {
                 atomic::commit([list_key::stage(&paths[1], key)?, prover, verifier])?
             }
