@@ -54,7 +54,7 @@ pub use verifier::association::{Association, BitsClaim, Cells};
 pub use verifier::claim::{Claim, verify_all};
 #[cfg(feature = "prover")]
 pub use {
-    disk::atomic::write_atomically,
+    disk::atomic::{write_atomically, write_privately},
     disk::lock::FolderLock,
     prover::{ProverBundle, cache::CheckCache, trees::Trees},
     publish::delta::{Delta, DeltaHeader},

@@ -89,7 +89,7 @@ pub(super) fn fetch_all(
     let mut reports = Vec::new();
     for (directory, list) in lists {
         let (url, mut fetcher) = (list.url.to_string(), Fetcher::default());
-        fetcher.strict = options.strict;
+        (fetcher.strict, fetcher.private) = (options.strict, list.is_private);
         fetcher.max_change = Some(guard.max_change).filter(|_| !guard.accept.contains(&url));
         let fetched = fetcher.fetch(directory, &list.url, list.exact);
         if let Err(refusal) = &fetched {
@@ -107,7 +107,7 @@ pub(super) fn fetch_all(
 pub(super) fn refused(url: &str, refusal: &Refusal) -> miette::Report {
     let message = format!("nothing was taken from {url}: {refusal}");
     match refusal {
-        Refusal::TooDifferent { .. } => miette::miette!(
+        Refusal::TooDifferent { .. } | Refusal::Sweeping(_) => miette::miette!(
             help = format!(
                 "the earlier list stays; if the change is meant, run `zkmbc fetch` or `zkmbc refresh` with --accept '{}'",
                 url.replace('\'', r"'\''")

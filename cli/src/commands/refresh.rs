@@ -5,9 +5,9 @@ use std::process::Command;
 
 use miette::{IntoDiagnostic, WrapErr};
 use serde::Serialize;
-use zkmbc_sdk::compile::{Refreshed, refresh};
+use zkmbc_sdk::compile::{Refreshed, refresh, refresh_keeping_wildcards};
 
-use super::check::PolicyArgs;
+use super::check::{PolicyArgs, print_diagnostic};
 use super::compile::{WrittenFile, warn_of_weaknesses, written};
 use super::fetch::{self, ChangeArgs, fetch_all};
 use super::list::warn_of_wildcards;
@@ -28,6 +28,9 @@ pub struct Args {
     key: KeyArg,
     #[command(flatten)]
     guard: ChangeArgs,
+    /// If only a list's wildcards would need new circuits, keep those of the bundles and take its names
+    #[arg(long)]
+    keep_wildcards: bool,
     /// Then run this shell command, such as 'systemctl reload zkmbc-middlebox'
     #[arg(long, value_name = "COMMAND")]
     reload: Option<String>,
@@ -58,9 +61,15 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let lock = lock_folder(&args.output)?;
     let mut policies = Vec::new();
     // One that is refused must not keep the others on old lists.
-    for loaded in args.policy.load_all()? {
-        let name = loaded.policy.name.clone();
-        let refreshed = refresh(&loaded, &args.output, key.as_ref(), &Progress::reporter());
+    let loader = args.policy.options.loader();
+    for (name, loaded) in loader.load_each(&args.policy.path, &mut print_diagnostic)? {
+        let refreshed = loaded.map_err(Into::into).and_then(|loaded| {
+            let (folder, key, progress) = (&args.output, key.as_ref(), &Progress::reporter());
+            match args.keep_wildcards {
+                true => refresh_keeping_wildcards(&loaded, folder, key, progress),
+                false => refresh(&loaded, folder, key, progress),
+            }
+        });
         let report = match refreshed.with_advice() {
             Ok(refreshed) => refreshed.into(),
             Err(cause) => {

@@ -342,3 +342,113 @@ fn a_new_wildcard_is_compiled_in_where_bundles_are_signed_and_holds_no_name_back
     sandbox.run(&["inspect", "p.prover", "--verify"]).exits(0);
     refresh().prints("up to date");
 }
+
+#[test]
+fn one_line_that_changes_most_verdicts_needs_accepting() {
+    let (sandbox, web) = fetched();
+    let (before, url) = (files(&sandbox, "fetched-lists"), web.url("/list"));
+    let with = |line: &str| format!("{}{line}\n", names(0..50));
+    for (list, words) in [
+        (with("@@/..../"), "50 would leave"),
+        (with("@@||n*.example^$dnstype=AAAA"), "50 would leave"),
+        (with("@@|www.n*"), "50 would leave"),
+        (with("/..../"), "/..../ matches ordinary names"),
+        (with("*$denyallow=example"), "nearly every name"),
+        (with("com"), "public suffix com"),
+        (with("*.com"), "public suffix com"),
+        (with("||*.co.uk^"), "public suffix co.uk"),
+        (
+            names(0..50).replace('n', "@@||n").replace('\n', "^\n"),
+            "only exceptions",
+        ),
+    ] {
+        web.serve("/list", &list);
+        let run = sandbox.run(&["fetch", "p.zkmb"]).exits(1);
+        run.complains(words).complains("--accept");
+        assert!(files(&sandbox, "fetched-lists") == before, "{words}");
+    }
+    web.serve("/list", &with("com\n/..../"));
+    sandbox.run(&["fetch", "p.zkmb", "--accept", &url]).exits(0);
+    web.serve("/list", &with("com\n/..../\n@@||n4*.example^"));
+    (sandbox.run(&["fetch", "p.zkmb"]).exits(0)).prints("1 joined, 11 left");
+}
+
+#[test]
+fn a_list_that_fails_to_load_stops_only_its_own_policy() {
+    let (sandbox, web) = fetched();
+    let small = sandbox
+        .read("p.zkmb")
+        .replace("check dot.qname not in", "set s =");
+    let small = small.replace("\")\n", "\") capacity 63 check dot.qname not in s\n");
+    sandbox.write("p.zkmb", small + &policy("q", &web.url("/list")));
+    (sandbox.run(&["compile", "p.zkmb", "--backend", "quicksilver"])).exits(0);
+    web.serve("/list", &names(0..64));
+    (sandbox
+        .run(&["refresh", "p.zkmb", "--max-change", "50"])
+        .exits(1))
+    .complains("p stays as it was")
+    .complains("room for 63")
+    .prints("updated q");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_refresh_can_keep_the_wildcards_of_signed_bundles() {
+    let (sandbox, web) = fetched();
+    let compile = "zkmbc keygen a.key && zkmbc compile p.zkmb --backend quicksilver --key a.key";
+    sandbox.shell(compile).exits(0);
+    web.serve("/list", &(names(0..51) + "||ad*.example^\n"));
+    let refresh = || {
+        sandbox
+            .shell("zkmbc refresh p.zkmb --key a.key --keep-wildcards")
+            .exits(0)
+    };
+    refresh()
+        .prints("updated p")
+        .complains("leave out 1 wildcard");
+    refresh().prints("up to date");
+    sandbox.write(
+        "p.zkmb",
+        sandbox
+            .read("p.zkmb")
+            .replace(" check", " check dot.qtype != TXT check"),
+    );
+    refresh().prints("recompiled p");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_secret_list_is_for_its_owner_alone_and_its_key_is_written_once() {
+    use std::os::unix::fs::MetadataExt;
+    let (sandbox, web) = (Sandbox::new(), Web::start());
+    let fetch = |text: &str| {
+        sandbox.write("p.zkmb", text);
+        sandbox
+            .shell("umask 022; export ZKMBC_LIST_A=a; zkmbc fetch p.zkmb")
+            .exits(0);
+        cached(&sandbox, "list").metadata().unwrap().mode() & 0o777
+    };
+    web.serve("/list", &names(0..50));
+    assert_eq!(
+        fetch(&policy("p", &web.url("/list?token=${ZKMBC_LIST_A}"))),
+        0o600
+    );
+    std::fs::remove_dir_all(sandbox.path("fetched-lists")).unwrap();
+    let public = policy("p", &web.url("/list"));
+    assert_eq!(fetch(&public), 0o644);
+    let private = (public.replace("check dot.qname not in", "set s = private"))
+        .replace("\")\n", "\") capacity 60 check dot.qname not in s\n");
+    assert_eq!(fetch(&private), 0o600);
+    web.serve("/list", &names(0..51));
+    assert_eq!(fetch(&private), 0o600);
+
+    let key_after = |more: &str| {
+        sandbox
+            .shell(&format!("zkmbc compile p.zkmb --backend spartan {more}"))
+            .exits(0);
+        sandbox.path("p.listkey").metadata().unwrap().ino()
+    };
+    let first = key_after("");
+    assert_eq!(key_after(""), first);
+    assert_ne!(key_after("--new-keys"), first);
+}

@@ -24,6 +24,9 @@ impl LoadedPolicy {
     }
 }
 
+/// A policy's name, and the policy or why its lists cannot be loaded.
+type NamedOutcome = (String, Result<LoadedPolicy, Diagnostics>);
+
 /// Reads policy files. The path of a list starts at its policy's directory.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -52,10 +55,21 @@ impl Loader {
         path: impl AsRef<Path>,
         warn: &mut dyn FnMut(&Diagnostic),
     ) -> Result<Vec<LoadedPolicy>, Diagnostics> {
+        Diagnostics::collect(self.load_each(path, warn)?.into_iter().map(|it| it.1))
+    }
+
+    /// Like [`Self::load_all`], but a list that cannot be loaded fails only the policies that read it.
+    pub fn load_each(
+        &self,
+        path: impl AsRef<Path>,
+        warn: &mut dyn FnMut(&Diagnostic),
+    ) -> Result<Vec<NamedOutcome>, Diagnostics> {
         let document = read(path.as_ref())?;
-        let chosen = self.chosen(&document)?;
-        let load = |policy| self.with_lists(path.as_ref(), &document, policy, warn);
-        Diagnostics::collect(chosen.iter().map(load))
+        let load = |policy: &Policy| {
+            let loaded = self.with_lists(path.as_ref(), &document, policy, warn);
+            (policy.name.clone(), loaded)
+        };
+        Ok(self.chosen(&document)?.iter().map(load).collect())
     }
 
     /// The lists that those policies take by URL, once each. It reads no list.
@@ -66,7 +80,10 @@ impl Loader {
         let mut lists = Vec::<RemoteList>::new();
         for list in uses.into_iter().flatten() {
             match lists.iter_mut().find(|it| it.url == list.url) {
-                Some(known) => known.exact &= list.exact,
+                Some(known) => {
+                    known.exact &= list.exact;
+                    known.is_private |= list.is_private;
+                }
                 None => lists.push(list),
             }
         }

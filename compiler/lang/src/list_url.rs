@@ -182,7 +182,7 @@ impl Policy {
     /// Each use of a list by URL, in the order of the text.
     pub fn remote_lists(&self) -> Result<Vec<RemoteList>, Diagnostics> {
         let (mut lists, mut errors) = (Vec::new(), Vec::new());
-        for set in &self.sets {
+        for (set, is_private) in self.sets.iter().zip(self.sets_within_private_ones()) {
             let mut pending = vec![&set.expression];
             while let Some(expression) = pending.pop() {
                 if let Expression::Sum(operands) = expression {
@@ -195,7 +195,7 @@ impl Policy {
                     Ok(url) => lists.extend(url.map(|url| RemoteList {
                         url,
                         exact: list.exact,
-                        is_private: set.is_private,
+                        is_private,
                         line: self.source.line_of(span.start),
                     })),
                     // A log of the error must not keep the credential.
@@ -207,6 +207,19 @@ impl Policy {
             }
         }
         Diagnostics::refuse(errors).map(|()| lists)
+    }
+
+    /// For each set, whether it is private or a part of one that is.
+    fn sets_within_private_ones(&self) -> Vec<bool> {
+        let mut is_within = Vec::from_iter(self.sets.iter().map(|it| it.is_private));
+        for (index, set) in self.sets.iter().enumerate().rev() {
+            for (operand, _) in set.expression.operands() {
+                if let Expression::Named(inner) = *operand {
+                    is_within[inner] |= is_within[index];
+                }
+            }
+        }
+        is_within
     }
 }
 

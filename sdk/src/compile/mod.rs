@@ -37,7 +37,7 @@ pub use zkmbc_statement::Edition;
 
 pub use self::bundles::{Compiled, Options, compile};
 pub use self::fetch::{Fetched, Fetcher, Refusal};
-pub use self::refresh::{Refreshed, refresh};
+pub use self::refresh::{Refreshed, refresh, refresh_keeping_wildcards};
 pub use self::sign::SignableFile;
 pub use self::update::{Update, Updated, apply_deltas};
 

@@ -28,7 +28,27 @@ pub fn refresh(
     key: Option<&SigningKey>,
     progress: Progress,
 ) -> Result<Refreshed> {
-    let folder = folder.as_ref();
+    refresh_with(policy, folder.as_ref(), key, false, progress)
+}
+
+/// Like [`refresh`], but where only the wildcards of the lists would need new circuits, the bundles
+/// keep theirs and take the new names. So clients that pin the policy's digest go on.
+pub fn refresh_keeping_wildcards(
+    policy: &LoadedPolicy,
+    folder: impl AsRef<Path>,
+    key: Option<&SigningKey>,
+    progress: Progress,
+) -> Result<Refreshed> {
+    refresh_with(policy, folder.as_ref(), key, true, progress)
+}
+
+fn refresh_with(
+    policy: &LoadedPolicy,
+    folder: &Path,
+    key: Option<&SigningKey>,
+    keeps_wildcards: bool,
+    progress: Progress,
+) -> Result<Refreshed> {
     let [_, path] = Bundles::paths(folder, &policy.policy.name);
     let before = VerifierBundle::open(path).map_err(Error::NothingToUpdate)?;
     if let Some(signer) = before.signer()
@@ -41,12 +61,15 @@ pub fn refresh(
         update => return update?.write(key).map(Refreshed::Updated),
     }
     let manifest = before.manifest();
+    // A list's new names need not wait for its new wildcards.
+    if keeps_wildcards || before.signer().is_none() {
+        match Update::prepare_keeping_wildcards(policy, folder, progress) {
+            Err(Error::PolicyChanged(_)) => {}
+            update => return update?.write(key).map(Refreshed::Updated),
+        }
+    }
     if before.signer().is_none() {
-        // A list's new names need not wait for its new wildcards.
-        return match Update::prepare_keeping_wildcards(policy, folder, progress) {
-            Err(Error::PolicyChanged(_)) => Err(Error::NeedsTrust("its bundles are not signed")),
-            update => update?.write(key).map(Refreshed::Updated),
-        };
+        return Err(Error::NeedsTrust("its bundles are not signed"));
     }
     if discloses_more(&policy.policy, manifest) {
         return Err(Error::NeedsTrust("the middlebox would learn more"));

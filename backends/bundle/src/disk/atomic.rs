@@ -19,6 +19,11 @@ pub fn write_atomically(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Resu
     commit([staged])
 }
 
+/// Like [`write_atomically`], for a file that only its owner may read.
+pub fn write_privately(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<(), Error> {
+    commit([Staged::secret(path.as_ref(), bytes.as_ref())?])
+}
+
 /// Writes a file whole, and fails if its name is taken.
 pub(crate) fn create_new(path: &Path, bytes: &[u8], private: bool) -> io::Result<()> {
     whole_temporary(path, bytes, private)?.persist_noclobber(path)?;

@@ -1,15 +1,16 @@
 //! Lists by URL: each download is read and compared with the last, before it replaces that.
 
+mod change;
 mod download;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use zkmbc_bundle::{FolderLock, write_atomically};
+use zkmbc_bundle::{FolderLock, write_atomically, write_privately};
 use zkmbc_lang::{ListCache, ListRecord, ListUrl, Unavailable};
 use zkmbc_lists::{Error as ListError, List, ListOptions, parse_list, read_list};
 
+use self::change::{entries_of, joined_and_left, require_no_sweeping_rule};
 use self::download::{Download, LIMITS, download};
 
 /// So many entries may always join, or a short list could hardly grow.
@@ -21,10 +22,12 @@ const FREE_GROWTH: usize = 10;
 #[non_exhaustive]
 pub struct Fetcher {
     /// How many of a list's entries may leave it at once, and how many may join, in percent.
-    /// `None` takes any change.
+    /// `None` takes any change, also a [sweeping](Refusal::Sweeping) one.
     pub max_change: Option<u32>,
     /// Refuse a list that has lines which would be skipped.
     pub strict: bool,
+    /// Let only the file's owner read the list. That is always so if the URL has a secret.
+    pub private: bool,
 }
 
 impl Default for Fetcher {
@@ -32,6 +35,7 @@ impl Default for Fetcher {
         Self {
             max_change: Some(Self::MAX_CHANGE),
             strict: false,
+            private: false,
         }
     }
 }
@@ -81,6 +85,9 @@ pub enum Refusal {
         /// The limit.
         percent: u32,
     },
+    /// The download has a change that reaches much further than its count of entries shows.
+    #[error("{0}")]
+    Sweeping(String),
     /// A variable of the URL is not set, or the record of the list before is damaged.
     #[error("{}; {}", .0.message, .0.help)]
     Unavailable(Unavailable),
@@ -107,6 +114,10 @@ impl Fetcher {
             joined,
             left,
         };
+        let is_private = self.private || url.has_secret();
+        if let Some(record) = intact.filter(|_| is_private) {
+            restrict(&cache.list_path(record))?;
+        }
         let Some(download) = download(address, intact, &LIMITS)? else {
             return Ok(report(intact.expect("the request was conditional"), [0, 0]));
         };
@@ -122,13 +133,14 @@ impl Fetcher {
         };
         let earlier = intact.and_then(|it| read_list(cache.list_path(it), &lenient).ok());
         let count = before.as_ref().map_or(0, |it| it.entries);
-        let change = match earlier {
-            Some(earlier) => [only_in(&list, &earlier), only_in(&earlier, &list)],
+        let change = match &earlier {
+            Some(earlier) => joined_and_left(&list, earlier),
             // The record of a damaged file still gives its size.
             None => [entries.saturating_sub(count), count.saturating_sub(entries)],
         };
-        if before.is_some() {
-            self.require_small(count, change)?;
+        if let (Some(_), Some(percent)) = (&before, self.max_change) {
+            require_small(count, change, percent)?;
+            require_no_sweeping_rule(&list, earlier.as_ref(), !url.has_secret())?;
         }
         let sha256 = ListRecord::digest_of(&download.body);
         let now = || humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
@@ -143,37 +155,23 @@ impl Fetcher {
             last_modified: download.last_modified,
         };
         if intact != Some(&record) {
-            store(&cache, &record, &download.body)?;
+            store(&cache, &record, &download.body, is_private)?;
         }
         Ok(report(&record, change))
     }
+}
 
-    fn require_small(&self, before: usize, [joined, left]: [usize; 2]) -> Result<(), Refusal> {
-        let Some(percent) = self.max_change else {
-            return Ok(());
-        };
-        let most = before.saturating_mul(percent as usize).div_ceil(100);
-        match left <= most && joined <= most.max(FREE_GROWTH) {
-            true => Ok(()),
-            false => Err(Refusal::TooDifferent {
-                before,
-                joined,
-                left,
-                percent,
-            }),
-        }
+fn require_small(before: usize, [joined, left]: [usize; 2], percent: u32) -> Result<(), Refusal> {
+    let most = before.saturating_mul(percent as usize).div_ceil(100);
+    match left <= most && joined <= most.max(FREE_GROWTH) {
+        true => Ok(()),
+        false => Err(Refusal::TooDifferent {
+            before,
+            joined,
+            left,
+            percent,
+        }),
     }
-}
-
-fn entries_of(list: &List) -> usize {
-    list.set().len() + list.wildcards().len()
-}
-
-fn only_in(list: &List, other: &List) -> usize {
-    let wildcards =
-        |it: &List| HashSet::<_>::from_iter(it.wildcards().iter().map(ToString::to_string));
-    list.set().difference(&other.set()).len()
-        + wildcards(list).difference(&wildcards(other)).count()
 }
 
 fn understood(download: &Download, options: &ListOptions, url: &ListUrl) -> Result<List, Refusal> {
@@ -199,12 +197,41 @@ fn understood(download: &Download, options: &ListOptions, url: &ListUrl) -> Resu
     }
 }
 
-fn store(cache: &ListCache, record: &ListRecord, body: &[u8]) -> Result<(), zkmbc_bundle::Error> {
+/// For a list that was fetched before its set became private.
+fn restrict(path: &Path) -> Result<(), zkmbc_bundle::Error> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let restricted = path
+            .metadata()
+            .and_then(|it| match it.permissions().mode() & 0o077 {
+                0 => Ok(()),
+                _ => std::fs::set_permissions(path, PermissionsExt::from_mode(0o600)),
+            });
+        restricted.map_err(|cause| zkmbc_bundle::Error::Write {
+            path: path.to_owned(),
+            cause,
+        })?;
+    }
+    #[cfg(not(unix))]
+    let _ = path;
+    Ok(())
+}
+
+fn store(
+    cache: &ListCache,
+    record: &ListRecord,
+    body: &[u8],
+    is_private: bool,
+) -> Result<(), zkmbc_bundle::Error> {
     // If this fails, so does the lock, which names the place and the cause.
     let _ = std::fs::create_dir_all(cache.folder());
     let _lock = FolderLock::take(cache.folder(), || ())?;
     let path = cache.list_path(record);
-    write_atomically(&path, body)?;
+    match is_private {
+        true => write_privately(&path, body)?,
+        false => write_atomically(&path, body)?,
+    }
     let text = serde_json::to_string_pretty(record).expect("a record has only texts and numbers");
     write_atomically(cache.record_path(), text + "\n")?;
     let files = std::fs::read_dir(cache.folder()).into_iter().flatten();
