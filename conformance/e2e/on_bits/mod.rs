@@ -2,6 +2,7 @@
 
 pub mod cheating;
 mod streams;
+mod wildcards;
 
 use std::collections::HashSet;
 use std::fs;
