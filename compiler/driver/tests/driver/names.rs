@@ -1,10 +1,11 @@
 //! Patterns and wildcards on each name field, in every engine.
 
-use zkmbc_driver::{Engine, EngineKind, forest_allows, trees};
+use zkmbc_driver::{Engine, EngineKind, computation, forest_allows, trees};
 use zkmbc_lang::{Document, Policy, Sets};
 use zkmbc_lists::ListOptions;
 use zkmbc_r1cs::{HintOverrides, Oracle, Scalar};
 use zkmbc_sets::{CanonicalName, key_limbs};
+use zkmbc_statement::CircuitId;
 
 use crate::agreement::Online;
 use crate::on_bits::OnBits;
@@ -147,9 +148,9 @@ fn many_comparisons_with_a_set_build_its_wildcards_once() {
             "check dot.qname not in s\n".repeat(comparisons)
         );
         let policy = Document::parse("p", &text).unwrap().policies.remove(0);
-        let (policy, sets) = policy.load(folder.path(), &Default::default()).unwrap();
+        let (policy, _) = policy.load(folder.path(), &Default::default()).unwrap();
         let start = std::time::Instant::now();
-        Engine::new(EngineKind::Ir, &policy, &sets).unwrap();
+        computation(&policy, CircuitId::online(policy.channel.ciphers[0], 255)).unwrap();
         start.elapsed()
     };
     let (one, many) = (time(1), time(1000));
