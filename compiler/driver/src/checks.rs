@@ -118,6 +118,9 @@ impl<'a> Checks<'a> {
             Condition::Less { extract, bound } => {
                 compare::is_below(b, &self.values[*extract], *bound)
             }
+            Condition::Decimal { .. } | Condition::Any { .. } => {
+                unreachable!("only a query of a response's body has these")
+            }
             Condition::Matches {
                 watched: Some(index),
                 ..

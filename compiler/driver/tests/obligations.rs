@@ -42,7 +42,7 @@ fn each_field_alone() -> Vec<Policy> {
                 ""
             };
             let value = match field.ty {
-                Type::Number { .. } => "== 1",
+                Type::Number { .. } | Type::Decimal => "== 1",
                 Type::Name => "in domains[\"example.org\"]",
                 Type::Text => "contains \"GET\"",
             };

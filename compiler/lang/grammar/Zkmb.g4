@@ -29,12 +29,12 @@ list : LBRACKET (literal (COMMA literal)* COMMA?)? RBRACKET ;
 capacity : CAPACITY NUMBER ;
 
 extract : EXTRACT word ASSIGN field ;
-field : word DOT word (LPAREN STRING RPAREN)? ;
+field : word DOT word (LPAREN (STRING | PATTERN) RPAREN)? ;
 
 check : CHECK disjunction (ELSE STRING)? ;
 disjunction : conjunction (OR conjunction)* ;
 conjunction : negation (AND negation)* ;
-negation : NOT negation | LPAREN disjunction RPAREN | comparison ;
+negation : NOT negation | word? LPAREN disjunction RPAREN | comparison ;
 comparison
     : (field | word)
       ( NOT? IN setAtom

@@ -299,6 +299,9 @@ fn is_surely(
             Condition::Less { extract, bound } => {
                 matches!(values[*extract], Value::Number(number) if number < *bound)
             }
+            Condition::Decimal { .. } | Condition::Any { .. } => {
+                unreachable!("only a query of a response's body has these")
+            }
             Condition::Matches {
                 extract,
                 pattern,

@@ -238,6 +238,8 @@ impl Record<'_> {
                 },
             )],
             Condition::Less { extract, .. }
+            | Condition::Decimal { extract, .. }
+            | Condition::Any { extract, .. }
             | Condition::Equals { extract, .. }
             | Condition::StartsWith { extract, .. }
             | Condition::EndsWith { extract, .. } => vec![self.value(*extract)],

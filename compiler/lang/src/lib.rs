@@ -3,6 +3,7 @@
 //! In: the text of a policy file. Out: checked policies, or diagnostics. Also the formatter, and
 //! the reference evaluator, which defines what a policy means for every other engine.
 
+mod body;
 mod check;
 mod diagnostic;
 mod document;

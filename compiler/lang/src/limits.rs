@@ -31,3 +31,5 @@ pub const WILDCARD_COST: usize = 2 * zkmbc_lists::WILDCARD_BUDGET;
 pub const CASES: usize = 256;
 /// What `else` tells the user. It fits a DNS answer of 512 bytes beside most names.
 pub const MESSAGE_BYTES: usize = 200;
+/// Those that are copied from a response's body, all of which one proof works on.
+pub const BODY_VALUES: usize = 16;

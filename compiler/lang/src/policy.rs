@@ -1,5 +1,8 @@
 //! A checked policy: every name resolved, every comparison well typed.
 
+use std::cmp::Ordering;
+
+use zkmbc_parsers::body::Decimal;
 use zkmbc_parsers::{FieldRef, Value, http2, request_end};
 use zkmbc_patterns::Pattern;
 use zkmbc_statement::{Channel, Coverage, Edition, Feature, Plan, Protocol, Reads, Scope};
@@ -58,7 +61,7 @@ pub struct Extract {
 impl Extract {
     /// Whether it is `http.body`.
     pub fn is_body(&self) -> bool {
-        self.field.is_binary() && !self.field.is_raw()
+        self.field.is_binary() && !self.field.is_raw() && !self.field.is_of_response()
     }
 }
 
@@ -123,6 +126,18 @@ pub enum Condition {
         extract: usize,
         bound: u64,
     },
+    /// The field stands so to the bound.
+    Decimal {
+        extract: usize,
+        ordering: Ordering,
+        bound: Decimal,
+    },
+    /// Whether `condition` holds for some element of the array that each of its fields, such as
+    /// `extract`, goes over. It counts as one comparison.
+    Any {
+        extract: usize,
+        condition: Box<Condition>,
+    },
     /// `watched` is its place in [`Channel::watched`], if it searches the connection's earlier records too.
     Matches {
         extract: usize,
@@ -170,6 +185,12 @@ impl Policy {
                 "remove it, or use edition 2",
             )
             .into());
+        }
+        if edition == Edition::One && self.attests_exchange() {
+            let message = "clients of edition 1 cannot attest under a policy with no `channel`";
+            let help = "use edition 2, or write a `channel` with `max_response`";
+            let span = self.source.span_of_line(self.line);
+            return Err(Diagnostic::error(&self.source, span, message, help).into());
         }
         let plan = Plan::new(&self.channel, None, [], 0);
         let with_side_inputs = [Feature::MaxRequest, Feature::MaxResponse]

@@ -50,7 +50,9 @@ fn adapt(condition: &mut Condition, extracts: &[Extract], edition: Edition) -> R
         | Condition::Equals { .. }
         | Condition::StartsWith { .. }
         | Condition::EndsWith { .. }
-        | Condition::Less { .. } => {}
+        | Condition::Less { .. }
+        | Condition::Decimal { .. }
+        | Condition::Any { .. } => {}
     }
     Ok(())
 }

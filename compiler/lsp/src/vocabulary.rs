@@ -244,6 +244,7 @@ pub fn describe_field(field: &Field) -> String {
         Type::Name => "A name".to_owned(),
         Type::Text => "A text".to_owned(),
         Type::Number { bits, .. } => format!("A number of {bits} bits"),
+        Type::Decimal => "A decimal".to_owned(),
     };
     format!("{kind}. {}", field.doc)
 }

@@ -18,9 +18,11 @@ pub enum Error {
     #[error("{0:?} is not a parameter's name: write 1 to 64 letters, digits and `-_.`")]
     ParameterName(String),
     #[error(
-        "{0:?} is not a JSON path: write up to 8 steps of plain keys and indexes, as in \"items[0].price\""
+        "{0:?} is not a JSON path: write up to 8 steps of plain keys and indexes, and at most one [*], as in \"items[0].price\""
     )]
     JsonPath(String),
+    #[error(transparent)]
+    Pattern(#[from] zkmbc_patterns::Error),
     #[error("there is no kind of request {0:?}")]
     UnknownExample(String),
     #[error("wrong number of arguments: write {0}")]

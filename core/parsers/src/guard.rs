@@ -113,6 +113,7 @@ pub const JSON_SCALAR: Malformed =
 pub const JSON_NUMBER: Malformed = Malformed(
     "the JSON value is not an unsigned number of up to 14 characters, with no more decimals than are read",
 );
+pub const NEEDS_NO_CHANNEL: Malformed = Malformed("only a policy with no channel reads this field");
 pub const NOT_UTF8: Malformed = Malformed("a revealed value is not UTF-8");
 pub const UNKNOWN_FIELD: Malformed =
     Malformed("the bundle names a field that this release does not know");

@@ -4,6 +4,7 @@
 //! They accept only records that every real server reads in one way. The protocols' modules are
 //! public for the constants and byte classes that the circuits of `zkmbc-protocols` share.
 
+pub mod body;
 pub mod dns;
 pub mod doh;
 mod dot;

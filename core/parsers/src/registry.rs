@@ -66,6 +66,12 @@ impl Field {
     pub fn takes_argument(&self) -> bool {
         self.argument.is_some()
     }
+
+    /// Whether that argument is a regular expression.
+    pub fn takes_pattern(&self) -> bool {
+        use response::Part::{Capture, CaptureDecimal};
+        matches!(self.kind, FieldKind::Response(Capture | CaptureDecimal))
+    }
 }
 
 /// A field as a policy names it, such as `http.header("accept")`.
@@ -173,6 +179,23 @@ impl FieldRef {
         self.protocol.name == crate::response::PROTOCOL.name
     }
 
+    /// Whether it is read from the body of what the server sends.
+    pub fn is_of_response_body(&self) -> bool {
+        use response::Part::{Header, Status};
+        matches!(self.field.kind, FieldKind::Response(part) if part != Status && part != Header)
+    }
+
+    /// Whether the circuits of a channel with `max_response` cannot read it.
+    pub fn needs_no_channel(&self) -> bool {
+        use response::Part;
+        match self.field.kind {
+            FieldKind::Response(Part::Json | Part::Number | Part::Hundredths) => {
+                response::path::steps(self.text()).is_empty()
+            }
+            _ => self.is_of_response_body(),
+        }
+    }
+
     /// Whether it is `record.bytes`.
     pub fn is_raw(&self) -> bool {
         self.protocol.name == crate::raw::PROTOCOL.name
@@ -234,6 +257,7 @@ impl fmt::Display for FieldRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.protocol.name, self.field.name)?;
         match &self.argument {
+            Some(pattern) if self.field.takes_pattern() => write!(f, "(/{pattern}/)"),
             Some(argument) => write!(f, "({argument:?})"),
             None => Ok(()),
         }

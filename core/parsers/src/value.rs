@@ -12,6 +12,8 @@ pub enum Type {
         bits: u32,
         symbols: &'static [(&'static str, u64)],
     },
+    /// A [number](crate::body::Decimal) with a sign and any decimals.
+    Decimal,
 }
 
 /// What is true of the text of every value of a field. Policy analysis relies on it.

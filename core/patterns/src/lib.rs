@@ -5,6 +5,7 @@
 //! deterministic one does. For one that decodes, looks around or has a checksum: a [`Machine`].
 
 mod build;
+pub mod capture;
 mod context;
 mod detect;
 mod gaps;
@@ -48,6 +49,8 @@ pub enum Error {
     TooLarge,
     #[error("a look-around must hold exactly one character of one byte")]
     LongLookAround,
+    #[error("a pattern that captures {0}")]
+    Capture(&'static str),
 }
 
 /// A way to reach a state, or the end of a match.

@@ -3,6 +3,7 @@
 //! In: a record's plaintext as IR terms, and the fields wanted ([`build`]). Out: terms for their
 //! values, and assertions that hold for exactly the records that [`zkmbc_parsers::parse`] accepts.
 
+pub mod body;
 pub mod compare;
 mod dns;
 mod doh;

@@ -17,6 +17,7 @@ impl<'a> Checker<'a> {
         &mut self,
         written: &ast::Policy<'a>,
         channel_line: usize,
+        has_channel: bool,
     ) -> (Vec<usize>, Vec<usize>) {
         let attests = self.channel.as_ref().map(|it| it.max_response.is_some());
         let mut reveals = Vec::new();
@@ -27,7 +28,7 @@ impl<'a> Checker<'a> {
         } else if let Some(extract) = self
             .extracts
             .iter()
-            .find(|it| attests.is_some() && it.field.is_of_response())
+            .find(|it| has_channel && attests.is_some() && it.field.is_of_response())
         {
             let message = format!(
                 "`{}` reads the response, and the channel has no `max_response`",
@@ -40,11 +41,13 @@ impl<'a> Checker<'a> {
             self.report(self.source.span_of_line(extract.line), message, help);
         }
         let implicit = reveals.len();
+        let reads_response = self.extracts.iter().any(|it| it.field.is_of_response());
+        let is_for_log = attests == Some(false) && !reads_response;
         for statement in &written.statements {
             let Body::Reveal(names) = &statement.body else {
                 continue;
             };
-            if attests == Some(false) {
+            if is_for_log {
                 let span = statement.keyword.span();
                 self.new_word.get_or_insert(span.clone());
                 self.require_room_for(Feature::Logging, span, "this line");
@@ -57,7 +60,7 @@ impl<'a> Checker<'a> {
             let Extract { name, field, .. } = &self.extracts[index];
             let spelling = match field.ty() {
                 Type::Name => Spelling::Name,
-                Type::Text => Spelling::Text,
+                Type::Text | Type::Decimal => Spelling::Text,
                 Type::Number { .. } => Spelling::Number,
             };
             Reveal {
@@ -66,9 +69,9 @@ impl<'a> Checker<'a> {
                 spelling,
             }
         };
-        let (attested, logged) = match attests {
-            Some(false) => (Vec::new(), reveals),
-            _ => (reveals, Vec::new()),
+        let (attested, logged) = match is_for_log {
+ true => (Vec::new(), reveals),
+ false => (reveals, Vec::new()),
         };
         if let Some(channel) = &mut self.channel {
             channel.reveals = attested.iter().map(reveal).collect();
@@ -103,6 +106,14 @@ impl<'a> Checker<'a> {
                     name.text
                 ),
                 "check it instead, or reveal a header",
+            )
+        } else if self.array_of(extract).is_some() {
+            (
+                format!(
+                    "`{}` has a value for each element, so it cannot be revealed",
+                    name.text
+                ),
+                "reveal one element, as `items[0].name` does",
             )
         } else if earlier.len() == limits::REVEALS {
             (

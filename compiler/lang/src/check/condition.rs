@@ -14,10 +14,17 @@ use crate::syntax::ast::{self, Subject};
 
 impl<'a> Checker<'a> {
     pub(super) fn condition(&mut self, written: &ast::Condition<'a>) -> Option<Condition> {
-        match written {
-            ast::Condition::Or(parts) => self.each(parts, Self::condition).map(Condition::Or),
-            ast::Condition::And(parts) => self.each(parts, Self::condition).map(Condition::And),
-            ast::Condition::Not(inner) => self.condition(inner).map(negate),
+        let comparison = match written {
+            ast::Condition::Or(parts) => {
+                return self.each(parts, Self::condition).map(Condition::Or);
+            }
+            ast::Condition::And(parts) => {
+                return self.each(parts, Self::condition).map(Condition::And);
+            }
+            ast::Condition::Not(inner) => return self.condition(inner).map(negate),
+            ast::Condition::Quantified { word, condition } => {
+                return self.quantified(*word, condition);
+            }
             ast::Condition::In { subject, set } => {
                 let (extract, members) = (self.subject(subject), self.set(set));
                 self.membership(extract?, members?, set.span.clone())
@@ -47,7 +54,8 @@ impl<'a> Checker<'a> {
                 self.count_comparisons(1, operator.span())?;
                 self.comparison(extract, *operator, *literal)
             }
-        }
+        };
+        self.alone(written, comparison?)
     }
 
     pub(super) fn subject(&mut self, subject: &Subject) -> Option<usize> {
@@ -111,12 +119,8 @@ impl<'a> Checker<'a> {
             }
             (_, Members::Values(values)) => {
                 self.count_comparisons(values.len().max(1), span)?;
-                let equals = |this: &mut Self, (_, token): &(_, Token)| {
-                    Some(Condition::Equals {
-                        extract,
-                        value: this.value(*token, ty, &name)?,
-                    })
-                };
+                let equals =
+                    |this: &mut Self, (_, token): &(_, Token)| this.equals(extract, *token);
                 self.each(&values, equals).map(Condition::Or)
             }
         }
@@ -146,10 +150,7 @@ impl<'a> Checker<'a> {
             return self.error(literal.span(), message, help);
         }
         if matches!(operator.kind, g::EQUAL | g::NOT_EQUAL) {
-            let equals = Condition::Equals {
-                extract,
-                value: self.value(literal, ty, &name)?,
-            };
+            let equals = self.equals(extract, literal)?;
             return Some(if operator.kind == g::EQUAL {
                 equals
             } else {
@@ -160,8 +161,8 @@ impl<'a> Checker<'a> {
             return self.order(extract, operator, literal);
         }
         let mut text = match ty {
-            Type::Name | Type::Text => self.text(literal)?,
-            Type::Number { .. } => {
+            Type::Name | Type::Text => self.text(literal, extract)?,
+            Type::Number { .. } | Type::Decimal => {
                 let message = format!(
                     "`{name}` is a number, and `{}` compares texts",
                     operator.text
@@ -180,8 +181,19 @@ impl<'a> Checker<'a> {
         })
     }
 
+    fn equals(&mut self, extract: usize, literal: Token) -> Option<Condition> {
+        if self.extracts[extract].field.ty() == Type::Decimal {
+            return self.compare_decimal(extract, g::EQUAL, literal);
+        }
+        let value = self.value(literal, extract)?;
+        Some(Condition::Equals { extract, value })
+    }
+
     fn order(&mut self, extract: usize, operator: Token, literal: Token) -> Option<Condition> {
         let (name, ty) = self.name_and_type(extract);
+        if ty == Type::Decimal {
+            return self.compare_decimal(extract, operator.kind, literal);
+        }
         if !matches!(ty, Type::Number { .. }) {
             let message = format!(
                 "`{name}` is not a number, and `{}` compares numbers",
@@ -191,7 +203,7 @@ impl<'a> Checker<'a> {
             let help = whole_number::help_for_order(field, literal.kind == g::DECIMAL);
             return self.error(operator.span(), message, help);
         }
-        let Value::Number(number) = self.value(literal, ty, &name)? else {
+        let Value::Number(number) = self.value(literal, extract)? else {
             return None;
         };
         let less = Condition::Less {
@@ -259,6 +271,6 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn negate(condition: Condition) -> Condition {
+pub(super) fn negate(condition: Condition) -> Condition {
     Condition::Not(Box::new(condition))
 }

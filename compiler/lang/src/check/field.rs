@@ -5,6 +5,7 @@ use zkmbc_statement::{Channel, Coverage};
 
 use super::Checker;
 use crate::diagnostic::{choices, suggest};
+use crate::generated::parser as g;
 use crate::limits;
 use crate::policy::Extract;
 use crate::syntax::ast;
@@ -52,6 +53,9 @@ impl Checker<'_> {
             return self.error(name.span(), message, suggest(name.text, &names));
         };
         let argument = match written.argument {
+            Some(token) if token.kind == g::PATTERN && field.takes_pattern() => {
+                Some(token.text[1..token.text.len() - 1].to_owned())
+            }
             Some(token) => Some(self.string(token)?),
             None => None,
         };
@@ -59,7 +63,9 @@ impl Checker<'_> {
             Ok(field) => return Some(field),
             Err(error) => error,
         };
-        let argument = if field.takes_argument() {
+        let argument = if field.takes_pattern() {
+            "(/BEFORE(VALUE)AFTER/)"
+        } else if field.takes_argument() {
             "(\"name\")"
         } else {
             ""

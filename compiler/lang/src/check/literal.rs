@@ -82,9 +82,14 @@ impl Checker<'_> {
         )
     }
 
-    pub(super) fn text(&mut self, token: Token) -> Option<Vec<u8>> {
+    pub(super) fn text(&mut self, token: Token, extract: usize) -> Option<Vec<u8>> {
         let text = self.string(token)?;
-        match text.chars().find(|c| !matches!(c, ' '..='~')) {
+        let is_decoded =
+            !self.searches.has_channel && self.extracts[extract].field.is_of_response_body();
+        match text
+            .chars()
+            .find(|c| !is_decoded && !matches!(c, ' '..='~'))
+        {
             None => Some(text.into_bytes()),
             Some(c) => {
                 let help = "fields are printable ASCII; write an international name as xn--…";
@@ -93,16 +98,22 @@ impl Checker<'_> {
         }
     }
 
-    /// Reads a literal as a value of `field`, whose type is `ty`.
-    pub(super) fn value(&mut self, token: Token, ty: Type, field: &str) -> Option<Value> {
+    /// Reads a literal as a value of a field that is no decimal.
+    pub(super) fn value(&mut self, token: Token, extract: usize) -> Option<Value> {
+        let (field, ty) = self.name_and_type(extract);
         match ty {
             Type::Name => self.name(token).map(Value::Name),
-            Type::Text => self.text(token).map(Value::Text),
+            Type::Text | Type::Decimal => self.text(token, extract).map(Value::Text),
             Type::Number { bits, symbols } => {
                 let largest = u64::MAX >> (64 - bits);
                 match token.kind {
                     g::NUMBER => self.number_in(token, 0..=largest, &format!("`{field}`")),
-                    _ => self.symbol(token, symbols, field),
+                    g::DECIMAL => self.error(
+                        token.span(),
+                        format!("`{field}` is a whole number with no sign"),
+                        "only `response.decimal` and `response.capture_decimal` have signs and decimals",
+                    ),
+                    _ => self.symbol(token, symbols, &field),
                 }
                 .map(Value::Number)
             }

@@ -7,6 +7,9 @@ mod attestation;
 mod channel;
 mod condition;
 mod conduct;
+mod decimal;
+mod elements;
+mod exchange;
 mod field;
 mod literal;
 mod opaque;
@@ -109,6 +112,8 @@ struct Checker<'a> {
     /// Checks add to it. `None` if it has an error.
     channel: Option<Channel>,
     comparisons: usize,
+    /// The condition at hand is inside `some` or `every`.
+    is_quantified: bool,
     searches: search::Searches,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
@@ -158,6 +163,7 @@ impl<'a> Checker<'a> {
             extracts: Vec::new(),
             channel: None,
             comparisons: 0,
+            is_quantified: false,
             searches: search::Searches::default(),
             errors: Vec::new(),
             warnings: Vec::new(),
@@ -261,11 +267,12 @@ impl<'a> Checker<'a> {
         checks.extend(self.rewrites(written));
         let deny_with = self.deny_with(written);
         self.mode(written);
-        let (reveals, logged) = self.reveals(written, channel_line);
+        let (reveals, logged) = self.reveals(written, channel_line, has_channel);
         let mut reads = self.demand_one_spelling(&checks, &logged, has_channel);
         reads.host &= reverse_proxy.is_none();
         self.warn_of_unused(written.name);
         self.warn_of_opaque_bodies(&checks);
+        self.warn_of_separate_elements(&checks);
         let channel = self.channel.take()?;
         self.warn_of_unproved_queries(&channel);
         for test in &mut tests {
@@ -315,6 +322,7 @@ impl<'a> Checker<'a> {
         }
         policy.demand_unencoded_body();
         self.warn_of_whole_records(&policy);
+        self.check_exchange(&policy);
         Some(policy)
     }
 

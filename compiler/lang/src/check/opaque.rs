@@ -62,6 +62,8 @@ impl Checker<'_> {
             Condition::InSet { .. }
             | Condition::StartsWith { .. }
             | Condition::Less { .. }
+            | Condition::Decimal { .. }
+            | Condition::Any { .. }
             | Condition::Matches { .. } => return None,
         };
         let (text, is_end) = (

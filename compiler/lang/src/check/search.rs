@@ -174,7 +174,10 @@ impl<'a> Checker<'a> {
         if states.is_none() {
             self.searches.first_new.get_or_insert(span.clone());
         }
-        match self.extracts[extract].is_body() && !self.searches.has_channel {
+        let extracted = &self.extracts[extract];
+        match (extracted.is_body() || extracted.field.is_of_response())
+            && !self.searches.has_channel
+        {
             true => self.charge_for_a_byte(pattern.cost(), &span)?,
             false => self.charge(states.unwrap_or(pattern.cost()), bytes, &span)?,
         }

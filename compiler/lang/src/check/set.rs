@@ -1,5 +1,6 @@
 //! `set`: sets of names, which become Merkle trees, and of values, which become comparisons.
 
+use zkmbc_parsers::body::Decimal;
 use zkmbc_parsers::{Type, registry};
 use zkmbc_sets::{DEFAULT_DEPTH, MAX_DEPTH, capacity, depth_for};
 
@@ -29,7 +30,7 @@ pub(super) struct Room {
 /// Makes `TXT` and `16` one member.
 #[derive(Clone, PartialEq)]
 pub(super) enum Key {
-    Number(u64),
+    Number(Decimal),
     Text(String),
 }
 
@@ -201,9 +202,7 @@ impl<'a> Checker<'a> {
     fn key(&mut self, item: Token) -> Option<Key> {
         match item.kind {
             g::STRING => self.string(item).map(Key::Text),
-            g::NUMBER => self
-                .number_in(item, 0..=u64::MAX, "a member")
-                .map(Key::Number),
+            g::NUMBER | g::DECIMAL => self.decimal(item).map(Key::Number),
             _ => {
                 let symbols = registry()
                     .iter()
@@ -217,7 +216,7 @@ impl<'a> Checker<'a> {
                     .iter()
                     .find(|(name, _)| name.eq_ignore_ascii_case(item.text))
                 {
-                    return Some(Key::Number(*number));
+                    return Some(Key::Number(Decimal::unscaled(*number, 0)));
                 }
                 let names: Vec<&str> = symbols.iter().map(|(name, _)| *name).collect();
                 let help = match crate::diagnostic::nearest(item.text, &names) {

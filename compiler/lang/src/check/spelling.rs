@@ -44,6 +44,9 @@ impl Checker<'_> {
                     .then_some(Demand::Host)
             };
             reads.protocol = (reads.protocol).max(Protocol::of_fields(field.protocol.name));
+            if field.is_of_response() {
+                reads.protocol = reads.protocol.max(Some(Protocol::Http));
+            }
             reads.target |= is_compared && field.has_path();
             if let Some(demand) = demand {
                 reads.host |= field.is_host();

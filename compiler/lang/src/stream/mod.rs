@@ -56,6 +56,8 @@ impl Condition {
             | Self::StartsWith { extract, .. }
             | Self::EndsWith { extract, .. }
             | Self::Less { extract, .. }
+            | Self::Decimal { extract, .. }
+            | Self::Any { extract, .. }
             | Self::Matches { extract, .. } => vec![Comparison {
                 condition: self,
                 extract,

@@ -97,6 +97,11 @@ pub enum Condition<'a> {
     Or(Vec<Condition<'a>>),
     And(Vec<Condition<'a>>),
     Not(Box<Condition<'a>>),
+    /// `some(…)` or `every(…)`
+    Quantified {
+        word: Token<'a>,
+        condition: Box<Condition<'a>>,
+    },
     In {
         subject: Subject<'a>,
         set: Set<'a>,

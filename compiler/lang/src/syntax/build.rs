@@ -146,7 +146,7 @@ impl<'a> Builder<'a> {
             span: span(rule)?,
             protocol: words.next()?,
             name: words.next()?,
-            argument: self.token(rule, g::STRING),
+            argument: (self.token(rule, g::STRING)).or_else(|| self.token(rule, g::PATTERN)),
         })
     }
 
@@ -164,10 +164,17 @@ impl<'a> Builder<'a> {
     }
 
     fn negation(&self, rule: Rule) -> Option<Condition<'a>> {
-        let inner = rule.children().find_map(|child| child.as_rule())?;
+        let inner = (rule.children().filter_map(|child| child.as_rule()))
+            .find(|it| it.rule_index() != g::RULE_WORD)?;
         match inner.rule_index() {
             g::RULE_NEGATION => Some(Condition::Not(Box::new(self.negation(inner)?))),
-            g::RULE_DISJUNCTION => self.disjunction(inner),
+            g::RULE_DISJUNCTION => Some(match self.token(rule, g::IDENTIFIER) {
+                Some(word) => Condition::Quantified {
+                    word,
+                    condition: self.disjunction(inner)?.into(),
+                },
+                None => self.disjunction(inner)?,
+            }),
             _ => self.comparison(inner),
         }
     }

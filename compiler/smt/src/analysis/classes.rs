@@ -107,6 +107,7 @@ pub(super) fn of(field: &FieldRef, constants: &Constants) -> Option<Vec<Class>> 
             let listed = constants.values.iter().copied().cloned();
             return Some(other.into_iter().chain(listed).map(like).collect());
         }
+        (Type::Decimal, _) => return None,
         (Type::Text, Range::OneOf(all)) => {
             let listed = all.iter().map(|&text| like(Value::Text(text.into())));
             return Some(listed.chain([Class::Unlisted]).collect());

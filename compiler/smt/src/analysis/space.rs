@@ -48,7 +48,7 @@ impl<'a> Space<'a> {
                 }
                 _ => false,
             };
-            policy.channel.max_response.is_some()
+            policy.attests()
                 || policy.comparisons().any(is_escaped)
                 || policy
                     .checks
@@ -115,7 +115,7 @@ impl<'a> Space<'a> {
             Condition::And(ref parts) => return Logic::All(each(parts)),
             Condition::Or(ref parts) => return Logic::Any(each(parts)),
             Condition::Not(ref inner) => return self.not(&self.logic(subject, inner)),
-            Condition::Less { .. } => unreachable!("such a policy has no space"),
+            Condition::Less { .. } | Condition::Decimal { .. } | Condition::Any { .. } => unreachable!("such a policy has no space"),
             Condition::Matches {
                 extract,
                 ref pattern,
@@ -251,7 +251,10 @@ fn collect<'a>(
             .iter()
             .for_each(|part| collect(subject, part, fields, all)),
         Condition::Not(ref inner) => collect(subject, inner, fields, all),
-        Condition::Less { .. } | Condition::Matches { .. } => {}
+        Condition::Less { .. }
+        | Condition::Matches { .. }
+        | Condition::Decimal { .. }
+        | Condition::Any { .. } => {}
         Condition::Equals { extract, ref value } => all[field(extract)].values.push(value),
         Condition::StartsWith { extract, ref value } => {
             all[field(extract)].prefixes.extend(value.text())

@@ -4,6 +4,7 @@
 //! restrictions that docs/fields.md lists. Each obligation holds for every input up to the length in
 //! its name, which leaves room for an accepted request and for a violation of each guard.
 
+mod body;
 mod demands;
 mod dns;
 mod doh;
@@ -45,6 +46,7 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         editions::gadgets,
         query::gadgets,
         stream::gadgets,
+        body::gadgets,
         wide::gadgets,
         machine::gadgets,
         || Vec::from_iter(search::gadgets().into_iter().flat_map(Gadget::in_each_form)),

@@ -3,8 +3,10 @@
 mod native;
 pub mod path;
 
+use zkmbc_patterns::capture::Capture;
+
 use crate::http::header_name;
-use crate::{Field, FieldKind, ProtocolFields, Range, Type, Value};
+use crate::{Error, Field, FieldKind, ProtocolFields, Range, Type, Value, body, guard};
 
 /// A field of a response.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +16,10 @@ pub enum Part {
     Json,
     Number,
     Hundredths,
+    Decimal,
+    Capture,
+    CaptureDecimal,
+    Body,
 }
 
 /// Characters in a number.
@@ -29,7 +35,7 @@ pub const CODINGS: [&str; 2] = ["content-encoding:", "transfer-encoding:"];
 
 pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
     name: "response",
-    doc: "The server's answer to the first request. The channel needs a max_response.",
+    doc: "The server's answer to the first request. A policy that reads it attests.",
     shortest: 0,
     excludes: &[],
     write: |_| Vec::new(),
@@ -71,7 +77,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             ty: Type::Text,
             range: Range::Any,
             selective: true,
-            argument: Some(path::canonical),
+            argument: Some(body::path::canonical),
             parse: |record, field| Ok(Value::Text(native::json(record, field)?.to_vec())),
             kind: FieldKind::Response(Part::Json),
         },
@@ -81,7 +87,7 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             ty: NUMBER,
             range: Range::Any,
             selective: true,
-            argument: Some(path::canonical),
+            argument: Some(body::path::canonical),
             parse: |record, field| native::number(native::json(record, field)?, 0),
             kind: FieldKind::Response(Part::Number),
         },
@@ -91,9 +97,50 @@ pub(crate) const PROTOCOL: ProtocolFields = ProtocolFields {
             ty: NUMBER,
             range: Range::Any,
             selective: true,
-            argument: Some(path::canonical),
+            argument: Some(body::path::canonical),
             parse: |record, field| native::number(native::json(record, field)?, 2),
             kind: FieldKind::Response(Part::Hundredths),
         },
+        Field {
+            name: "decimal",
+            doc: "The number at a JSON path, with any sign, decimals and exponent. It is compared exactly.",
+            ty: Type::Decimal,
+            argument: Some(body::path::canonical),
+            kind: FieldKind::Response(Part::Decimal),
+            ..BODY
+        },
+        Field {
+            name: "capture",
+            doc: "The text of the group in a pattern such as /<b>([^<]*)</, which must match the body once.",
+            argument: Some(capturing),
+            kind: FieldKind::Response(Part::Capture),
+            ..BODY
+        },
+        Field {
+            name: "capture_decimal",
+            doc: "The number in the group of a pattern, which must match the body once.",
+            ty: Type::Decimal,
+            argument: Some(capturing),
+            kind: FieldKind::Response(Part::CaptureDecimal),
+            ..BODY
+        },
+        BODY,
     ],
 };
+
+/// Only [`body::Query`] reads it, and the fields that are like it.
+const BODY: Field = Field {
+    name: "body",
+    doc: "All of the body, as it is written.",
+    ty: Type::Text,
+    range: Range::Any,
+    selective: true,
+    argument: None,
+    parse: |_, _| Err(guard::NEEDS_NO_CHANNEL),
+    kind: FieldKind::Response(Part::Body),
+};
+
+fn capturing(pattern: &str) -> Result<String, Error> {
+    Capture::new(pattern)?;
+    Ok(pattern.into())
+}

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::Error;
-
-const MAX_STEPS: usize = 8;
-const MAX_KEY: usize = 64;
+pub(crate) const MAX_STEPS: usize = 8;
+pub(crate) const MAX_KEY: usize = 64;
+pub(crate) const MAX_INDEX: u16 = (1 << 14) - 1;
 
 pub enum Step {
     /// In its quotes.
@@ -43,20 +42,14 @@ fn parse(text: &str) -> Option<Vec<Step>> {
                     .strip_suffix(']')?
                     .parse()
                     .ok()
-                    .filter(|&it| it < 1 << 14)?,
+                    .filter(|&it| it <= MAX_INDEX)?,
             ));
         }
     }
     (steps.len() <= MAX_STEPS).then_some(steps)
 }
 
-pub(crate) fn canonical(text: &str) -> Result<String, Error> {
-    parse(text)
-        .map(|_| text.to_owned())
-        .ok_or_else(|| Error::JsonPath(text.into()))
-}
-
-/// Of a field's argument.
+/// Of a field's argument. There are none if only [a whole body's reader](crate::body) takes it.
 pub fn steps(path: &str) -> Vec<Step> {
     parse(path).unwrap_or_default()
 }

@@ -19,6 +19,9 @@ pub fn build(record: Record, part: Part, field: &FieldRef) -> ValueTerms {
         Part::Json => response.json(field.text()),
         Part::Number => number(record.b, &response.json(field.text()), 0),
         Part::Hundredths => number(record.b, &response.json(field.text()), 2),
+        Part::Decimal | Part::Capture | Part::CaptureDecimal | Part::Body => {
+            unreachable!("the checker allows `{field}` under no channel")
+        }
     }
 }
 

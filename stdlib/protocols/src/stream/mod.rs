@@ -14,11 +14,12 @@ use zkmbc_parsers::stream::{METHODS_WITHOUT_BODY, Subject, Test};
 use zkmbc_parsers::{Malformed, guard};
 
 pub use self::comparison::Decision;
+pub(crate) use self::comparison::{TextTerms, step as compare_text};
 #[doc(hidden)]
 pub use self::grammar::PHASES;
 use self::grammar::{Phase, Rules};
 pub(crate) use self::state::State;
-pub(crate) use self::symbol::Symbol;
+pub(crate) use self::symbol::{Symbol, either};
 pub(crate) use self::target::Decoded;
 use crate::ValueTerms;
 use crate::scan::{Flags, INDEX, Position, Scan};

@@ -11,7 +11,7 @@ fn values(text: &str) -> Vec<(FieldRef, Value)> {
         let value = match field(name).ty() {
             Type::Name => Value::Name(value.parse().unwrap()),
             Type::Text => Value::Text(value.into()),
-            Type::Number { .. } => Value::Number(value.parse().unwrap()),
+            Type::Number { .. } | Type::Decimal => Value::Number(value.parse().unwrap()),
         };
         (field(name), value)
     };
