@@ -24,14 +24,14 @@ fn site(backend: &str) -> Attestor {
 
 /// All that it printed.
 #[track_caller]
-fn exits(code: i32, command: &mut Command) -> String {
+pub fn exits(code: i32, command: &mut Command) -> String {
     let output = command.output().unwrap();
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert_eq!(output.status.code(), Some(code), "{text}");
     text
 }
 
-fn verify(file: &Path, key: &Path, policy: &Path) -> Command {
+pub fn verify(file: &Path, key: &Path, policy: &Path) -> Command {
     let mut command = zkmbc(["verify"]);
     command
         .arg(file)
@@ -52,9 +52,14 @@ fn an_answer_from_nginx_is_attested_and_checked_offline() {
         let (site, bundles) = (site(backend), bundles::attest(backend));
         let [file, key, other] =
             ["attestation.json", "attestor.pub", "other"].map(|it| site.file(it));
-        exits(
+        let said = exits(
             0,
             site.attest("/me?view=1").args(["-H", "Cookie: id=hunter2"]),
+        );
+        assert_contains(&said, "warning: this policy reveals the whole query");
+        assert_contains(
+            &exits(2, site.attest("/me").arg("--nonce=1")),
+            "no `channel`",
         );
         let (text, policy) = (read(&file), bundles.policy());
         assert!(
@@ -83,7 +88,7 @@ fn an_answer_from_nginx_is_attested_and_checked_offline() {
         for (damaged, words) in [
             (&text[..200], "not an attestation"),
             (
-                &text.replace("\"version\": 1", "\"version\": 2"),
+                &text.replace("\"version\": 1", "\"version\": 3"),
                 "upgrade zkmbc",
             ),
         ] {

@@ -11,6 +11,7 @@ mod content;
 mod discovery;
 mod dns;
 mod everyday_dns;
+mod exchanges;
 mod harness;
 mod http;
 mod https;
@@ -52,7 +53,7 @@ fn the_demo_shows_content_rules_a_private_list_and_an_attestation() {
     for (story, words) in [
         ("content", "denied by policy content_rules"),
         ("private", "REFUSED"),
-        ("attest", "changed after it was signed"),
+        ("attest", "which is not the attestor's key"),
     ] {
         harness::assert_contains(
             &harness::stdout(&mut harness::zkmbc(["demo", story])),

@@ -1,7 +1,8 @@
 //! Checks, offline, what an attestor signed about one request and its response.
 //!
 //! An attestation shows something only under a known attestor and a known policy, so [`verify`]
-//! takes both.
+//! takes both. Whoever holds one can show it again, unless [`Facts::require`] then asks for a nonce,
+//! a recipient or a greatest age.
 //!
 //! ```
 //! use zkmbc_sdk::PublicKey;
@@ -24,7 +25,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-pub use zkmbc_bundle::{Attestation, AttestedRequest, Facts, Revealed};
+pub use zkmbc_bundle::{Attestation, AttestedRequest, Expectations, Facts, Revealed};
 
 use crate::error::AttestationError;
 use crate::{Error, Manifest, PublicKey, Result};

@@ -63,7 +63,7 @@ pub enum Error {
     Client(#[from] ClientError),
     /// The policy of this name cannot be used for an attestation.
     #[cfg(feature = "prover")]
-    #[error("policy {0} has no `max_response`, so it attests to nothing")]
+    #[error("policy {0} does not read `response`, so it attests to nothing")]
     AttestsNothing(String),
     /// The system has no root certificates.
     #[cfg(feature = "prover")]

@@ -1,14 +1,20 @@
 //! What an attestor signs about one request and its response, as a JSON file.
 
+mod expectations;
+mod token;
+
 use std::net::SocketAddr;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Digest;
+use zkmbc_statement::exchange::RequestOutline;
 
+pub use self::expectations::Expectations;
+use self::token::Token;
 use crate::{Manifest, PublicKey, SigningKey};
 
-const VERSION: u64 = 1;
+const FIRST_VERSION: u64 = 1;
 
 /// Why an attestation shows nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,7 +23,7 @@ pub enum AttestationError {
     #[error("this is not an attestation: {0}")]
     Unreadable(String),
     #[error(
-        "the attestation has version {0}, and this release reads version {VERSION}; upgrade zkmbc"
+        "the attestation has version {0}, and this release reads versions 1 and 2; upgrade zkmbc"
     )]
     Version(u64),
     #[error("its signature does not hold: the attestation was changed after it was signed")]
@@ -26,6 +32,14 @@ pub enum AttestationError {
     Signer(PublicKey),
     #[error("it was made under another policy, or another version of it: {0}")]
     Policy(String),
+    #[error("it does not have the expected nonce")]
+    Nonce,
+    #[error("it was not made for the expected recipient")]
+    Recipient,
+    #[error("it is {age} s old, and may be {most} s")]
+    TooOld { age: u64, most: u64 },
+    #[error("its time lies in the future; check this clock and the attestor's")]
+    Future,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,8 +48,14 @@ pub enum AttestationError {
 pub struct AttestedRequest {
     pub method: String,
     pub host: String,
-    /// The path and the query.
+    /// The path and the query. In version 2, only the path.
     pub target: String,
+    /// In version 2: whether a query follows the path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_query: Option<bool>,
+    /// In version 2: the bytes of its body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body_length: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,45 +82,96 @@ pub struct Facts {
     pub server: SocketAddr,
     pub request: AttestedRequest,
     pub revealed: Vec<Revealed>,
+    /// In version 2: SHA-256 of the server's certificate, and of each that leads from it to the root.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub certificates: Vec<Digest>,
+    /// In version 2. The attestor had it before it forwarded the request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nonce: Option<String>,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipient: Option<String>,
 }
 
 impl Facts {
     /// `values` are those of a response's claim. The time is left empty.
     pub fn new(manifest: &Manifest, values: &[String], server: SocketAddr) -> Option<Self> {
         let ([method, host, target], chosen) = values.split_first_chunk()?;
-        let names = manifest
-            .channel
-            .reveals
+        let request = AttestedRequest {
+            method: method.clone(),
+            host: host.clone(),
+            target: target.clone(),
+            has_query: None,
+            body_length: None,
+        };
+        Some(Self::of(manifest, request, chosen, server))
+    }
+
+    /// Of an exchange whose request was forwarded at `time`, with a value for each revealed field.
+    pub fn of_exchange(
+        manifest: &Manifest,
+        (outline, time): (&RequestOutline, SystemTime),
+        values: &[String],
+        (host, server, certificates): (String, SocketAddr, Vec<Digest>),
+    ) -> Self {
+        let request = AttestedRequest {
+            method: outline.method.clone(),
+            host,
+            target: outline.path.clone(),
+            has_query: Some(outline.has_query),
+            body_length: Some(outline.body_length),
+        };
+        Self {
+            time: humantime::format_rfc3339_seconds(time).to_string(),
+            certificates,
+            nonce: outline.purpose.nonce.clone(),
+            recipient: outline.purpose.recipient.clone(),
+            ..Self::of(manifest, request, values, server)
+        }
+    }
+
+    /// `values` are those of the last revealed fields.
+    fn of(
+        manifest: &Manifest,
+        request: AttestedRequest,
+        values: &[String],
+        server: SocketAddr,
+    ) -> Self {
+        let reveals = &manifest.channel.reveals;
+        let chosen = reveals
             .iter()
-            .skip(3)
-            .map(|it| it.name.clone());
-        Some(Self {
+            .skip(reveals.len().saturating_sub(values.len()));
+        let revealed = chosen.zip(values).map(|(it, value)| Revealed {
+            name: it.name.clone(),
+            value: value.clone(),
+        });
+        Self {
             policy: manifest.name.clone(),
             policy_digest: manifest.policy_digest(),
             text_digest: Digest::of(manifest.text.as_bytes()),
             list_version: manifest.list_version,
             time: String::new(),
             server,
-            request: AttestedRequest {
-                method: method.clone(),
-                host: host.clone(),
-                target: target.clone(),
-            },
-            revealed: names
-                .zip(chosen.iter().cloned())
-                .map(|(name, value)| Revealed { name, value })
-                .collect(),
-        })
+            request,
+            revealed: revealed.collect(),
+            certificates: Vec::new(),
+            nonce: None,
+            recipient: None,
+        }
     }
 
+    /// Those of an exchange keep their own time, and give version 2.
     pub fn signed(mut self, key: &SigningKey, time: SystemTime) -> Attestation {
+        if !self.certificates.is_empty() {
+            return Attestation(Form::Two(Token::new(self, key)));
+        }
         self.time = humantime::format_rfc3339_seconds(time).to_string();
-        Attestation {
-            version: VERSION,
+        Attestation(Form::One(SignedFacts {
+            version: FIRST_VERSION,
             attestor: key.public_key(),
             signature: key.sign(&self.message()),
             facts: self,
-        }
+        }))
     }
 
     /// Compact JSON with the fields in order, so that the file's layout does not matter.
@@ -128,8 +199,19 @@ impl Facts {
 
 /// Anyone can sign one. Its facts are given only to a caller that names the attestor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Attestation(Form);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Form {
+    One(SignedFacts),
+    Two(Token),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Attestation {
+struct SignedFacts {
     version: u64,
     facts: Facts,
     attestor: PublicKey,
@@ -155,13 +237,13 @@ impl Attestation {
         let unreadable = |cause: serde_json::Error| {
             AttestationError::Unreadable(cause.to_string().replace(char::is_control, " "))
         };
-        match serde_json::from_str::<Versioned>(&text)
-            .map_err(unreadable)?
-            .version
-        {
-            VERSION => serde_json::from_str(&text).map_err(unreadable),
-            other => Err(AttestationError::Version(other)),
-        }
+        let Versioned { version } = serde_json::from_str(&text).map_err(unreadable)?;
+        let form = match version {
+            FIRST_VERSION => serde_json::from_str(&text).map(Form::One),
+            token::VERSION => serde_json::from_str(&text).map(Form::Two),
+            other => return Err(AttestationError::Version(other)),
+        };
+        form.map(Self).map_err(unreadable)
     }
 
     pub fn to_json(&self) -> String {
@@ -170,15 +252,23 @@ impl Attestation {
 
     /// Who it says has signed it.
     pub fn attestor(&self) -> PublicKey {
-        self.attestor
+        match &self.0 {
+            Form::One(it) => it.attestor,
+            Form::Two(it) => it.attestor,
+        }
     }
 
     pub fn facts(&self, attestor: &PublicKey) -> Result<&Facts, AttestationError> {
-        if !self.attestor.signed(&self.facts.message(), &self.signature) {
+        let signer = self.attestor();
+        let (facts, is_signed) = match &self.0 {
+            Form::One(it) => (&it.facts, signer.signed(&it.facts.message(), &it.signature)),
+            Form::Two(it) => (&it.facts, it.is_signed()),
+        };
+        if !is_signed {
             return Err(AttestationError::Changed);
         }
-        (self.attestor == *attestor)
-            .then_some(&self.facts)
-            .ok_or(AttestationError::Signer(self.attestor))
+        (signer == *attestor)
+            .then_some(facts)
+            .ok_or(AttestationError::Signer(signer))
     }
 }

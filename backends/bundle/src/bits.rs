@@ -6,6 +6,7 @@ use std::fmt;
 
 use zkmbc_bits::{Circuit, Guards, Statement, Table};
 use zkmbc_r1cs::{Digest, Inputs, Scalar, scalar};
+use zkmbc_statement::exchange::{Held, ScriptStep};
 use zkmbc_statement::{CircuitId, input};
 use zkmbc_vole::{Cell, MAX_WITNESS};
 
@@ -32,6 +33,46 @@ impl Cells {
 
     pub(crate) fn after(&self, kept: zkmbc_bits::Cells) -> Self {
         Self(self.0.clone().into_iter().chain(kept).collect())
+    }
+}
+
+/// What one end keeps from step to step of an attested exchange.
+pub struct ExchangeCells(Held<Cell>);
+
+impl ExchangeCells {
+    pub fn new(manifest: &Manifest) -> Self {
+        let zeros = |name: &str| {
+            let mut inputs = manifest.circuits.iter().flat_map(|it| &it.interface.inputs);
+            let state = inputs.find(|it| it.name == name)?;
+            Some(Cell::zeros(MAX_WITNESS.min(state.count as usize)))
+        };
+        Self(Held::new(zeros, |parts, bytes| {
+            let wires = parts
+                .iter()
+                .map(|(cell, it)| (*cell, 8 * it.start..8 * it.end));
+            let joined = Cell::join(&Vec::from_iter(wires), 8 * bytes);
+            // No circuit takes an empty cell.
+            joined.unwrap_or_else(|| Cell::zeros(0))
+        }))
+    }
+
+    /// `work` proves or verifies the step, and gives the cells that it keeps.
+    pub(crate) fn advance<T>(
+        &mut self,
+        (manifest, tables): (&Manifest, &[Table]),
+        (step, witness): (&ScriptStep, &Inputs),
+        work: impl FnOnce(Statement) -> Result<(T, zkmbc_bits::Cells), zkmbc_bits::Error>,
+    ) -> Result<T, Error> {
+        let inputs =
+            (step.inputs.clone().merged(witness)).with_bytes(input::ROOTS, &manifest.salts());
+        Ok(self.0.advance(step, |cells| {
+            work(Statement {
+                context: &scalar::to_bytes(&manifest.context()),
+                inputs: &inputs,
+                tables,
+                cells,
+            })
+        })?)
     }
 }
 

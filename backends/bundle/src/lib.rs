@@ -42,7 +42,9 @@ mod registry;
 mod stand_in;
 mod verifier;
 
-pub use attestation::{Attestation, AttestationError, AttestedRequest, Facts, Revealed};
+pub use attestation::{
+    Attestation, AttestationError, AttestedRequest, Expectations, Facts, Revealed,
+};
 pub use container::{FORMAT_VERSION, Kind};
 pub use error::{Denial, Error, Fault};
 pub use keys::list_key::read_list_key;
@@ -50,7 +52,7 @@ pub use keys::{KeyFault, PublicKey, SigningKey};
 pub use manifest::{CircuitInfo, Evidence, Manifest, Salt, TreeInfo};
 pub use registry::{ProofSystem, backend, backends};
 pub use verifier::VerifierBundle;
-pub use verifier::association::{Association, BitsClaim, Cells};
+pub use verifier::association::{Association, BitsClaim, Cells, ExchangeCells};
 pub use verifier::claim::{Claim, verify_all};
 #[cfg(feature = "prover")]
 pub use {

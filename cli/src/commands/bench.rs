@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use miette::{IntoDiagnostic, WrapErr};
 use zkmbc_bench::{
-    Benchmark, Browsing, Requests, chart, perform_job, subject, tables, with_tables,
+    Attestations, Benchmark, Browsing, Requests, chart, perform_job, subject, tables, with_tables,
 };
 use zkmbc_bundle::ProofSystem;
 
@@ -48,7 +48,10 @@ pub struct Args {
     /// With --requests, also an upload under this file of gitleaks rules
     #[arg(long, value_name = "FILE", requires = "requests")]
     secrets: Option<PathBuf>,
-    /// Measure only what --lists, --delay, --browsing and --requests ask for
+    /// Also measure `zkmbc attest` on a response of 2 kB, and on one of so many bytes [default: 1000000]
+    #[arg(long, value_name = "BYTES", num_args = 0..=1, default_missing_value = "1000000", require_equals = true)]
+    attestations: Option<usize>,
+    /// Measure only what --lists, --delay, --browsing, --requests and --attestations ask for
     #[arg(long, conflicts_with_all = ["paths", "svg"])]
     no_policies: bool,
     /// Write a chart of the times
@@ -73,18 +76,19 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     let is_on_bits = matches!(args.backend.backend, Some(ProofSystem::QuickSilver));
     miette::ensure!(
         !is_on_bits || args.paths.is_empty() && args.delay.is_none() && args.svg.is_none(),
-        "quicksilver is measured only by --browsing and --requests; `zkmbc stats` gives a policy's cost on it"
+        "quicksilver is measured only by --browsing, --requests and --attestations; `zkmbc stats` gives a policy's cost on it"
     );
+    let is_of_http = args.requests || args.attestations.is_some();
     let names = args
         .browsing
-        .or((is_on_bits && !args.requests).then_some(BROWSING_NAMES));
+        .or((is_on_bits && !is_of_http).then_some(BROWSING_NAMES));
     miette::ensure!(
         !args.no_policies
             || args.lists.is_some()
             || args.delay.is_some()
             || names.is_some()
-            || args.requests,
-        "--no-policies leaves nothing to measure; add --lists, --delay, --browsing or --requests"
+            || is_of_http,
+        "--no-policies leaves nothing to measure; add --lists, --delay, --browsing, --requests or --attestations"
     );
     // A mistake should show now, and not after minutes of measuring.
     if let Some(page) = &args.update {
@@ -125,6 +129,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         requests: args.requests.then(|| Requests {
             secrets: args.secrets.clone(),
         }),
+        attestations: (args.attestations).map(|response_bytes| Attestations { response_bytes }),
         runs: args.runs,
         delay_queries: args.delay,
         list_sizes: sizes.unwrap_or_default(),

@@ -24,7 +24,7 @@ use crate::output::{Outcome, Progress, print};
 const ALLOWED: [&str; 2] = ["www.example.org.", "mail.example.org."];
 
 #[derive(clap::Args)]
-#[command(mut_arg("backend", |it| it.help("The proof system [default: quicksilver, or spartan for private and attest]")))]
+#[command(mut_arg("backend", |it| it.help("The proof system [default: quicksilver, or spartan for private]")))]
 pub struct Args {
     /// What to show
     #[arg(value_enum, default_value = "blocklist")]
@@ -48,11 +48,9 @@ enum Story {
 pub fn run(args: Args) -> miette::Result<Outcome> {
     let backend = match (args.backend.backend, args.story) {
         (Some(backend), _) => backend,
-        (None, Story::Blocklist | Story::Content) => ProofSystem::QuickSilver,
+        (None, Story::Blocklist | Story::Content | Story::Attest) => ProofSystem::QuickSilver,
         // Spartan has no setup to wait for.
-        (None, Story::Private | Story::Attest) => {
-            ProofSystem::named("spartan").into_diagnostic()?
-        }
+        (None, Story::Private) => ProofSystem::named("spartan").into_diagnostic()?,
     };
     heading("1. An administrator writes a policy")?;
     let policy = match args.story {
@@ -62,6 +60,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         Story::Blocklist => POLICY.to_owned(),
         Story::Content => examples::anywhere(examples::CONTENT),
         Story::Private => examples::anywhere(examples::PRIVATE),
+        Story::Attest if matches!(backend, ProofSystem::QuickSilver) => {
+            examples::anywhere(examples::GRAPHQL)
+        }
         Story::Attest => examples::anywhere(examples::ATTEST),
     };
     policy.lines().try_for_each(line)?;

@@ -51,6 +51,9 @@ struct Flags {
     /// Sign attestations with this key, from `zkmbc keygen`
     #[arg(long, value_name = "FILE")]
     attestor_key: Option<PathBuf>,
+    /// Attest only to servers under these PEM certificates, instead of the system's
+    #[arg(long, value_name = "FILE")]
+    attestor_ca: Option<PathBuf>,
     /// Where to serve /metrics, /health and /status
     #[arg(long, value_name = "ADDR", default_value = "off")]
     admin: AdminPort,
@@ -113,6 +116,7 @@ impl Args {
         config.next_hop = flags.next_hop;
         config.admin = flags.admin.0;
         config.attestor_key = flags.attestor_key.clone();
+        config.attestor_ca = flags.attestor_ca.clone();
         config.log = Log::default();
         if flags.audit {
             let audit = config.audit.insert(Audit::default());

@@ -176,10 +176,12 @@ pub fn policy_of(manifest: &Manifest) -> Result<Policy, Diagnostics> {
     let policy = Document::parse(&manifest.name, &manifest.text)?
         .policy(Some(&manifest.name))?
         .in_edition(manifest.edition)?;
-    Ok(match manifest.plan().streams() {
-        true => policy,
-        false => policy.by_whole_records(),
-    })
+    Ok(
+        match manifest.plan().streams() || policy.attests_exchange() {
+            true => policy,
+            false => policy.by_whole_records(),
+        },
+    )
 }
 
 /// Checks that a bundle's circuits are what its own policy text compiles to, and makes

@@ -36,6 +36,7 @@ pub fn computation_on_bits(policy: &Policy, id: CircuitId) -> Result<Computation
     }
     let heights = Vec::from_iter(depths(policy).map(height_for));
     match id.role {
+        _ if policy.attests_exchange() => crate::exchange::build(policy, id, &heights),
         Role::Opening | Role::Record => {
             build(Builder::for_target(Target::Bits), policy, id, &heights)
         }
@@ -56,6 +57,9 @@ fn build(
     depths: &[usize],
 ) -> Result<Computation, Error> {
     let channel = &policy.channel;
+    if policy.attests_exchange() {
+        return Err(Error::OnlyOnBits);
+    }
     if !channel.has_place_for(id) || (id.http2 && !policy.reads_http2()) {
         return Err(Error::NoCircuit(id));
     }
@@ -173,7 +177,7 @@ fn bind_host(b: &Builder, policy: &Policy, request: &RecordTerms) {
 }
 
 /// See [`zkmbc_statement::Spelling`].
-fn spelt(b: &Builder, value: &ValueTerms) -> Vec<Term> {
+pub(crate) fn spelt(b: &Builder, value: &ValueTerms) -> Vec<Term> {
     match value {
         ValueTerms::Name { key: bytes } | ValueTerms::Text { bytes, .. } => bytes.clone(),
         ValueTerms::Number(number) => bytes::big_endian(b, b.zext(*number, 64)),

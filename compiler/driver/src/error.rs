@@ -19,6 +19,10 @@ pub enum Error {
     #[error("the backend quicksilver cannot prove {}; use groth16 or spartan for this policy", .0.name())]
     NotOnBits(Feature),
     #[error(
+        "only quicksilver attests under a policy with no `channel`; for groth16 or spartan, give it one with `max_response`"
+    )]
+    OnlyOnBits,
+    #[error(
         "circuit {id} has {bits} bits of witness, and quicksilver proves at most {}; `zkmbc stats --backend quicksilver` shows what each line costs",
         zkmbc_vole::MAX_WITNESS
     )]

@@ -12,6 +12,7 @@ pub mod diff;
 mod elaborate;
 mod engine;
 mod error;
+mod exchange;
 mod judge;
 mod load;
 mod on_bits;
@@ -29,7 +30,7 @@ pub use compile::{
     require_circuits_of, usage,
 };
 pub use elaborate::{computation, computation_on_bits, elaborate};
-pub use engine::{Engine, EngineKind, Judgement, LocalConnection, StreamInIr};
+pub use engine::{Engine, EngineKind, ExchangeInIr, Judgement, LocalConnection, StreamInIr};
 pub use error::Error;
 pub use judge::{Judge, Ruling, verdict_name};
 pub use load::{LoadedPolicy, Loader, policy_files_in};

@@ -22,6 +22,9 @@ pub fn program_ids(policy: &Policy) -> Result<Vec<CircuitId>, Error> {
     if let Some(feature) = plan(policy, []).feature_without_bits() {
         return Err(Error::NotOnBits(feature));
     }
+    if policy.attests_exchange() {
+        return Ok(crate::exchange::circuit_ids(policy));
+    }
     if policy.streams() {
         return crate::stream::circuit_ids(policy);
     }

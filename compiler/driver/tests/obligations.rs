@@ -118,6 +118,17 @@ fn streams() -> Vec<Usage> {
     vec![of("http.body not contains \"a\""), of("http.path == \"/\"")]
 }
 
+/// Every circuit of an exchange. Those of the body have guards that depend on the fields.
+fn exchange() -> Usage {
+    let text = r#"policy p {
+        scope any
+        extract agent = http.header("user-agent")
+        check http.body not contains "a" and response.json("a") == "b"
+        reveal agent
+    }"#;
+    zkmbc_driver::usage(&Document::parse("p", text).unwrap().policies[0]).unwrap()
+}
+
 #[test]
 fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
     let mut openings = Vec::new();
@@ -142,7 +153,7 @@ fn every_guard_has_an_obligation_and_a_mutant_and_every_named_stage_exists() {
     let usages: Vec<_> = (openings.par_iter().map(|it| usage(it, |_| true)))
         .chain(others.par_iter().map(|it| usage(it, is_no_opening)))
         .collect();
-    let gaps = gaps(&[usages, streams()].concat());
+    let gaps = gaps(&[usages, streams(), vec![exchange()]].concat());
     assert!(gaps.is_empty(), "{gaps:#?}");
 }
 

@@ -87,6 +87,11 @@ impl Finding {
 ///
 /// Under `max_response` they are one request, and then the records of its response.
 pub fn evaluate(policy: &Policy, sets: &impl Membership, records: &[impl AsRef<[u8]>]) -> Verdict {
+    if policy.attests_exchange() {
+        let denial = Rules { policy, sets }.judge_exchange(records).err();
+        let findings = vec![(1, Finding::Streamed { head: None, denial })];
+        return Verdict { findings };
+    }
     if policy.streams() {
         return judge_stream(Rules { policy, sets }, records);
     }

@@ -10,7 +10,7 @@ use zkmbc_bundle::ProofSystem;
 use crate::job::{Job, Target};
 use crate::report::{CircuitReport, Compilation, Machine, PolicyReport, Report};
 use crate::subject::Subject;
-use crate::{Browsing, Requests};
+use crate::{Attestations, Browsing, Requests};
 
 pub struct Benchmark<'a> {
     pub subjects: &'a [Subject],
@@ -24,6 +24,7 @@ pub struct Benchmark<'a> {
     pub list_sizes: &'a [usize],
     pub browsing: Option<Browsing>,
     pub requests: Option<Requests>,
+    pub attestations: Option<Attestations>,
 }
 
 impl Benchmark<'_> {
@@ -39,6 +40,7 @@ impl Benchmark<'_> {
             lists: Vec::new(),
             browsing: Vec::new(),
             requests: Vec::new(),
+            attestations: Vec::new(),
         };
         let on_r1cs = Vec::from_iter(self.backends.iter().flat_map(|it| it.r1cs()));
         for subject in self.subjects {
@@ -64,6 +66,11 @@ impl Benchmark<'_> {
         }
         if let Some(requests) = &self.requests {
             report.requests = requests.measure(report.runs, scratch, announce)?;
+        }
+        if let Some(attestations) = self.attestations {
+            let with_spartan = self.backends.iter().any(|it| it.name() == "spartan");
+            report.attestations =
+                attestations.measure(with_spartan, report.runs, scratch, announce)?;
         }
         Ok(report)
     }

@@ -3,6 +3,7 @@
 //! In: policies and backends. Out: what compiling, proving and verifying cost on this machine, as
 //! a [`Report`], Markdown tables or a chart.
 
+mod attestations;
 mod benchmark;
 mod browsing;
 pub mod chart;
@@ -16,6 +17,7 @@ pub mod subject;
 pub mod tables;
 mod timed_backend;
 
+pub use attestations::Attestations;
 pub use benchmark::Benchmark;
 pub use browsing::Browsing;
 pub use job::perform_job;

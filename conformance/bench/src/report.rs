@@ -12,6 +12,7 @@ pub struct Report {
     pub lists: Vec<ListReport>,
     pub browsing: Vec<BrowsingReport>,
     pub requests: Vec<crate::requests::RequestReport>,
+    pub attestations: Vec<crate::attestations::AttestationReport>,
 }
 
 #[derive(Serialize)]

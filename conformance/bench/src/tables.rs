@@ -3,6 +3,7 @@
 use indicatif::HumanCount;
 
 use super::report::{BrowsingReport, CircuitReport, DelayReport, ListReport, PolicyReport, Report};
+use crate::attestations::AttestationReport;
 use crate::requests::RequestReport;
 
 pub fn render(report: &Report) -> String {
@@ -118,6 +119,19 @@ pub fn render(report: &Report) -> String {
                 .requests
                 .iter()
                 .map(|it| request_row(it, &report.requests)),
+        ),
+        table(
+            [
+                "Backend",
+                "Response",
+                "Whole command",
+                "Speed to Spartan's",
+                "Each further byte",
+                "Client's peak",
+                "Attestor's peak",
+            ],
+            1,
+            (report.attestations.iter()).map(|it| attestation_row(it, &report.attestations)),
         ),
     ];
     parts
@@ -328,6 +342,27 @@ fn delay_row(delay: &DelayReport) -> [String; 5] {
         delay.queries.to_string(),
         time(delay.median_seconds),
         time(delay.p99_seconds),
+    ]
+}
+
+fn attestation_row(own: &AttestationReport, all: &[AttestationReport]) -> [String; 7] {
+    let is_peer = |it: &&AttestationReport| it.backend == "spartan" && it.backend != own.backend;
+    let peer = (all.iter().filter(is_peer)).find(|it| it.response_bytes == own.response_bytes);
+    let shorter =
+        (all.iter()).find(|it| it.backend == own.backend && it.response_bytes < own.response_bytes);
+    let rate = |it: &AttestationReport| {
+        (own.response_bytes - it.response_bytes) as f64 / (own.seconds - it.seconds)
+    };
+    [
+        own.backend.to_owned(),
+        size(own.response_bytes as u64),
+        time(own.seconds),
+        peer.map_or(String::new(), |it| {
+            format!("{:.1}", it.seconds / own.seconds)
+        }),
+        shorter.map_or(String::new(), |it| size(rate(it) as u64) + "/s"),
+        memory(own.client_peak_bytes),
+        memory(own.attestor_peak_bytes),
     ]
 }
 

@@ -16,6 +16,7 @@ pub const POLICIES: [(&str, &str); 4] = [
 pub const CONTENT: (&str, &str) = example!("content-rules.zkmb");
 pub const PRIVATE: (&str, &str) = example!("private-blocklist.zkmb");
 pub const ATTEST: (&str, &str) = example!("attest-balance.zkmb");
+pub const GRAPHQL: (&str, &str) = example!("attest/graphql.zkmb");
 
 /// The servers here have whatever port is free.
 pub fn anywhere((_, policy): (&str, &str)) -> String {

@@ -14,6 +14,7 @@ pub type Stream = StreamOwned<ServerConnection, TcpStream>;
 pub type Service = fn(&mut Stream, &mpsc::Sender<String>) -> io::Result<()>;
 
 pub const ACCOUNT: &str = r#"{"account": {"owner": "a-17", "balance": 1234.5}}"#;
+pub const QUERY: &str = r#"{"query": "{ account { owner balance } }"}"#;
 
 pub struct Server {
     pub address: SocketAddr,
@@ -58,6 +59,14 @@ impl Server {
     }
 }
 
+/// The answer of [`website`] to a request with this body.
+pub fn answer_to(body: &str) -> String {
+    match body {
+        QUERY => format!("{{\"data\": {ACCOUNT}}}"),
+        _ => ACCOUNT.into(),
+    }
+}
+
 /// Answers every request with one account.
 pub fn website(tls: &mut Stream, log: &mpsc::Sender<String>) -> io::Result<()> {
     let (mut request, mut buffer) = (Vec::new(), [0; 4096]);
@@ -72,10 +81,11 @@ pub fn website(tls: &mut Stream, log: &mpsc::Sender<String>) -> io::Result<()> {
             .find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
         if body.len() >= length.unwrap_or(0) {
             let _ = log.send(body.to_owned());
+            let answer = answer_to(body);
             tls.write_all(
                 format!(
-                    "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{ACCOUNT}",
-                    ACCOUNT.len()
+                    "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{answer}",
+                    answer.len()
                 )
                 .as_bytes(),
             )?;

@@ -114,6 +114,12 @@ pub const JSON_NUMBER: Malformed = Malformed(
     "the JSON value is not an unsigned number of up to 14 characters, with no more decimals than are read",
 );
 pub const NEEDS_NO_CHANNEL: Malformed = Malformed("only a policy with no channel reads this field");
+pub const ATTESTED_VERSION: Malformed = Malformed("an attested request is not of HTTP/1.1");
+pub const REVEALED_DOUBT: Malformed =
+    Malformed("servers differ on a header or a parameter that is revealed");
+pub const SWITCHED: Malformed = Malformed("the status is 101, so what follows is not HTTP");
+pub const PARTIAL: Malformed = Malformed("the status is 206, so the body is only a part of one");
+pub const EXTENSION: Malformed = Malformed("a line ends within a chunk's extension");
 pub const NOT_UTF8: Malformed = Malformed("a revealed value is not UTF-8");
 pub const UNKNOWN_FIELD: Malformed =
     Malformed("the bundle names a field that this release does not know");

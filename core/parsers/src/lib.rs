@@ -10,6 +10,7 @@ pub mod doh;
 mod dot;
 mod error;
 mod example;
+pub mod exchange;
 mod framing;
 pub mod guard;
 pub mod http;

@@ -41,6 +41,22 @@ pub enum Role {
     Body,
     /// Of a stream: shows only that a record is application data.
     Unread,
+    /// Of an exchange: decrypts, and shows that the outline's text is there.
+    Decrypt,
+    /// Of an exchange: reads part of the request's head.
+    RequestHead,
+    /// Of an exchange: compares part of the request's body.
+    RequestBody,
+    /// Of an exchange: shows that the request passes the checks that do not read the response.
+    RequestEnd,
+    /// Of an exchange: reads part of a response's head.
+    ResponseHead,
+    /// Of an exchange: shows that no line ends within the extensions of chunks.
+    ChunkExtension,
+    /// Of an exchange: reads part of the response's body.
+    ResponseBody,
+    /// Of an exchange: shows that the other checks hold.
+    ResponseEnd,
 }
 
 impl Role {
@@ -62,7 +78,29 @@ impl Role {
             Role::Known => "known",
             Role::Body => "body",
             Role::Unread => "unread",
+            Role::Decrypt => "decrypt",
+            Role::RequestHead => "request_head",
+            Role::RequestBody => "request_body",
+            Role::RequestEnd => "request_end",
+            Role::ResponseHead => "response_head",
+            Role::ChunkExtension => "chunk_extension",
+            Role::ResponseBody => "response_body",
+            Role::ResponseEnd => "response_end",
         }
+    }
+
+    /// Whether it is of an [exchange](crate::exchange), and so comes after decryption and serves every cipher.
+    pub fn reads_plaintext(self) -> bool {
+        matches!(
+            self,
+            Role::RequestHead
+                | Role::RequestBody
+                | Role::RequestEnd
+                | Role::ResponseHead
+                | Role::ChunkExtension
+                | Role::ResponseBody
+                | Role::ResponseEnd
+        )
     }
 
     /// Whether it proves a [piece](crate::stream::Piece) of a stream.
@@ -170,6 +208,9 @@ impl CircuitId {
             .max_record
             .map(|size| format!("-{size}"))
             .unwrap_or_default();
+        if self.role.reads_plaintext() {
+            return format!("{}{size}", self.role);
+        }
         let version = if self.http2 { "-h2" } else { "" };
         format!("{}-{}{size}{version}", self.role, self.cipher)
     }

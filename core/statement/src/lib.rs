@@ -11,6 +11,7 @@ mod circuit_id;
 mod early;
 mod edition;
 mod error;
+pub mod exchange;
 mod fixed;
 mod handshake;
 mod hash;

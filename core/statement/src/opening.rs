@@ -133,7 +133,7 @@ pub(crate) fn finished_inputs(
 /// What the client knows of its handshake and does not show.
 #[derive(Clone, Serialize, Deserialize, Zeroize, ZeroizeOnDrop)]
 pub struct OpeningSecret {
-    handshake_secret: HandshakeSecret,
+    pub(crate) handshake_secret: HandshakeSecret,
     pub(crate) transcript: Vec<u8>,
 }
 

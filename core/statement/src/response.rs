@@ -42,8 +42,12 @@ pub enum Spelling {
 }
 
 impl Reveal {
-    /// No two texts give the same elements.
     fn packed(&self, text: &str) -> Option<Vec<Scalar>> {
+        self.padded(text).map(|it| input::pack(&it))
+    }
+
+    /// No two texts give the same bytes.
+    pub(crate) fn padded(&self, text: &str) -> Option<Vec<u8>> {
         let mut bytes = match self.spelling {
             _ if text.contains('\0') => return None,
             Spelling::Name => text.bytes().rev().chain([b'.']).collect(),
@@ -56,7 +60,7 @@ impl Reveal {
                 .to_vec(),
         };
         bytes.extend(vec![0; REVEALED_LEN.checked_sub(bytes.len())?]);
-        Some(input::pack(&bytes))
+        Some(bytes)
     }
 }
 

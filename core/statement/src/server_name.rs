@@ -45,7 +45,7 @@ impl ServerName {
     }
 
     /// In lower case.
-    pub(crate) fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let name = self.0.iter().rev().skip_while(|&&it| it == 0).skip(1);
         name.map(|&it| char::from(it)).collect()
     }

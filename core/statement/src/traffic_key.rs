@@ -152,7 +152,7 @@ impl fmt::Debug for TrafficKey {
     }
 }
 
-fn header(payload_len: usize) -> [u8; 5] {
+pub(crate) fn header(payload_len: usize) -> [u8; 5] {
     let [high, low] = (payload_len as u16).to_be_bytes();
     [APPLICATION_DATA, 3, 3, high, low]
 }

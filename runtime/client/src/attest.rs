@@ -1,5 +1,8 @@
 //! Fetches one page through an attestor, and proves what the server answered.
 
+mod exchange;
+mod page;
+
 use std::time::Duration;
 
 use tokio::time::timeout;
@@ -10,72 +13,33 @@ use zkmbc_statement::{
 };
 use zkmbc_wire::Frame;
 
+pub use self::exchange::AttestorLink;
+pub use self::page::Page;
 use crate::codec::response::{Framing, ResponsePart, ResponseReader};
 use crate::error::printable;
 use crate::forward::{Dialed, Dialer, Server};
 use crate::proving::{
     Associations, Correlations, PolicySlot, Sealer, openings, prove_burst, prove_openings,
 };
-use crate::{Error, Library, Link, Monitor, Options, Route, Shared, Upstream, blocking};
+use crate::{Error, Library, Link, Monitor, Options, Route, Shared, blocking};
 
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
 const HANDSHAKE: u8 = 22;
 const APPLICATION_DATA: u8 = 23;
 
-/// What to GET.
-#[derive(Clone)]
-pub struct Page {
-    server: Upstream,
-    target: String,
-    headers: String,
-}
-
-impl Page {
-    /// From `https://HOST[:PORT][/PATH][?QUERY]`, and header lines such as `Name: value`.
-    pub fn new(url: &str, headers: &[String]) -> Result<Self, Error> {
-        let rest = url
-            .strip_prefix("https://")
-            .ok_or(Error::Url("the URL must start with https://"))?;
-        let rest = rest.split('#').next().unwrap_or_default();
-        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        if !target.bytes().all(|it| it.is_ascii_graphic()) {
-            return Err(Error::Url(
-                "the path must be printable ASCII; write other bytes as %XX",
-            ));
-        }
-        if !headers
-            .iter()
-            .all(|it| it.contains(':') && it.bytes().all(|it| (b' '..=b'~').contains(&it)))
-        {
-            return Err(Error::Url("a header is `Name: value`, in printable ASCII"));
-        }
-        Ok(Self {
-            server: Upstream::https(authority)?,
-            target: format!("/{}", target.strip_prefix('/').unwrap_or(target)),
-            headers: headers.iter().flat_map(|it| [it, "\r\n"]).collect(),
-        })
-    }
-
-    fn request(&self, version: &str) -> Vec<u8> {
-        format!(
-            "GET {} {version}\r\nHost: {}\r\n{}\r\n",
-            self.target,
-            self.server.authority(),
-            self.headers
-        )
-        .into_bytes()
-    }
-}
-
 /// Attests only under `policy`, which `library` must hold: a policy decides what is revealed.
 ///
-/// A chunked response is asked for a second time, over HTTP/1.0.
+/// Under `max_response`, a chunked response is asked for a second time, over HTTP/1.0.
 pub async fn attest(
     library: &Library,
     route: &Route,
     policy: &Manifest,
     page: &Page,
 ) -> Result<Attestation, Error> {
+    if policy.plan().attests_exchange() {
+        return exchange::attest(library, route, policy, page).await;
+    }
+    page.require_plain_get()?;
     let mut exchange = Exchange::run(library, route, policy, page, "HTTP/1.1").await?;
     if exchange.is_chunked {
         exchange = Exchange::run(library, route, policy, page, "HTTP/1.0").await?;
@@ -89,14 +53,20 @@ pub async fn attest(
         request_witness,
         ..
     } = exchange;
+    let ([request, response], channel) = (&plaintext, policy_slot.channel());
+    public.revealed =
+        zkmbc_parsers::revealed(channel, request, response).map_err(Error::response)?;
+    let names = channel.reveals.iter().map(|it| it.name.as_str());
+    (names.zip(&public.revealed)).for_each(|(name, value)| page.show(name, value));
     let frame = blocking(move || {
-        let [request, response] = &plaintext;
-        public.revealed = zkmbc_parsers::revealed(policy_slot.channel(), request, response)
-            .map_err(Error::response)?;
         policy_slot.prove(&request_witness.response(public, [opening.key, opening.server_key]))
     });
     link.send(&frame.await?).await?;
-    match link.reply().await? {
+    attestation_in(link.reply().await?)
+}
+
+fn attestation_in(reply: Frame) -> Result<Attestation, Error> {
+    match reply {
         Frame::Attestation(json) => {
             Attestation::from_bytes(&json).map_err(|cause| Error::Tunnel(printable(cause)))
         }

@@ -30,7 +30,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use self::proxy::Proxy;
 
-pub use attest::{Exchange, Page, attest};
+pub use attest::{AttestorLink, Exchange, Page, attest};
 pub use codec::DohMethod;
 pub use crypto::{capture_handshake_secret, crypto_provider};
 pub use dns::{KeySource, LocalResolver, LocalZones};

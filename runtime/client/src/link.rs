@@ -15,7 +15,8 @@ use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use zeroize::Zeroizing;
 use zkmbc_statement::{Cipher, Exchange, Opening};
 use zkmbc_wire::{
-    Announcement, Chunk, ContentType, Frame, FrameReader, HelloTranscript, Record, RecordReader,
+    Announcement, Chunk, ContentType, ExchangeFrame, Frame, FrameReader, HelloTranscript, Record,
+    RecordReader,
 };
 
 use crate::crypto::{Captured, capture};
@@ -291,8 +292,12 @@ impl Link {
     /// The payload of the server's next record, still encrypted. After it, [`Self::receive`] is of no use.
     pub(crate) async fn next_payload(&mut self) -> Result<Vec<u8>, Error> {
         loop {
-            if let Arrival::Record(record) = self.next_arrival().await? {
-                return Ok(record.payload().to_vec());
+            match self.next_arrival().await? {
+                Arrival::Record(record) => return Ok(record.payload().to_vec()),
+                Arrival::Reply(Frame::Exchange(ExchangeFrame::ServerClosed)) => {
+                    return Err(Error::Closed);
+                }
+                _ => {}
             }
         }
     }
@@ -523,9 +528,11 @@ impl Link {
             None => Ok(None),
             Some((_, Frame::Refusal(refusal))) => Err(Error::Refused(refusal)),
             Some((_, Frame::Chunk(chunk))) => Ok(Some(Arrival::Chunk(chunk))),
-            Some((_, frame @ (Frame::Evaluated(_) | Frame::Attestation(_)))) => {
-                Ok(Some(Arrival::Reply(frame)))
-            }
+            Some((_, Frame::Exchange(ExchangeFrame::Accepted))) => Ok(None),
+            Some((
+                _,
+                frame @ (Frame::Evaluated(_) | Frame::Attestation(_) | Frame::Exchange(_)),
+            )) => Ok(Some(Arrival::Reply(frame))),
             Some((hop, frame @ (Frame::Associated { .. } | Frame::Correlation(_)))) => {
                 Ok(Some(Arrival::Association(hop, frame)))
             }

@@ -5,8 +5,10 @@ use std::time::SystemTime;
 
 use tracing::warn;
 use zkmbc_bundle::{Delta, ProverBundle, SigningKey, VerifierBundle};
+use zkmbc_statement::Feature;
 use zkmbc_wire::{BundleRequest, Chunk, MAX_CHUNK};
 
+use crate::roots::{self, Roots};
 use crate::{Config, Error};
 
 pub(crate) struct Entry {
@@ -21,6 +23,8 @@ pub(crate) struct Entry {
 pub(crate) struct Catalogue {
     pub entries: Vec<Entry>,
     pub attestor: Option<SigningKey>,
+    /// Empty unless a policy attests to an exchange.
+    pub roots: Roots,
 }
 
 impl Catalogue {
@@ -48,14 +52,23 @@ impl Catalogue {
             .transpose()?;
         let mut manifests = entries.iter().map(|it| it.verifier.manifest());
         if let Some(it) =
-            manifests.find(|it| it.channel.max_response.is_some() && attestor.is_none())
+            manifests.find(|it| it.plan().has(Feature::MaxResponse) && attestor.is_none())
         {
             return Err(Error::Config(format!(
                 "attestor_key: policy {} attests to responses, and needs a key to sign with; `zkmbc keygen attestor.key` makes one",
                 it.name
             )));
         }
-        Ok(Self { entries, attestor })
+        let roots =
+            match (entries.iter()).any(|it| it.verifier.manifest().plan().attests_exchange()) {
+                true => roots::read(config.attestor_ca.as_deref())?,
+                false => Roots::default(),
+            };
+        Ok(Self {
+            entries,
+            attestor,
+            roots,
+        })
     }
 
     /// Reads the keys that `earlier` lacks, which is too slow to do under the lock of a reload.

@@ -12,6 +12,7 @@ mod error;
 mod http;
 mod ledger;
 mod report;
+mod roots;
 mod server;
 mod shared;
 mod system;

@@ -18,15 +18,15 @@ mod tracker;
 mod verification;
 
 pub use frame::{
-    Announcement, Audit, Binding, Chunk, Fetch, Frame, FrameReader, ListName, MAX_CHUNK, Offer,
-    OlderList, Proof,
+    Announcement, Audit, Binding, Chunk, ExchangeFrame, Fetch, Frame, FrameReader, ListName,
+    MAX_CHUNK, Offer, OlderList, Proof,
 };
 pub use hello::{ALPN, HelloTranscript};
 pub use record::{ContentType, Record, RecordReader};
 pub use refusal::{Reason, Refusal};
 pub use rules::{Rules, RulesError, Settings, Uncovered};
 pub use tracker::{
-    Action, BundleRequest, CallerTask, Correlation, Finding, Phase, Question, Tracker, Verdict,
+    Action, BundleRequest, CallerTask, Correlation, Examination, Finding, Phase, Question, Tracker, Verdict,
 };
 // The first release's names.
 #[doc(hidden)]

@@ -66,10 +66,16 @@ impl AttestingPolicy {
     /// Fails unless the bundle's policy reads responses.
     pub fn of(bundle: &UncheckedBundle) -> Result<Self> {
         let manifest = bundle.manifest();
-        match manifest.channel.max_response {
-            Some(_) => Ok(Self(manifest.clone())),
-            None => Err(Error::AttestsNothing(manifest.name.clone())),
+        match manifest.channel.max_response.is_some() || manifest.plan().attests_exchange() {
+            true => Ok(Self(manifest.clone())),
+            false => Err(Error::AttestsNothing(manifest.name.clone())),
         }
+    }
+
+    /// Whether an attestation shows a request's whole query, as it does under `max_response`.
+    pub fn reveals_query(&self) -> bool {
+        let mut fields = self.0.channel.reveals.iter().map(|it| &it.field);
+        fields.any(|it| (&*it.protocol, &*it.field) == ("http", "target"))
     }
 }
 

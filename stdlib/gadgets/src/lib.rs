@@ -11,6 +11,7 @@ pub mod bytes;
 pub mod chacha20;
 mod claim;
 pub mod early_opening;
+pub mod exchange;
 mod finished;
 pub mod foreign;
 pub mod globs;

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use zkmbc_r1cs::Digest;
 use zkmbc_statement::{
-    Channel, CircuitId, Coverage, Edition, Plan, Protocol, Reads, Role, Scope, input,
+    Channel, CircuitId, Coverage, Edition, Feature, Plan, Protocol, Reads, Role, Scope, exchange,
+    input,
 };
 
 use crate::manifest::digest_of;
@@ -93,11 +94,6 @@ impl Stored {
         if channel.private_field.is_some() != self.list_key.is_some() {
             return Err("it must have both a private field and a list key, or neither".to_owned());
         }
-        if channel.max_response.is_some() != (channel.reveals.len() >= 3) {
-            return Err(
-                "it must have both a max_response and a request to reveal, or neither".to_owned(),
-            );
-        }
         let mut circuits: Vec<CircuitInfo> = Vec::new();
         let mut ids = HashSet::new();
         for (index, circuit) in self.circuits.iter().enumerate() {
@@ -109,7 +105,13 @@ impl Stored {
             }
         }
         let is_on_bits = self.backend == ProofSystem::QuickSilver.name();
+        let is_exchange = is_on_bits && ids.iter().any(|it| it.role.reads_plaintext());
         match is_on_bits && ids.iter().any(|it| it.role.is_of_stream()) {
+            _ if is_exchange => check_exchange_ids(&ids, channel)?,
+            _ if channel.max_response.is_some() != (channel.reveals.len() >= 3) => {
+                let text = "it must have both a max_response and a request to reveal, or neither";
+                return Err(text.to_owned());
+            }
             true => check_stream_ids(&ids, channel)?,
             false => check_ids(&ids, channel)?,
         }
@@ -123,7 +125,7 @@ impl Stored {
             return Err("its trees are not of its backend's kind".to_owned());
         }
         let is_whole = |it: &CircuitInfo| matches!(it.id.role, Role::Opening | Role::Record);
-        let has_roles = plan.streams() || circuits.iter().all(is_whole);
+        let has_roles = plan.streams() || is_exchange || circuits.iter().all(is_whole);
         if is_on_bits && (plan.feature_without_bits().is_some() || !has_roles) {
             return Err("its backend cannot prove its plan".to_owned());
         }
@@ -272,4 +274,17 @@ fn check_stream_ids(ids: &HashSet<CircuitId>, channel: &Channel) -> Result<(), S
         }
     }
     Ok(())
+}
+
+fn check_exchange_ids(ids: &HashSet<CircuitId>, channel: &Channel) -> Result<(), String> {
+    let bodies =
+        [Role::RequestBody, Role::ResponseBody].map(|role| ids.iter().any(|it| it.role == role));
+    if *ids != HashSet::from_iter(exchange::circuits(&channel.ciphers, bodies)) {
+        return Err("it does not have exactly the circuits of an exchange".to_owned());
+    }
+    let plain = Plan::new(channel, None, [], 0);
+    match Feature::ALL.into_iter().find(|&it| plain.has(it)) {
+        Some(feature) => Err(format!("an exchange cannot have {}", feature.name())),
+        None => Ok(()),
+    }
 }

@@ -4,11 +4,12 @@ use zkmbc_bits::{Circuit, Guards};
 use zkmbc_prover::Witness;
 use zkmbc_r1cs::Inputs;
 use zkmbc_statement::CircuitId;
+use zkmbc_statement::exchange::ScriptStep;
 use zkmbc_vole::ProverLease;
 
 use super::prove::failure;
 use crate::container::CIRCUIT;
-use crate::{Cells, Error, ProverBundle};
+use crate::{Cells, Error, ExchangeCells, ProverBundle};
 
 impl ProverBundle {
     /// What [`Self::prove_on_bits`] needs a lease for.
@@ -51,6 +52,26 @@ impl ProverBundle {
                 program.prove_unchecked(lease, it, forest)
             })?;
         Ok((proof, cells.after(kept), is_true))
+    }
+
+    /// What a step with this circuit needs a lease for.
+    pub fn step_bits(&self, circuit: CircuitId) -> Result<usize, Error> {
+        Ok(self.manifest().circuit(circuit)?.1.constraints)
+    }
+
+    /// Proves the next step of an exchange, and says whether it is true. A false proof reveals
+    /// secrets, so only a test may send one.
+    pub fn prove_step(
+        &self,
+        (step, witness): (&ScriptStep, &Inputs),
+        lease: ProverLease,
+        cells: &mut ExchangeCells,
+    ) -> Result<(Vec<u8>, bool), Error> {
+        let (program, (forest, tables)) = (self.program(step.circuit)?, self.trees()?.on_bits()?);
+        cells.advance((self.manifest(), tables), (step, witness), |it| {
+            let (proof, kept, is_true) = program.prove_unchecked(lease, it, forest)?;
+            Ok(((proof, is_true), kept))
+        })
     }
 
     pub(super) fn check_on_bits(&self, witness: &Witness) -> Result<(), Error> {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use zkmbc_bits::{Circuit, Guards, Table};
 use zkmbc_r1cs::Inputs;
+use zkmbc_statement::exchange::ScriptStep;
 use zkmbc_statement::{CircuitId, Statement};
 use zkmbc_vole::VerifierLease;
 
-pub use crate::bits::Cells;
 use crate::bits::root_of;
+pub use crate::bits::{Cells, ExchangeCells};
 use crate::container::TABLE;
 use crate::lazy::Lazy;
 use crate::{Error, TreeInfo, VerifierBundle};
@@ -91,6 +92,21 @@ impl Association {
             bundle: bundle.clone(),
             circuit,
             cells,
+        })
+    }
+
+    /// Verifies the next step of an exchange.
+    pub fn verify_step(
+        &mut self,
+        bundle: &VerifierBundle,
+        step: &ScriptStep,
+        proof: &[u8],
+        cells: &mut ExchangeCells,
+    ) -> Result<(), Error> {
+        let (program, tables) = (bundle.program(step.circuit)?, bundle.tables()?);
+        cells.advance((bundle.manifest(), tables), (step, &Inputs::new()), |it| {
+            let lease = self.0.lease(proof, program.witness_bits())?;
+            Ok(((), program.verify(lease, it)?))
         })
     }
 }

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use zkmbc_statement::Statement;
+use zkmbc_statement::exchange::ScriptStep;
 
 use crate::{Error, Fault, Manifest, VerifierBundle};
 
@@ -12,6 +13,7 @@ pub enum Association {}
 pub enum BitsClaim {}
 #[derive(Clone, Debug, Default)]
 pub struct Cells(());
+pub struct ExchangeCells(());
 
 impl Loaded {
     pub(crate) fn new(_: usize) -> Arc<Self> {
@@ -29,7 +31,23 @@ impl Cells {
     }
 }
 
+impl ExchangeCells {
+    pub fn new(_: &Manifest) -> Self {
+        Self(())
+    }
+}
+
 impl Association {
+    pub fn verify_step(
+        &mut self,
+        _: &VerifierBundle,
+        _: &ScriptStep,
+        _: &[u8],
+        _: &mut ExchangeCells,
+    ) -> Result<(), Error> {
+        match *self {}
+    }
+
     pub fn start() -> Option<Self> {
         None
     }

@@ -1,10 +1,10 @@
 //! Authenticated bits, within a proof and between proofs.
 
 use std::marker::PhantomData;
-use std::ops::{BitXor, BitXorAssign};
+use std::ops::{BitXor, BitXorAssign, Range};
 
 use crate::block::{self, Block, Secrets};
-use crate::hash::Digest;
+use crate::hash::{self, Digest};
 
 /// Stands for one proof, and converts to no other.
 pub(super) type Brand<'p> = PhantomData<fn(&'p ()) -> &'p ()>;
@@ -95,6 +95,29 @@ impl Cell {
             session: None,
             origin: Digest::default(),
         }
+    }
+
+    /// Some wires of some cells side by side, and then zeros up to `bits`. It costs no proof, so
+    /// both ends must choose the same wires. `None` if they are not there, or are of two associations.
+    pub fn join(parts: &[(&Self, Range<usize>)], bits: usize) -> Option<Self> {
+        let (mut joined, mut at) = (Self::zeros(bits), 0);
+        for (cell, wires) in parts {
+            if cell
+                .session
+                .zip(joined.session)
+                .is_some_and(|(a, b)| a != b)
+            {
+                return None;
+            }
+            joined.session = joined.session.or(cell.session);
+            let to = joined.wires.get_mut(at..at + wires.len())?;
+            to.copy_from_slice(cell.wires.get(wires.clone())?);
+            at += wires.len();
+            let place = [wires.start as u64, wires.end as u64].map(u64::to_le_bytes);
+            let parts = [&joined.origin[..], &cell.origin, place.as_flattened()];
+            joined.origin = hash::digest("joined cell", &parts);
+        }
+        Some(joined)
     }
 
     /// How many wires it has.

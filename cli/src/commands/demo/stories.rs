@@ -1,15 +1,15 @@
 //! Content rules, a private list and an attestation, each with its example policy.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use hickory_proto::op::ResponseCode;
 use miette::IntoDiagnostic;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use zkmbc_bundle::{Attestation, Bundles, SigningKey};
-use zkmbc_client::{Client, Options, Page};
+use zkmbc_bundle::{Bundles, SigningKey};
+use zkmbc_client::{Client, Options, Page, Route};
 use zkmbc_loopback::network::{BLOCKED, LOOPBACK, Network, library, middlebox, pads_proved, site};
-use zkmbc_loopback::server::ACCOUNT;
+use zkmbc_loopback::server::{ACCOUNT, QUERY, Server, answer_to, website};
 
 use super::{ALLOWED, ask, heading, line, seconds};
 use crate::commands::verify::describe;
@@ -99,18 +99,34 @@ pub async fn attest(bundles: &Bundles) -> miette::Result<Outcome> {
         tempfile::tempdir().into_diagnostic()?,
         SigningKey::generate().into_diagnostic()?,
     );
-    let path = folder.path().join("attestor.key");
-    key.create(&path).into_diagnostic()?;
-    let (_server, url, route) = site(middlebox(bundles, |it| it.attestor_key = Some(path)).await?)?;
+    let [key_file, ca_file] = ["attestor.key", "ca.pem"].map(|it| folder.path().join(it));
+    key.create(&key_file).into_diagnostic()?;
+    let server = Server::start(&LOOPBACK.ip().to_string(), website)
+        .map_err(|it| miette::miette!("cannot start the server: {it}"))?;
+    std::fs::write(&ca_file, &server.certificate_pem).into_diagnostic()?;
+    let attestor = middlebox(bundles, |it| {
+        (it.attestor_key, it.attestor_ca) = (Some(key_file), Some(ca_file))
+    });
+    let route = Route::new(server.roots.clone()).via(attestor.await?);
 
-    heading("3. The client fetches its account through the attestor, which sees only ciphertext")?;
-    line(ACCOUNT)?;
-    let (page, library) = (
-        Page::new(&format!("{url}/me"), &[]).into_diagnostic()?,
-        library(&bundles.prover)?,
-    );
+    heading("3. The client fetches its account through the attestor, which cannot read it")?;
+    let (manifest, library) = (bundles.prover.manifest(), library(&bundles.prover)?);
+    let page = |path| {
+        Page::new(
+            &format!("https://{}{path}", server.address),
+            &["Cookie: id=7".into()],
+        )
+    };
+    let (page, query) = match manifest.plan().attests_exchange() {
+        true => (
+            page("/graphql").and_then(|it| it.with_body(QUERY).bound_to(Some("n-4711"), None)),
+            QUERY,
+        ),
+        false => (page("/me"), ""),
+    };
+    line(answer_to(query))?;
     let start = Instant::now();
-    let attestation = zkmbc_client::attest(&library, &route, bundles.prover.manifest(), &page)
+    let attestation = zkmbc_client::attest(&library, &route, manifest, &page.into_diagnostic()?)
         .await
         .into_diagnostic()?;
 
@@ -118,13 +134,16 @@ pub async fn attest(bundles: &Bundles) -> miette::Result<Outcome> {
         "4. After {} it has this, signed. Anyone can check it offline",
         seconds(start.elapsed())
     ))?;
-    describe(attestation.facts(&key.public_key()).into_diagnostic()?)
-        .lines()
-        .try_for_each(line)?;
+    let facts = attestation.facts(&key.public_key()).into_diagnostic()?;
+    describe(facts).lines().try_for_each(line)?;
 
-    heading("5. It changes the owner in the file")?;
-    let forged = Attestation::from_bytes(attestation.to_json().replace("a-17", "a-18").as_bytes())
-        .into_diagnostic()?;
+    heading("5. It changes the owner, and signs that itself")?;
+    let mut forged = facts.clone();
+    (forged.revealed.iter_mut()).for_each(|it| it.value = "a-18".into());
+    let forged = forged.signed(
+        &SigningKey::generate().into_diagnostic()?,
+        SystemTime::now(),
+    );
     let refusal = forged.facts(&key.public_key()).err();
     line(
         refusal

@@ -10,7 +10,7 @@ use zkmbc_parsers::example;
 const FILE_BYTES: u64 = 1 << 20;
 
 /// Each flag, the name of its value, and its help.
-const FLAGS: [(&str, &str, &str); 7] = [
+const FLAGS: [(&str, &str, &str); 8] = [
     (
         "dot",
         "NAME[:TYPE]",
@@ -27,6 +27,11 @@ const FLAGS: [(&str, &str, &str); 7] = [
         "http",
         "LINES",
         "An HTTP request line and header lines, with \\n between them",
+    ),
+    (
+        "answer",
+        "BODY",
+        "A response with status 200 and this body, after its request",
     ),
     ("hex", "HEX", "A record's plaintext in hexadecimal"),
     (
@@ -55,6 +60,7 @@ fn record(flag: &str, value: &str) -> miette::Result<Vec<u8>> {
                 .into_diagnostic()
                 .wrap_err_with(|| format!("cannot read {value}"));
         }
+        "answer" => return example("json", &[value.to_owned()]).into_diagnostic(),
         "hex" => vec![
             value
                 .trim_start_matches("0x")

@@ -44,6 +44,15 @@ pub fn bundle(manifest: &Manifest) -> Report {
         )
     }));
     rows.extend((!logged.is_empty()).then(|| ("logs", logged.join(", "))));
+    if manifest.plan().attests_exchange() {
+        let always = ["the method", "the host", "the path"].into_iter();
+        let chosen = channel.reveals.iter().map(|it| it.name.as_str());
+        let shown = Vec::from_iter(always.chain(chosen)).join(", ");
+        rows.push((
+            "attests",
+            format!("to one exchange, and reveals {}", shown.escape_debug()),
+        ));
+    }
     rows.extend(manifest.weaknesses().into_iter().map(|it| ("weakness", it)));
     for tree in &manifest.trees {
         let leaves = counted(tree.leaves, "leaf", "leaves");

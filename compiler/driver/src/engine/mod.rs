@@ -1,5 +1,6 @@
 //! The verdict on plaintext records, from any level of the compiler.
 
+mod exchange;
 mod level;
 mod on_bits;
 mod stream;
@@ -17,6 +18,7 @@ use zkmbc_r1cs::{Inputs, Label, Scalar};
 use zkmbc_sets::Forest;
 use zkmbc_statement::{Cipher, CircuitId, Instance, Plan, RecordPublic, TrafficKey};
 
+pub use self::exchange::ExchangeInIr;
 use self::level::Level;
 pub use self::on_bits::LocalConnection;
 pub use self::stream::StreamInIr;
@@ -120,6 +122,7 @@ pub struct Engine {
     /// Set if the proofs are on bits.
     bundles: Option<Bundles>,
     stream: Option<StreamInIr>,
+    exchange: Option<ExchangeInIr>,
     /// Each is built at its first use.
     levels: Mutex<HashMap<CircuitId, Arc<Level>>>,
 }
@@ -133,7 +136,13 @@ impl Engine {
         let stream = (kind == EngineKind::Ir && policy.streams())
             .then(|| StreamInIr::new(policy, sets, &policy.channel.ciphers))
             .transpose()?;
-        let is_on_bits = bundles.is_some() || stream.is_some();
+        let exchange = (kind == EngineKind::Ir && policy.attests_exchange())
+            .then(|| ExchangeInIr::new(policy, sets, &policy.channel.ciphers))
+            .transpose()?;
+        let is_on_bits = bundles.is_some() || stream.is_some() || exchange.is_some();
+        if policy.attests_exchange() && !is_on_bits && kind != EngineKind::Reference {
+            return Err(Error::OnlyOnBits);
+        }
         let forest = match kind {
             _ if is_on_bits => Forest::default(),
             EngineKind::Reference => Forest::default(),
@@ -145,6 +154,7 @@ impl Engine {
                 false => policy.by_whole_records(),
             },
             stream,
+            exchange,
             sets: sets.clone(),
             plan: plan(policy, required_ids(policy)),
             instance: Instance {
@@ -211,8 +221,14 @@ impl Engine {
                 ir.judge(cipher, it)
             });
         }
+        if let Some(ir) = &self.exchange {
+            return ir.judge(&self.policy, cipher, records);
+        }
         if let Some(bundles) = &self.bundles {
             let plan = bundles.prover.manifest().plan();
+            if plan.attests_exchange() {
+                return exchange::prove(bundles, &self.policy, cipher, records);
+            }
             if plan.streams() {
                 return stream::judge(rules, (plan, cipher), records, |it| {
                     stream::prove(bundles, cipher, it)

@@ -40,20 +40,14 @@ impl<'a> LocalConnection<'a> {
         Ok(this)
     }
 
-    fn lease(&mut self, bits: usize) -> Result<ProverLease, Error> {
-        let failed = |cause| Error::Bits(zkmbc_bits::Error::Proof(cause));
-        let mut next = self.prover.request(bits);
-        while let Some(message) = next {
-            next = (self.prover.receive(&self.verifier.receive(&message)?)).map_err(failed)?;
-            next = next.or_else(|| self.prover.request(bits));
-        }
-        self.prover.lease(bits).map_err(failed)
-    }
-
     /// A proof of the witness, true or false.
     pub fn prove(&mut self, witness: &Witness) -> Result<Vec<u8>, Error> {
         let bundle = &self.bundles.prover;
-        let lease = self.lease(bundle.witness_bits(witness)?)?;
+        let lease = lease(
+            &mut self.prover,
+            &mut self.verifier,
+            bundle.witness_bits(witness)?,
+        )?;
         let (proof, cells, _) = bundle.dangerously_prove_on_bits(witness, lease, &self.cells[0])?;
         self.cells[0] = cells;
         Ok(proof)
@@ -117,6 +111,20 @@ impl<'a> LocalConnection<'a> {
         }
         Ok(Judgement::Allow)
     }
+}
+
+pub(super) fn lease(
+    prover: &mut Prover,
+    verifier: &mut Association,
+    bits: usize,
+) -> Result<ProverLease, Error> {
+    let failed = |cause| Error::Bits(zkmbc_bits::Error::Proof(cause));
+    let mut next = prover.request(bits);
+    while let Some(message) = next {
+        next = (prover.receive(&verifier.receive(&message)?)).map_err(failed)?;
+        next = next.or_else(|| prover.request(bits));
+    }
+    prover.lease(bits).map_err(failed)
 }
 
 pub(super) fn judge(

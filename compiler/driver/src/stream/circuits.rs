@@ -61,7 +61,7 @@ pub(crate) fn build(
     Ok(b.finish())
 }
 
-fn head_reader(policy: &Policy) -> HeadReader {
+pub(crate) fn head_reader(policy: &Policy) -> HeadReader {
     let of_text = |it: Comparison| match policy.place(it.extract)? {
         Place::Text(subject) => Some((subject.clone(), it.condition.test(Some(&subject))?)),
         _ => None,
@@ -211,7 +211,7 @@ fn search_body(b: &Builder, policy: &Policy, record: &zkmbc_gadgets::RecordTerms
 }
 
 /// `show` is asked of each comparison in turn whether it has the value that is wanted of it.
-fn assert(b: &Builder, check: &Check, show: &mut dyn FnMut(Comparison) -> Term) {
+pub(crate) fn assert(b: &Builder, check: &Check, show: &mut dyn FnMut(Comparison) -> Term) {
     fn join(
         b: &Builder,
         condition: &Condition,

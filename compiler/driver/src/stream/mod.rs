@@ -8,7 +8,7 @@ use zkmbc_prover::{ProvingMachine, Witness};
 use zkmbc_statement::stream::{HEAD_END_LENS, KNOWN_LEN};
 use zkmbc_statement::{Cipher, CircuitId, Plan, RecordPublic, Role, ServerName};
 
-pub(crate) use self::circuits::build;
+pub(crate) use self::circuits::{assert, build, head_reader};
 use crate::Error;
 
 const TLS_RECORD: usize = 1 << 14;

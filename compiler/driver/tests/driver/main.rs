@@ -2,6 +2,7 @@ mod agreement;
 mod costs;
 mod estimates;
 mod names;
+mod exchanges;
 mod on_bits;
 mod reports;
 mod secrets;

@@ -53,7 +53,7 @@ impl<'a> Checker<'a> {
                 self.require_room_for(Feature::Logging, span, "this line");
             }
             for &name in names {
-                reveals.extend(self.chosen(name, &reveals[implicit..]));
+                reveals.extend(self.chosen(name, &reveals[implicit..], has_channel));
             }
         }
         let reveal = |&index: &usize| {
@@ -95,11 +95,13 @@ impl<'a> Checker<'a> {
         self.extracts.len() - 1
     }
 
-    fn chosen(&mut self, name: Token, earlier: &[usize]) -> Option<usize> {
+    fn chosen(&mut self, name: Token, earlier: &[usize], has_channel: bool) -> Option<usize> {
         let extract = self.subject(&Subject::Named(name))?;
         let (message, help) = if earlier.contains(&extract) {
             (format!("`{}` is revealed twice", name.text), "remove one")
-        } else if self.extracts[extract].field.is_binary() {
+        } else if self.extracts[extract].field.is_binary()
+            && (has_channel || !self.extracts[extract].is_body())
+        {
             (
                 format!(
                     "`{}` may hold any bytes, so it cannot be revealed",

@@ -38,6 +38,17 @@ impl Denial {
     }
 }
 
+impl Condition {
+    /// The value of an `and` or an `or` whose parts have these, in Kleene's logic.
+    pub(super) fn of_parts(&self, parts: &[Option<bool>]) -> Option<bool> {
+        let decisive = matches!(self, Self::Or(_));
+        match parts.contains(&Some(decisive)) {
+            true => Some(decisive),
+            false => (!parts.contains(&None)).then_some(!decisive),
+        }
+    }
+}
+
 impl Rules<'_> {
     pub fn judge_head(self, head: &Head) -> Result<(), Denial> {
         let patterns = self.policy.body_patterns();
@@ -101,7 +112,7 @@ impl Rules<'_> {
     }
 
     /// In Kleene's logic. Each search of the body takes the next of `found`.
-    fn decide(
+    pub(super) fn decide(
         self,
         condition: &Condition,
         head: &Head,
@@ -110,12 +121,8 @@ impl Rules<'_> {
         let extract = match condition {
             Condition::Not(inner) => return self.decide(inner, head, found).map(|it| !it),
             Condition::And(parts) | Condition::Or(parts) => {
-                let decisive = matches!(condition, Condition::Or(_));
                 let parts = Vec::from_iter(parts.iter().map(|it| self.decide(it, head, found)));
-                return match parts.contains(&Some(decisive)) {
-                    true => Some(decisive),
-                    false => (!parts.contains(&None)).then_some(!decisive),
-                };
+                return condition.of_parts(&parts);
             }
             _ => condition.comparisons()[0].extract,
         };

@@ -1,5 +1,6 @@
 //! Policies that take requests of any length: what they read, and what they make of a connection.
 
+mod exchange;
 mod judge;
 mod writer;
 

@@ -106,10 +106,17 @@ impl<'a> Instance<'a> {
 
     /// The one cell that the circuit keeps, if it has this name. These terms are not yet `b`'s.
     pub fn kept(&self, cell: &str) -> Vec<Term> {
-        match self.circuit.kept() {
-            [(name, terms)] if name == cell => terms.clone(),
-            _ => panic!("the circuit must keep the cell `{cell}`, and no other"),
-        }
+        self.kept_all(&[cell])
+    }
+
+    /// Likewise, of several cells, one after the other.
+    pub fn kept_all(&self, cells: &[&str]) -> Vec<Term> {
+        let (names, terms): (Vec<_>, Vec<_>) = self.circuit.kept().iter().cloned().unzip();
+        assert_eq!(
+            names, cells,
+            "the circuit must keep these cells, and no other"
+        );
+        terms.concat()
     }
 
     /// Makes the circuit's assertions, and gives the copy of each of its terms, by index.

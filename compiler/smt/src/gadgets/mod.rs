@@ -9,6 +9,7 @@ mod backlog_commitments;
 mod bytes;
 mod chacha20;
 mod compare;
+mod exchange;
 mod flight;
 mod foreign;
 mod full_openings;
@@ -56,6 +57,7 @@ pub(crate) fn gadgets(flights: &BTreeSet<Flight>, lookups: &BTreeSet<Lookup>) ->
         membership::gadgets(),
         salted_membership::gadgets(lookups),
         compare::gadgets(),
+        exchange::gadgets(),
         memory::gadgets(),
         name_search::gadgets(),
         piece::gadgets(),

@@ -163,7 +163,16 @@ fn any_key(b: &Builder, cipher: Cipher) -> (KeyTerms, Term) {
     (KeyTerms { cipher, key, iv }, number(b, "sequence", 64))
 }
 
-/// `count` blocks of a record's keystream, from block `first` on. The nonce is that of section 5.3.
+/// Section 5.3.
+pub(super) fn nonce(b: &Builder, iv: &[Term], sequence: Term) -> Vec<Term> {
+    let mut nonce = iv.to_vec();
+    for (byte, counted) in (nonce.iter_mut().rev()).zip(octets_of(b, sequence).into_iter().rev()) {
+        *byte = b.bv_xor(*byte, counted);
+    }
+    nonce
+}
+
+/// `count` blocks of a record's keystream, from block `first` on.
 /// Content starts at counter 2 in GCM (NIST SP 800-38D, 7.1) and at 1 in RFC 8439, 2.8.
 pub(super) fn blocks(
     b: &Builder,
@@ -172,14 +181,7 @@ pub(super) fn blocks(
     first: Term,
     count: u64,
 ) -> Vec<Term> {
-    let mut nonce = key.iv.clone();
-    for (byte, counted) in nonce
-        .iter_mut()
-        .rev()
-        .zip(octets_of(b, sequence).into_iter().rev())
-    {
-        *byte = b.bv_xor(*byte, counted);
-    }
+    let nonce = nonce(b, &key.iv, sequence);
     let block = |n: u64| match key.cipher {
         Cipher::Aes128 | Cipher::Aes256 => {
             let counter = octets_of(b, b.add(first, b.bv(32, 2 + n)));

@@ -9,6 +9,7 @@ mod demands;
 mod dns;
 mod doh;
 mod editions;
+mod exchange;
 mod grammar;
 mod host;
 mod http;
@@ -47,6 +48,7 @@ pub(crate) fn gadgets() -> Vec<Gadget> {
         query::gadgets,
         stream::gadgets,
         body::gadgets,
+        exchange::gadgets,
         wide::gadgets,
         machine::gadgets,
         || Vec::from_iter(search::gadgets().into_iter().flat_map(Gadget::in_each_form)),

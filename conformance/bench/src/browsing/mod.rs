@@ -1,7 +1,7 @@
 //! What a browser's DNS costs on each backend, between the real client and the real middlebox.
 
 mod overload;
-mod programs;
+pub(crate) mod programs;
 pub(crate) mod relay;
 
 use std::net::SocketAddr;

@@ -14,7 +14,7 @@ use crate::report::{memory_of, peak_bytes_of};
 const TICK: Duration = Duration::from_millis(10);
 
 /// `arguments` are split at spaces. It keeps all that it stores in `folder`.
-fn command(folder: &Path, arguments: &str) -> miette::Result<Command> {
+pub fn command(folder: &Path, arguments: &str) -> miette::Result<Command> {
     let mut command = Command::new(std::env::current_exe().into_diagnostic()?);
     command.args(arguments.split(' ')).current_dir(folder);
     command.env("ZKMBC_CACHE", folder.join("cache"));

@@ -9,8 +9,8 @@ mod text;
 
 pub use head::{Head, METHODS_WITHOUT_BODY, OWN_HEADERS, is_token};
 pub use reader::{Event, Reader, Unreadable};
-pub(crate) use text::plain_parameter;
 pub use text::{
     AFTER_NAME, BEFORE_NAME, DOUBTFUL_IN_PATH, SEGMENT_ENDS, Subject, Test, Text, is_wild_in_path,
     resembles,
 };
+pub(crate) use text::{plain_parameter, written_parameter};

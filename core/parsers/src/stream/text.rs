@@ -141,6 +141,13 @@ pub(crate) fn plain_parameter(target: &[u8], name: &str) -> Result<Vec<u8>, Malf
     Ok(text.bytes)
 }
 
+/// Its value as it is written, and where that starts in the target unless it is empty.
+pub(crate) fn written_parameter<'a>(target: &'a [u8], name: &str) -> (usize, &'a [u8]) {
+    let value = parameter(split(target).1, name).1;
+    let at = value.first().and_then(|it| target.element_offset(it));
+    (at.unwrap_or(0), value)
+}
+
 fn split(target: &[u8]) -> (&[u8], &[u8]) {
     split_at_first(target, b'?')
 }

@@ -5,6 +5,7 @@ mod features;
 use serde::Serialize;
 
 pub use self::features::{Conflict, Feature, conflict};
+use crate::exchange::MAX_RESPONSE;
 use crate::{
     Channel, Cipher, CircuitId, Coverage, Error, FieldName, Protocol, RecordPublic, Reveal, Role,
 };
@@ -30,6 +31,9 @@ pub struct Plan {
     /// The circuits of a stream's pieces, which then take the place of all sources.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pieces: Vec<CircuitId>,
+    /// The parsers of an [exchange](crate::exchange), which likewise take their place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    readers: Vec<Role>,
     /// What the circuits' inputs are laid out for.
     #[serde(skip)]
     channel: Channel,
@@ -123,10 +127,13 @@ impl Plan {
             Some(Protocol::Http | Protocol::Doh) => Framing::Http1,
         };
         let http2 = circuits.iter().any(|it| it.http2).then_some(Framing::Http2);
+        let roles = circuits.iter().map(|it| it.role);
+        let readers = Vec::from_iter(roles.filter(|it| it.reads_plaintext()));
+        let max_response = (channel.max_response).or(readers.first().map(|_| MAX_RESPONSE));
         let keys = [
             channel.early_data.then_some(BoundKey::Early),
             Some(BoundKey::Client),
-            channel.max_response.map(|_| BoundKey::Server),
+            max_response.map(|_| BoundKey::Server),
         ];
         let patterns = channel.watched.clone();
         let cells = [
@@ -148,7 +155,8 @@ impl Plan {
                 trees,
                 private: channel.private_field.clone(),
             },
-            output: match channel.max_response {
+            readers,
+            output: match max_response {
                 Some(max_response) => Output::Attestation {
                     max_response,
                     reveals: channel.reveals.clone(),
@@ -196,6 +204,16 @@ impl Plan {
     /// Whether requests go as [pieces](crate::stream::Piece), and so have any length.
     pub fn streams(&self) -> bool {
         !self.pieces.is_empty()
+    }
+
+    /// Whether it attests to one [exchange](crate::exchange) of any shape, and proves nothing else.
+    pub fn attests_exchange(&self) -> bool {
+        !self.readers.is_empty()
+    }
+
+    /// Whether its exchange has a parser of this role.
+    pub fn has_role(&self, role: Role) -> bool {
+        self.readers.contains(&role)
     }
 
     /// Whether it streams, and a check reads the body.

@@ -117,7 +117,7 @@ impl Server {
         }
     }
 
-    pub(super) fn publish(&self, terms: Arc<Terms>, is_http2: bool, period_end: Option<PeriodEnd>) {
+    pub(crate) fn publish(&self, terms: Arc<Terms>, is_http2: bool, period_end: Option<PeriodEnd>) {
         self.status().policies = terms.policies().map(describe).collect();
         self.show(terms.clone(), true);
         let is_plain = terms.0.is_empty();

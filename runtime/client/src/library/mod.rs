@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tracing::{info, warn};
-use zkmbc_bundle::{CheckCache, Delta, FolderLock, ProverBundle, PublicKey};
+use zkmbc_bundle::{CheckCache, Delta, FolderLock, Manifest, ProverBundle, PublicKey};
 use zkmbc_wire::Announcement;
 
 use self::announced::Wanted;
@@ -379,6 +379,19 @@ impl Library {
         held.insert(0, checked.clone());
         held.truncate(MAX_HELD);
         Ok(checked)
+    }
+
+    /// Those of a middlebox that has only this policy, so that the first hello may suit it.
+    pub(crate) fn likely_terms(&self, policy: &Manifest) -> Option<Terms> {
+        let held = lock(&self.held);
+        let bundle =
+            (held.iter()).find(|it| it.manifest().policy_digest() == policy.policy_digest())?;
+        Some(Terms(vec![Hop {
+            bundles: vec![ProverBundle::clone(bundle)],
+            screens: vec![None],
+            pad_quota: 0,
+            audit: None,
+        }]))
     }
 
     fn holds(&self, lineage: &Lineage) -> bool {

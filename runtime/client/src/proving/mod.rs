@@ -19,7 +19,7 @@ pub(crate) use self::terms::{Hop, PolicySlot, Screen, Terms};
 use crate::{Error, Monitor};
 
 /// The most plaintext in a TLS record.
-const MAX_CONTENT: usize = 1 << 14;
+pub(crate) const MAX_CONTENT: usize = 1 << 14;
 
 /// A record, and what must be proved of it. The openings are one with no bytes.
 pub(crate) struct Sealed {

@@ -114,6 +114,7 @@ impl Source<'_> {
             .iter_mut()
             .chain(&mut config.log.file)
             .chain(&mut config.attestor_key)
+            .chain(&mut config.attestor_ca)
             .chain(config.store.iter_mut().flat_map(|it| &mut it.ca))
         {
             *path = folder.join(&path);

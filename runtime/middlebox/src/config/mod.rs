@@ -60,8 +60,10 @@ pub struct Config {
     /// How long open connections may go on after the order to stop.
     #[serde(default = "ten_seconds", deserialize_with = "seconds_or_zero")]
     pub shutdown_seconds: u32,
-    /// The key file with which to sign attestations, for policies with `max_response`.
+    /// The key file with which to sign attestations, for policies that read responses.
     pub attestor_key: Option<PathBuf>,
+    /// The PEM certificates under which an attestor trusts servers, instead of the system's.
+    pub attestor_ca: Option<PathBuf>,
     /// Bounds on what clients can hold.
     #[serde(default)]
     pub limits: Limits,
@@ -93,6 +95,7 @@ impl Config {
             previous_list_seconds: an_hour(),
             shutdown_seconds: ten_seconds(),
             attestor_key: None,
+            attestor_ca: None,
             limits: Limits::default(),
             audit: None,
             store: None,

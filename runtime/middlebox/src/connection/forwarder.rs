@@ -118,6 +118,9 @@ impl<'a> Forwarder<'a> {
             _ = client.readable(), if read_client => self.read_client(),
             _ = server.readable(), if read_server => {
                 self.server.read(|bytes| self.tracker.server_bytes(bytes, Instant::now()));
+                if self.server.has_ended {
+                    self.tracker.server_closed();
+                }
             }
             _ = client.writable(), if !self.client.unsent.is_empty() => {}
             _ = server.writable(), if !self.server.unsent.is_empty() => {}

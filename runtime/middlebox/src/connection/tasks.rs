@@ -1,4 +1,4 @@
-//! Correlations, evaluations for private lists, and signatures on attestations.
+//! Correlations, evaluations for private lists, and the checking and signing of attestations.
 
 use std::net::IpAddr;
 use std::time::SystemTime;
@@ -19,6 +19,11 @@ pub fn run(
     let names = [inbound.resolved.clone(), server_name.map(str::to_owned)];
     let failed = || Refusal::new(Reason::Other, "the middlebox cannot answer");
     async move {
+        let in_turn = async |work| {
+            let is_suspect = shared.ledger.is_suspect(client);
+            let answer = shared.verifiers.answer(client, is_suspect, work).await;
+            (answer.ok_or_else(failed)?).inspect_err(|_| shared.ledger.suspect(client))
+        };
         match task {
             CallerTask::Evaluate(question) => {
                 let quota = shared.config().limits.evaluations_per_minute;
@@ -34,10 +39,11 @@ pub fn run(
             CallerTask::Correlate(work) => {
                 let quota = shared.config().limits.proofs_per_minute;
                 (shared.ledger.charge(client, 1, quota).await).map_err(LedgerRefusal::refusal)?;
-                let is_suspect = shared.ledger.is_suspect(client);
-                let answer = shared.verifiers.correlate(client, is_suspect, work).await;
-                let answer = answer.ok_or_else(failed)?;
-                answer.inspect_err(|_| shared.ledger.suspect(client))
+                in_turn(Box::new(|| work.answer())).await
+            }
+            CallerTask::Examine(work) => {
+                let roots = shared.catalogue().roots.clone();
+                in_turn(Box::new(move || work.run(&roots, SystemTime::now()))).await
             }
             CallerTask::Attest(facts) if is_of_its_host(&facts, &names) => {
                 let catalogue = shared.catalogue();
@@ -56,7 +62,7 @@ pub fn run(
     }
 }
 
-/// The certificate is encrypted, so all that ties a host to its server is the attestor's own way there.
+/// The attestor must have found its own way to the host. Under `max_response` nothing else ties the two.
 fn is_of_its_host(facts: &Facts, names: &[Option<String>]) -> bool {
     let host = &facts.request.host;
     match host.parse::<IpAddr>() {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
-use zkmbc_wire::{Correlation, Frame, Refusal, Verification, Verified};
+use zkmbc_wire::{Frame, Refusal, Verification, Verified};
 
 use self::queue::Queue;
 use crate::admission::ClientAddress;
@@ -17,16 +17,18 @@ use crate::{Error, lock};
 /// Far longer than any batch takes.
 const STUCK_AFTER: Duration = Duration::from_secs(60);
 
+type Work = Box<dyn FnOnce() -> Result<Frame, Refusal> + Send>;
+
 enum Job {
     Verify(Verification, oneshot::Sender<Verified>),
-    Correlate(Correlation, oneshot::Sender<Result<Frame, Refusal>>),
+    Answer(Work, oneshot::Sender<Result<Frame, Refusal>>),
 }
 
 impl Job {
     fn is_wanted(&self) -> bool {
         match self {
             Self::Verify(_, reply) => !reply.is_closed(),
-            Self::Correlate(_, reply) => !reply.is_closed(),
+            Self::Answer(_, reply) => !reply.is_closed(),
         }
     }
 }
@@ -75,14 +77,14 @@ impl Verifiers {
     }
 
     /// Likewise. It takes the turn of one proof, so a flood of associations delays others no more.
-    pub async fn correlate(
+    pub async fn answer(
         &self,
         client: ClientAddress,
         is_suspect: bool,
-        work: Correlation,
+        work: Work,
     ) -> Option<Result<Frame, Refusal>> {
         let (reply, result) = oneshot::channel();
-        self.push(client, is_suspect, false, Job::Correlate(work, reply))?;
+        self.push(client, is_suspect, false, Job::Answer(work, reply))?;
         result.await.ok()
     }
 
@@ -157,7 +159,7 @@ fn run(batch: Vec<Job>) -> bool {
                 jobs.push(job);
                 replies.push(reply);
             }
-            Job::Correlate(work, reply) => _ = reply.send(work.answer()),
+            Job::Answer(work, reply) => _ = reply.send(work()),
         }
     }
     let has_proofs = !jobs.is_empty();

@@ -5,6 +5,7 @@ use std::time::Duration;
 use zkmbc_statement::private::Evaluation;
 use zkmbc_statement::{LoggedValue, Report};
 
+use super::exchange::{self, ExchangeFrame};
 use super::{
     Announcement, Binding, Chunk, Fetch, Frame, ListName, Proof, VERSION, piece, write_optional,
 };
@@ -149,6 +150,7 @@ impl Frame {
                     proof.after(&[&[*first, *count, revealed.len() as u8], &texts]),
                 )
             }
+            Self::Exchange(it) => it.kind_and_body(),
             Self::Attestation(json) => (ATTESTATION, json.clone()),
             Self::Fetch(fetch) => (FETCH, fetch.body()),
             Self::Chunk(chunk) => (CHUNK, chunk.body()),
@@ -253,6 +255,9 @@ impl Frame {
                 revealed: body.list(|it| String::from_utf8(it.vector16()?.to_vec()).ok())?,
                 proof: Proof::read(body)?,
             },
+            _ if exchange::KINDS.contains(&kind) => {
+                Self::Exchange(ExchangeFrame::read(kind, body)?)
+            }
             ATTESTATION => Self::Attestation(body.rest().to_vec()),
             FETCH => Self::Fetch(Fetch::read(body)?),
             CHUNK => Self::Chunk(Chunk::read(body)?),

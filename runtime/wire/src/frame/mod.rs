@@ -2,6 +2,7 @@
 
 mod announcement;
 mod codec;
+mod exchange;
 mod fetch;
 mod opening;
 mod piece;
@@ -16,6 +17,7 @@ use zkmbc_statement::stream::Piece;
 use zkmbc_statement::{PadPublic, Report, ResponsePublic, SideInputs, Statement, Step};
 
 pub use self::announcement::{Announcement, Audit, ListName, Offer, OlderList};
+pub use self::exchange::ExchangeFrame;
 pub use self::fetch::{Chunk, Fetch, MAX_CHUNK};
 pub use self::opening::Binding;
 pub use self::reader::FrameReader;
@@ -179,7 +181,9 @@ pub enum Frame {
         /// For the response circuit.
         proof: Proof,
     },
-    /// From the middlebox: answers [`Frame::Response`], in JSON.
+    /// Under a policy that attests to an exchange, these take the place of all proofs.
+    Exchange(ExchangeFrame),
+    /// From the middlebox: answers [`Frame::Response`] or an exchange's last proof, in JSON.
     Attestation(Vec<u8>),
     /// From the client: asks for a piece of a prover bundle or a delta.
     Fetch(Fetch),

@@ -125,6 +125,14 @@ impl State {
 }
 
 impl Share {
+    /// Sets room aside for so many bytes of something else.
+    pub fn hold(&mut self, bytes: usize) -> Result<(), Refusal> {
+        match bytes.div_ceil(ROUND_BYTES) {
+            rounds if rounds == self.rounds => Ok(()),
+            rounds => self.resize(rounds),
+        }
+    }
+
     /// Fewer rounds are always granted.
     pub fn resize(&mut self, rounds: usize) -> Result<(), Refusal> {
         let mut state = self.associations.state();

@@ -250,6 +250,15 @@ impl Generation {
                 on_bits.name, other.name
             )));
         }
+        if let Some(attesting) = slots.iter().find(|it| it.plan.attests_exchange())
+            && let Some(other) = slots.iter().find(|it| it.name != attesting.name)
+        {
+            return Err(Reason::Scope.because(format!(
+                "policies {} and {} cover this connection, and the first attests, so it must be \
+                 alone: give each a scope of its own",
+                attesting.name, other.name
+            )));
+        }
         let [streaming, whole] =
             [true, false].map(|kind| slots.iter().find(|it| it.plan.streams() == kind));
         if let (Some(streaming), Some(whole)) = (streaming, whole) {

@@ -70,7 +70,11 @@ impl Associated {
         Ok((this, is_resumed))
     }
 
-    fn association(&self) -> &Arc<Mutex<Association>> {
+    pub fn note_open(&mut self) {
+        self.share.is_open = true;
+    }
+
+    pub fn association(&self) -> &Arc<Mutex<Association>> {
         self.association.as_ref().expect("only the drop takes it")
     }
 

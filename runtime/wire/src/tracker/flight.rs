@@ -7,7 +7,7 @@ use zkmbc_statement::Error;
 
 use crate::{Reason, Record, Refusal};
 
-const MAX_BYTES: usize = 128 * 1024;
+pub(super) const MAX_BYTES: usize = 128 * 1024;
 pub(super) const MAX_RECORDS: usize = 512;
 
 #[derive(Default)]

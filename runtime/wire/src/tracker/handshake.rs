@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use zkmbc_statement::{Cipher, Feature};
 
+use super::attestor::Attestor;
 use super::context::{Context, out_of_place};
 use super::early::Early;
 use super::policies::ActivePolicies;
@@ -86,7 +87,8 @@ impl Handshake {
             if context.policies.slots().is_empty() {
                 context.announce_period();
             }
-            let attests = context.policies.has(Feature::MaxResponse);
+            let attests =
+                context.policies.has(Feature::MaxResponse) && !context.policies.attests_exchange();
             context.exchange = attests.then(Box::default);
         } else if context.policies.server_name() != hello.server_name.as_deref() {
             return Err(Reason::Malformed.because("the second ClientHello names another host"));
@@ -178,11 +180,10 @@ impl Handshake {
             return Ok(None);
         };
         let is_baseline = context.policies.has(Feature::Baseline);
-        Ok(Some(Session::new(
-            cipher,
-            hellos.hash(cipher),
-            is_baseline.then(|| self.transcript.exchange()),
-        )))
+        let exchange = is_baseline.then(|| self.transcript.exchange());
+        let mut session = Session::new(cipher, hellos.hash(cipher), exchange);
+        session.attestor = Attestor::new(cipher, &hellos, context);
+        Ok(Some(session))
     }
 }
 

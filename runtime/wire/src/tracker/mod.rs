@@ -2,6 +2,7 @@
 
 mod action;
 mod association;
+mod attestor;
 mod context;
 mod dispatch;
 mod early;
@@ -23,6 +24,7 @@ use std::time::Instant;
 
 pub use self::action::{Action, BundleRequest, Phase};
 pub(crate) use self::association::Keeper;
+pub use self::attestor::Examination;
 use self::context::Context;
 use self::dispatch::Step;
 pub use self::finding::{Finding, Verdict};
@@ -139,6 +141,15 @@ impl Tracker {
         self.tick(now);
     }
 
+    /// Says that the server will send no more. A client that awaits a response to attest is told.
+    pub fn server_closed(&mut self) {
+        if let State::Session(session) = &mut self.state
+            && let Some(attestor) = &mut session.attestor
+        {
+            attestor.note_lost_server(&mut self.context);
+        }
+    }
+
     /// Takes the result of an [`Action::Verify`], in any order, and also after the end.
     ///
     /// The result of another tracker's job closes the connection.
@@ -198,13 +209,22 @@ impl Tracker {
             Ok(_) => {}
             Err(refusal) => self.refuse(refusal),
         }
+        if let State::Session(session) = &mut self.state
+            && let Some(attestor) = &mut session.attestor
+        {
+            attestor.resume(&mut self.context);
+        }
         self.tick(now);
     }
 
     /// Whether the client may yet be sent an attestation, even if the server has closed.
     pub fn may_attest(&self) -> bool {
-        matches!(self.state, State::Session(_))
-            && (self.context.exchange.is_some() || self.context.queue.awaits_reply)
+        let State::Session(session) = &self.state else {
+            return false;
+        };
+        (session.attestor.as_ref()).is_some_and(|it| it.may_attest())
+            || self.context.exchange.is_some()
+            || self.context.queue.awaits_reply
     }
 
     /// Applies any reload and the time. Every call that takes the time does so too.
@@ -296,6 +316,9 @@ impl Tracker {
             State::Session(it)
                 if it.ledger.is_some() && !self.context.queue.is_verifying_opening() =>
             {
+                Phase::Open
+            }
+            State::Session(it) if it.attestor.as_ref().is_some_and(|it| it.is_open()) => {
                 Phase::Open
             }
             State::Handshake(_) | State::Session(_) => Phase::Opening,

@@ -142,6 +142,11 @@ impl ActivePolicies {
         self.slots.iter().any(|it| it.plan.has(feature))
     }
 
+    /// Such a policy has its connection to itself.
+    pub fn attests_exchange(&self) -> bool {
+        self.slots.iter().any(|it| it.plan.attests_exchange())
+    }
+
     /// All of them are, or none.
     pub fn are_on_bits(&self) -> bool {
         self.slots.iter().any(|it| it.is_on_bits)

@@ -7,6 +7,7 @@ use zkmbc_statement::{
     SideMessage, Statement, is_finished,
 };
 
+use super::attestor::Attestor;
 use super::context::{Context, canonical, out_of_place};
 use super::flight::Flight;
 use super::ledger::Ledger;
@@ -44,6 +45,8 @@ pub(super) struct Session {
     /// From the opening, until Finished has been read with it.
     client_secret: Option<Vec<u8>>,
     pub ledger: Option<Ledger>,
+    /// Takes the ledger's place under a policy that attests to an exchange.
+    pub attestor: Option<Box<Attestor>>,
 }
 
 impl Session {
@@ -62,6 +65,7 @@ impl Session {
             finished_record: Vec::new(),
             client_secret: None,
             ledger: None,
+            attestor: None,
         }
     }
 
@@ -88,6 +92,9 @@ impl Session {
         match record.kind() {
             ContentType::Encrypted => {
                 self.flight.add(&record);
+                if let Some(attestor) = &mut self.attestor {
+                    attestor.server_record(&record)?;
+                }
                 if let Some(exchange) = &mut context.exchange {
                     exchange.server_record(&record);
                 }
@@ -151,6 +158,9 @@ impl Session {
         now: Instant,
     ) -> Result<(), Refusal> {
         match (record.kind(), &mut self.ledger) {
+            (ContentType::Encrypted, _) if let Some(attestor) = &mut self.attestor => {
+                attestor.client_record(&record)
+            }
             (ContentType::Encrypted, Some(ledger)) => {
                 // After anything else the server would still be reading under the handshake key.
                 if let Some(secret) = self.client_secret.take()
@@ -184,6 +194,9 @@ impl Session {
         let (frame, ledger) = match (frame, &mut self.ledger) {
             (Frame::Associate { name, earlier }, _) => return context.associate(name, earlier),
             (Frame::Correlation(message), _) => return context.correlate(message),
+            (frame, _) if let Some(attestor) = &mut self.attestor => {
+                return attestor.frame(frame, &self.finished_record, context, now);
+            }
             (frame, None) if context.policies.are_on_bits() => {
                 return self.open_on_bits(frame, context, now);
             }

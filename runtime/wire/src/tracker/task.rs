@@ -22,6 +22,8 @@ pub enum CallerTask {
     Attest(Box<Facts>),
     /// Count it against the client's quota first: a few bytes ask for this work.
     Correlate(Correlation),
+    /// Its correlations have paid for it.
+    Examine(super::Examination),
 }
 
 /// A client's message, with the association that must answer it.

@@ -1,8 +1,10 @@
 //! The twin of [`zkmbc_parsers::stream`]: an automaton that reads a head in records of any number.
 
+mod attested_request;
 mod comparison;
 mod grammar;
 mod headers;
+mod response_head;
 mod state;
 mod symbol;
 mod target;
@@ -13,11 +15,13 @@ use zkmbc_parsers::http::MAX_METHOD;
 use zkmbc_parsers::stream::{METHODS_WITHOUT_BODY, Subject, Test};
 use zkmbc_parsers::{Malformed, guard};
 
+pub use self::attested_request::{RequestMarker, TextReader};
 pub use self::comparison::Decision;
 pub(crate) use self::comparison::{TextTerms, step as compare_text};
 #[doc(hidden)]
 pub use self::grammar::PHASES;
 use self::grammar::{Phase, Rules};
+pub use self::response_head::{ResponseHeadReader, ResponsePiece, assert_within_line};
 pub(crate) use self::state::State;
 pub(crate) use self::symbol::{Symbol, either};
 pub(crate) use self::target::Decoded;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use zkmbc_gadgets::RecordTerms;
 use zkmbc_ir::{Builder, Term};
 use zkmbc_parsers::stream::resembles;
 
@@ -110,4 +111,23 @@ impl<'a> State<'a> {
     ) -> Term {
         self.chain(may_start, text.as_bytes(), likeness, pace)[text.len()]
     }
+}
+
+/// Takes each byte of a piece through `step`, which gives the next state and some marks. Gives the
+/// last state, and a row for each mark, which is clear past the piece's length.
+pub fn run(
+    b: &Builder,
+    mut state: Vec<Term>,
+    piece: &RecordTerms,
+    mut step: impl FnMut(&[Term], Term) -> (Vec<Term>, Vec<Term>),
+) -> (Vec<Term>, Vec<Term>) {
+    let mut rows = Vec::<Vec<Term>>::new();
+    for (&byte, &is_inside) in piece.bytes.iter().zip(&piece.inside) {
+        let (after, marks) = step(&state, byte);
+        let pairs = after.into_iter().zip(state);
+        state = Vec::from_iter(pairs.map(|(new, old)| b.ite(is_inside, new, old)));
+        rows.resize(marks.len(), Vec::new());
+        (rows.iter_mut().zip(marks)).for_each(|(row, it)| row.push(b.and(is_inside, it)));
+    }
+    (state, rows.concat())
 }
