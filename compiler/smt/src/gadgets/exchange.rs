@@ -81,20 +81,18 @@ fn decrypt(b: &Builder, cipher: Cipher) -> Contract {
     let ([sequences, numbers, _, mask, known], held) =
         (public.map(|it| circuit.all(it)), circuit.all(&cell));
     let (key, iv) = held.split_at(cipher.key_len());
+    let mut counts = Vec::new();
     let group = |(sequence, number): (Term, Term)| {
         let nonce = nonce(b, iv, b.zext(sequence, 64));
         if cipher == Cipher::ChaCha20 {
             return chacha20::block(b, key, b.zext(number, 32), &nonce);
         }
-        // Four times the number of a group has 16 bits.
+        // An opaque cipher must be given the circuit's own terms, so their value is a claim beside it.
         let block = |place| {
-            let counter = b.add(b.mul(b.zext(number, 16), b.bv(16, 4)), b.bv(16, place));
-            let counter = [
-                b.byte(0),
-                b.byte(0),
-                b.extract(counter, 15, 8),
-                b.extract(counter, 7, 0),
-            ];
+            let low = b.concat(&[b.extract(number, 5, 0), b.bv(2, place)]);
+            let counter = [b.byte(0), b.byte(0), b.extract(number, 13, 6), low];
+            let expected = b.add(b.mul(b.zext(number, 32), b.bv(32, 4)), b.bv(32, place));
+            counts.push(b.eq(b.concat(&counter), expected));
             RoundKeys::new(b, key).encrypt(b, &[&nonce[..], &counter].concat())
         };
         (0..4).flat_map(block).collect()
@@ -115,7 +113,7 @@ fn decrypt(b: &Builder, cipher: Cipher) -> Contract {
     Contract {
         given: Vec::new(),
         accepts: same(b, &shown, &known),
-        agrees: b.and(has_interface, same(b, &kept, &plaintext)),
+        agrees: b.all(&[has_interface, b.all(&counts), same(b, &kept, &plaintext)]),
     }
 }
 
