@@ -36,7 +36,7 @@ pub async fn content(bundles: &Bundles) -> miette::Result<Outcome> {
             String::new(),
         );
         let request = format!(
-            "POST /notes HTTP/1.1\r\nHost: {}\r\nContent-Length: {}\r\n\r\n{body}",
+            "POST /notes HTTP/1.1\r\nHost: {}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
             server.address,
             body.len()
         );
