@@ -89,12 +89,16 @@ struct Prepared<'a> {
 
 impl Circuit {
     pub fn new(program: Program, guards: Guards) -> Self {
+        Self::stored_as(&program.to_bytes(), program, guards)
+    }
+
+    pub(crate) fn stored_as(bytes: &[u8], program: Program, guards: Guards) -> Self {
         let table = |step: &Step| match step.action {
             Action::Entry { set, index_bits } => Some((set as usize, 1 << index_bits)),
             _ => None,
         };
         Self {
-            digest: Sha256::digest(program.to_bytes()).into(),
+            digest: Sha256::digest(bytes).into(),
             guards,
             witness_bits: program.steps.iter().map(Step::witness_bits).sum(),
             tables: program.steps.iter().filter_map(table).collect(),

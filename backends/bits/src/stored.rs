@@ -48,7 +48,7 @@ impl Circuit {
         if program.slots > MAX_SLOTS || !program.has_valid_steps() {
             return Err(Error::Damaged("a step reads or writes what is not there"));
         }
-        let circuit = Self::new(program, guards);
+        let circuit = Self::stored_as(bytes, program, guards);
         match circuit.witness_bits() {
             ..=MAX_WITNESS => Ok(circuit),
             _ => Err(zkmbc_vole::Error::TooLong.into()),

@@ -14,6 +14,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use zkmbc_backend::{KeyCheck, Prover};
 use zkmbc_r1cs::{Circuit, Digest};
 use zkmbc_sets::Forest;
@@ -219,16 +220,13 @@ impl ProverBundle {
     /// Like [`Self::prepare`], for the circuits of one cipher.
     pub fn prepare_cipher(&self, cipher: Cipher) -> Result<(), Error> {
         self.trees()?;
-        for info in self
-            .manifest()
-            .circuits
-            .iter()
-            .filter(|it| it.id.cipher == cipher)
-        {
-            match self.manifest().is_on_bits() {
-                true => _ = self.program(info.id)?,
-                false => self.prover(info.id)?.precompute(),
-            }
+        let ids = self.manifest().circuits.iter().map(|it| it.id);
+        let ids = Vec::from_iter(ids.filter(|it| it.cipher == cipher));
+        if self.manifest().is_on_bits() {
+            return (ids.into_par_iter()).try_for_each(|it| self.program(it).map(drop));
+        }
+        for id in ids {
+            self.prover(id)?.precompute();
         }
         Ok(())
     }
