@@ -189,6 +189,19 @@ fn a_chunked_answer_from_nginx_is_attested_under_each_cipher_and_with_padding() 
 }
 
 #[test]
+fn a_policy_that_attests_does_not_waive_another_that_covers_the_connection() {
+    let (_turn, mut attestor) = (turn(), Attestor::start());
+    let other = "policy no_posts {\n    scope any\n    check http.method == \"GET\"\n}\n";
+    let other = bundles::compile_text(other, ON_BITS);
+    let key = format!("--attestor-key={}", attestor.file("attestor.key").display());
+    let roots = format!("--attestor-ca={}", attestor.file("roots.pem").display());
+    attestor.process = middlebox(&[&attestor.bundles, &other], &[&key, &roots]);
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command = attestor.attest(server.local_addr().unwrap(), "/graphql");
+    assert_contains(&exits(2, &mut command), "must be alone");
+}
+
+#[test]
 fn an_answer_from_node_is_attested_for_one_verifier_and_not_if_it_is_cut_short() {
     if lacks(&["node"]) {
         return;

@@ -116,3 +116,17 @@ fn a_cell_of_another_association_gets_no_proof() {
     let cells = Pair::ready().keep(1);
     assert_eq!(Pair::ready().show(&cells, 1), Err(Error::ForeignCell));
 }
+
+#[test]
+fn a_joined_cell_holds_the_wires_that_the_verifier_chose() {
+    let mut pair = Pair::ready();
+    let (low, high) = (pair.keep(0x5a), pair.keep(0xc3));
+    let join = |end: usize, wires| Cell::join(&[(&low[end], wires), (&high[end], 0..2)], 8);
+    let joined = |ours, theirs| [join(0, ours).unwrap(), join(1, theirs).unwrap()];
+    assert_eq!(pair.show(&joined(4..8, 4..8), 0x35), Ok(()));
+    assert_eq!(pair.show(&joined(0..4, 4..8), 0x3a), Err(Error::Invalid));
+
+    assert!(join(0, 4..9).is_none() && join(0, 0..7).is_none());
+    let foreign = Pair::ready().keep(1);
+    assert!(Cell::join(&[(&low[0], 0..4), (&foreign[0], 0..4)], 8).is_none());
+}

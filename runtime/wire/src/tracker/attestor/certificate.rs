@@ -92,7 +92,7 @@ mod tests {
         let between = CertifiedIssuer::signed_by(params, key, &root).unwrap();
         let (mut params, key) = (
             CertificateParams::new(["bank.example".into()]).unwrap(),
-            KeyPair::generate().unwrap(),
+            KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap(),
         );
         params.not_before = rcgen::date_time_ymd(2000, 1, 1);
         let own = params.signed_by(&key, &between).unwrap();
