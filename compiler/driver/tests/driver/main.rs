@@ -1,4 +1,5 @@
 mod agreement;
+mod body;
 mod costs;
 mod estimates;
 mod names;

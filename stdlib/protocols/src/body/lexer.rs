@@ -171,7 +171,8 @@ impl Literal {
             b.forbid(fault::LITERAL, &[goes_on, b.xor(byte.bits[place], wanted)]);
         }
         b.forbid(fault::LITERAL, &[goes_on, b.not(byte.high(&[6, 7]))]);
-        let is_outside = b.not(b.xor(in_quotes, goes_on));
+        // No literal goes on with a letter that starts one.
+        let is_outside = b.not(in_quotes);
         let words = ["true", "false", "null"];
         let starts = words.map(|it| byte.when(is_outside, &it.as_bytes()[..1]));
         let next = |end: &str| match words.iter().position(|it| it[1..] == *end) {

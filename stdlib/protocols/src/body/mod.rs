@@ -17,20 +17,24 @@ pub mod parts;
 mod pass;
 mod paths;
 mod ring;
+mod unroll;
 
-use zkmbc_ir::{Builder, Term};
+use zkmbc_ir::{Builder, Sort, Term};
 use zkmbc_parsers::body::{Query, Shape, Source, fault};
 
 use self::answers::{Judged, answer, judge};
 use self::escapes::Escape;
 use self::logic::{Byte, Logic};
 pub use self::nesting::BLOCK;
-use self::pass::Pass;
-use self::ring::Ring;
+use self::pass::{Pass, layout};
+use self::ring::{Layout, Ring};
+use self::unroll::Template;
 use crate::ValueTerms;
 use crate::stream::{Decision, State};
 
 const STAGE: &str = "response body";
+/// The bytes whose gates are made together. No ring has fewer slots.
+const WINDOW: usize = 128;
 
 /// Whether a place holds a byte of some text, and that byte or zero.
 type Slot = (Term, Term);
@@ -55,9 +59,28 @@ impl BodyReader {
     /// The bits that go from one piece to the next. All are clear before the first.
     pub fn state_len(&self) -> usize {
         let b = Builder::new();
-        let mut pass = Pass::new(&b, &self.query, &[]);
+        let mut pass = self.resume(&b, &[]);
         pass.step(b.byte(b' '), b.bool(false));
-        1 + pass.state().len()
+        Self::suspend(b.bool(false), &pass.rings, pass.state()).len()
+    }
+
+    fn suspend(has_ended: Term, rings: &[Option<Ring>], rest: Vec<Term>) -> Vec<Term> {
+        let rings = rings.iter().flatten().flat_map(Ring::state);
+        [has_ended].into_iter().chain(rings).chain(rest).collect()
+    }
+
+    fn resume<'a>(&'a self, b: &'a Builder, state: &[Term]) -> Pass<'a> {
+        let mut parts = State::new(b, state);
+        let _has_ended = parts.take::<1>();
+        let mut ring = |layout: Layout| Ring::new(b, layout, &parts.take_some(layout.bits()).0);
+        let fields = 0..self.query.fields.len();
+        let rings = Vec::from_iter(fields.map(|it| layout(&self.query, it).map(&mut ring)));
+        Pass::new(
+            b,
+            &self.query,
+            state.get(parts.after.len()..).unwrap_or_default(),
+            rings,
+        )
     }
 
     /// The state after a piece, which has room for a multiple of [`BLOCK`] bytes.
@@ -69,22 +92,63 @@ impl BodyReader {
             !bytes.is_empty() && bytes.len().is_multiple_of(BLOCK) && bytes.len() == inside.len()
         );
         b.stage(STAGE, || {
-            let (has_ended, mut pass) = (state[0], Pass::new(b, &self.query, &state[1..]));
-            b.forbid(fault::SHORT_PIECE, &[has_ended]);
-            for (bytes, inside) in bytes.chunks(BLOCK).zip(inside.chunks(BLOCK)) {
-                for (&byte, &is_inside) in bytes.iter().zip(inside) {
-                    pass.step(b.ite(is_inside, byte, b.byte(b' ')), is_inside);
+            b.forbid(fault::SHORT_PIECE, &[state[0]]);
+            let pass = self.resume(b, state);
+            let (mut rest, mut rings) = (pass.state(), pass.rings);
+            let slots = rings.iter().flatten().map(|it| b.sort(it.slots[0]));
+            let sorts = [Sort::BitVector(8), Sort::Bool].into_iter().chain(slots);
+            let sorts = sorts.flat_map(|it| vec![it; BLOCK]).collect();
+            let template = Template::new(b, (rest.len(), sorts), |b, it, inputs| {
+                self.block(b, it, inputs)
+            });
+            for (bytes, inside) in bytes.chunks(WINDOW).zip(inside.chunks(WINDOW)) {
+                let inputs = |(bytes, inside): (&[Term], &[Term])| {
+                    let slots = rings
+                        .iter_mut()
+                        .flatten()
+                        .flat_map(|it| it.slots.drain(..BLOCK));
+                    [bytes, inside, &Vec::from_iter(slots)].concat()
+                };
+                let inputs =
+                    Vec::from_iter(bytes.chunks(BLOCK).zip(inside.chunks(BLOCK)).map(inputs));
+                for slots in template.run(b, &mut rest, &inputs) {
+                    (rings.iter_mut().flatten().zip(slots.chunks(BLOCK)))
+                        .for_each(|(ring, own)| ring.slots.extend(own));
                 }
-                pass.nesting.settle();
             }
-            [vec![b.not(inside[inside.len() - 1])], pass.state()].concat()
+            Self::suspend(b.not(inside[inside.len() - 1]), &rings, rest)
         })
+    }
+
+    /// Its inputs are a block's bytes, whether each is inside, and the block's slots of each ring.
+    /// It gives the next state, and those slots.
+    fn block(&self, b: &Builder, state: &[Term], inputs: &[Term]) -> [Vec<Term>; 2] {
+        let mut slots = inputs[2 * BLOCK..].iter().copied();
+        let ring =
+            |field| layout(&self.query, field).map(|_| Ring::of(b, slots.by_ref().take(BLOCK)));
+        let rings = (0..self.query.fields.len()).map(ring).collect();
+        let mut pass = Pass::new(b, &self.query, state, rings);
+        for (&byte, &is_inside) in inputs[..BLOCK].iter().zip(&inputs[BLOCK..]) {
+            // Bit by bit, so that each bit gets a column of its own.
+            let spaced = (b.bits(byte).into_iter().zip(b.bits(b.byte(b' '))))
+                .map(|(own, space)| b.ite(is_inside, own, space));
+            pass.step(b.word(&Vec::from_iter(spaced)), is_inside);
+        }
+        pass.nesting.settle();
+        [
+            pass.state(),
+            pass.rings
+                .into_iter()
+                .flatten()
+                .flat_map(|it| it.slots)
+                .collect(),
+        ]
     }
 
     /// Asserts that the body may end here, and has every field.
     pub fn finish(&self, b: &Builder, state: &[Term]) -> BodyTerms {
         b.stage(STAGE, || {
-            let mut pass = Pass::new(b, &self.query, &state[1..]);
+            let mut pass = self.resume(b, state);
             let mut outlook = pass.step(b.byte(b' '), b.bool(false));
             for &(guard, holds) in &outlook.demands {
                 b.assert(guard.reason(), holds);

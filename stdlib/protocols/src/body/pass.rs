@@ -42,7 +42,8 @@ struct Json<'p> {
     nodes: Nodes<'p>,
 }
 
-fn layout(query: &Query, field: usize) -> Option<Layout> {
+/// That of a field's ring, if it has one.
+pub fn layout(query: &Query, field: usize) -> Option<Layout> {
     match query.fields[field].source {
         Source::Capture(_) => Some(capture::LAYOUT),
         Source::Json(_) | Source::Whole => query.room(field).map(Layout::of_value),
@@ -50,26 +51,25 @@ fn layout(query: &Query, field: usize) -> Option<Layout> {
 }
 
 impl<'a> Pass<'a> {
-    /// Bits past the end of `state` are clear.
-    pub fn new(b: &'a Builder, query: &'a Query, state: &[Term]) -> Self {
-        let mut parts = State::new(b, state);
-        let nesting = Nesting::new(b, &parts.take_some(Nesting::LEN).0);
-        let ring =
-            |field| layout(query, field).map(|it| Ring::new(b, it, &parts.take_some(it.bits()).0));
+    /// At the start of a block. Bits past the end of `state` are clear.
+    pub fn new(
+        b: &'a Builder,
+        query: &'a Query,
+        state: &[Term],
+        rings: Vec<Option<Ring<'a>>>,
+    ) -> Self {
         Self {
             b,
             query,
-            nesting,
-            rings: (0..query.fields.len()).map(ring).collect(),
-            flags: state.get(parts.after.len()..).unwrap_or_default().into(),
+            nesting: Nesting::new(b, &State::new(b, state).take_some(Nesting::LEN).0),
+            rings,
+            flags: state.get(Nesting::LEN..).unwrap_or_default().into(),
         }
     }
 
-    /// At the end of a block.
+    /// All but the rings, at the end of a block.
     pub fn state(&self) -> Vec<Term> {
-        let rings = self.rings.iter().flatten().flat_map(Ring::state);
-        let parts = self.nesting.state().into_iter().chain(rings);
-        parts.chain(self.flags.iter().copied()).collect()
+        [self.nesting.state(), self.flags.clone()].concat()
     }
 
     /// A byte that is not inside the body must be a space, which changes nothing after a document.

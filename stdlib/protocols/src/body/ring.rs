@@ -14,7 +14,7 @@ use super::logic::Logic;
 /// Each slot is a word, whose low bits are a byte. The slot for the next byte is the first.
 pub struct Ring<'a> {
     b: &'a Builder,
-    slots: VecDeque<Term>,
+    pub slots: VecDeque<Term>,
 }
 
 /// The size of a ring, and the bits of each slot.
@@ -44,7 +44,11 @@ impl Layout {
 
 impl<'a> Ring<'a> {
     pub fn new(b: &'a Builder, layout: Layout, state: &[Term]) -> Self {
-        let slots = state.chunks(layout.width).map(|it| b.word(it)).collect();
+        Self::of(b, state.chunks(layout.width).map(|it| b.word(it)))
+    }
+
+    pub fn of(b: &'a Builder, slots: impl IntoIterator<Item = Term>) -> Self {
+        let slots = slots.into_iter().collect();
         Self { b, slots }
     }
 
