@@ -35,7 +35,7 @@ fn examples() -> Vec<Policy> {
 fn each_field_alone() -> Vec<Policy> {
     let mut policies = Vec::new();
     for protocol in registry() {
-        for field in protocol.fields {
+        for field in protocol.fields.iter().filter(|it| !it.needs_no_channel()) {
             let argument = if field.takes_argument() {
                 "(\"a\")"
             } else {
@@ -123,8 +123,10 @@ fn exchange() -> Usage {
     let text = r#"policy p {
         scope any
         extract agent = http.header("user-agent")
-        check http.body not contains "a" and response.json("a") == "b"
-        reveal agent
+        check http.body not contains "a" and response.json("a[*]") == "b"
+        extract count = response.number("b")
+        extract price = response.capture_decimal(/<(.)>/)
+        reveal agent, count, price
     }"#;
     zkmbc_driver::usage(&Document::parse("p", text).unwrap().policies[0]).unwrap()
 }

@@ -66,6 +66,11 @@ pub(crate) enum Finding {
         head: Option<Head>,
         denial: Option<Denial>,
     },
+    /// A request and its response, with a fact for each comparison of the response's body.
+    Exchanged {
+        facts: Vec<String>,
+        denial: Option<Denial>,
+    },
 }
 
 impl Verdict {
@@ -78,7 +83,10 @@ impl Finding {
     pub fn allows(&self) -> bool {
         matches!(
             self,
-            Self::NeedsNoProof | Self::Passes { .. } | Self::Streamed { denial: None, .. }
+            Self::NeedsNoProof
+                | Self::Passes { .. }
+                | Self::Streamed { denial: None, .. }
+                | Self::Exchanged { denial: None, .. }
         )
     }
 }
@@ -88,8 +96,9 @@ impl Finding {
 /// Under `max_response` they are one request, and then the records of its response.
 pub fn evaluate(policy: &Policy, sets: &impl Membership, records: &[impl AsRef<[u8]>]) -> Verdict {
     if policy.attests_exchange() {
-        let denial = Rules { policy, sets }.judge_exchange(records).err();
-        let findings = vec![(1, Finding::Streamed { head: None, denial })];
+        let mut facts = Vec::new();
+        let denial = (Rules { policy, sets }.judge_exchange(records, &mut facts)).err();
+        let findings = vec![(1, Finding::Exchanged { facts, denial })];
         return Verdict { findings };
     }
     if policy.streams() {

@@ -93,6 +93,7 @@ fn lines(finding: &Finding, policy: &Policy, sets: &Sets) -> Vec<(usize, String)
                 },
             ]
         }
+        Finding::Exchanged { facts, denial } => exchange_lines(policy, facts, denial.as_ref()),
         Finding::Unattested(cause) => vec![(policy.channel_line, cause.clone())],
         Finding::Malformed { reason, extract } => {
             let extract = &policy.extracts[*extract];
@@ -128,6 +129,30 @@ fn lines(finding: &Finding, policy: &Policy, sets: &Sets) -> Vec<(usize, String)
                 .collect()
         }
     }
+}
+
+/// Each check or the one that denies, with the values that it reads in the response's body.
+fn exchange_lines(
+    policy: &Policy,
+    facts: &[String],
+    denial: Option<&Denial>,
+) -> Vec<(usize, String)> {
+    let (mut facts, mut lines) = (facts.iter().map(String::as_str), Vec::new());
+    for check in &policy.checks {
+        let mut parts = vec![denial.map_or("it holds", |it| &it.reason)];
+        let comparisons = check.condition.comparisons();
+        let own = comparisons
+            .iter()
+            .filter(|it| policy.is_of_response_body(it));
+        parts.extend(facts.by_ref().take(own.count()));
+        parts.dedup();
+        if denial.is_none_or(|it| it.line == Some(check.line)) {
+            lines.push((check.line, parts.join("; ")));
+        }
+    }
+    lines
+        .extend((denial.filter(|it| it.line.is_none())).map(|it| (policy.line, it.reason.clone())));
+    lines
 }
 
 /// The outcome, and the values that the check reads in the head.

@@ -65,11 +65,11 @@ pub fn complete(text: &Text, offset: usize) -> Vec<CompletionItem> {
         ("extract", "=") => protocols().collect(),
         ("check", "check" | "and" | "or" | "(") => defined(DefinitionKind::Extract)
             .chain(protocols())
-            .chain(keywords(&[&words::COMPARISONS[..1]]))
+            .chain(keywords(&[&words::COMPARISONS[..1], words::QUANTIFIERS]))
             .collect(),
         ("check", "not") => defined(DefinitionKind::Extract)
             .chain(protocols())
-            .chain(keywords(&[&words::COMPARISONS[1..4]]))
+            .chain(keywords(&[&words::COMPARISONS[1..4], words::QUANTIFIERS]))
             .collect(),
         ("check" | "set", "[" | "," | "=") => words::symbols()
             .iter()

@@ -193,6 +193,17 @@ pub const JOINS: Words = &[
     ("or", "At least one holds."),
 ];
 
+pub const QUANTIFIERS: Words = &[
+    (
+        "some",
+        "The condition holds for one element of a JSON array: `some(unit == \"EUR\" and sum > 5)`, whose fields have paths with `[*]`.",
+    ),
+    (
+        "every",
+        "The condition holds for each element of a JSON array, and so for an empty one.",
+    ),
+];
+
 pub const COMPARISONS: Words = &[
     ("not", "The opposite: `not (…)`, or `not in`."),
     ("in", "The field is a member of the set."),
@@ -219,7 +230,7 @@ pub const VERDICTS: Words = &[
     ("deny", "The test passes if a record is denied."),
 ];
 
-pub const ALL: [Words; 17] = [
+pub const ALL: [Words; 18] = [
     MODES,
     WITH,
     DENIALS,
@@ -235,6 +246,7 @@ pub const ALL: [Words; 17] = [
     SETS,
     CAPACITY,
     JOINS,
+    QUANTIFIERS,
     COMPARISONS,
     VERDICTS,
 ];

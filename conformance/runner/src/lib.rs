@@ -8,6 +8,7 @@ mod connection;
 mod corpus;
 mod engine;
 mod error;
+mod exchange;
 mod jsonl;
 mod judge;
 mod on_bits;

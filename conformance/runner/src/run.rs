@@ -11,7 +11,9 @@ use crate::judge::{Judge, Judges};
 use crate::released::{self, Release};
 use crate::report::distinct;
 use crate::subject::{SmallPolicy, Subject};
-use crate::{Check, Engine, Error, Options, Report, Suite, on_bits, privacy, tampering, verdicts};
+use crate::{
+    Check, Engine, Error, Options, Report, Suite, exchange, on_bits, privacy, tampering, verdicts,
+};
 
 /// How many of a proof's bytes are changed in turn, in a sample and in a full run.
 const SAMPLED_BYTES: usize = 32;
@@ -20,7 +22,8 @@ const TAMPERED_BYTES: usize = 256;
 /// An error means that the suite could not run; the report says whether it passed.
 pub fn run(options: &Options, progress: Progress) -> Result<Report, Error> {
     let built_in = BuiltIn::unpack()?;
-    let groups = corpus::load(options, &built_in)?;
+    let (exchanges, groups): (Vec<_>, Vec<_>) = (corpus::load(options, &built_in)?.into_iter())
+        .partition(|it| it.loaded.policy.attests_exchange());
     let releases = match &options.released {
         _ if !options.includes(Suite::Released) => Vec::new(),
         Some(folder) => released::load(folder)?,
@@ -39,6 +42,7 @@ pub fn run(options: &Options, progress: Progress) -> Result<Report, Error> {
             progress,
             checks: &mut report.checks,
         };
+        exchanges.iter().try_for_each(|it| column.exchanges(it))?;
         if engine == Engine::QuickSilver {
             column.on_bits(&groups)?;
             continue;
@@ -76,6 +80,22 @@ impl Column<'_> {
             self.note(case.suite(), name, &case.name, finding);
         }
         judges.leave_policy();
+    }
+
+    fn exchanges(&mut self, group: &Group) -> Result<(), Error> {
+        let (name, cases) = (&group.loaded.policy.name, self.chosen(group));
+        if let Some(judge) = exchange::judge(self.engine, &group.loaded)? {
+            for (done, case) in cases.iter().enumerate() {
+                self.announce(name, done, cases.len());
+                self.note(
+                    case.suite(),
+                    name,
+                    &case.name,
+                    exchange::verdict(&judge, case),
+                );
+            }
+        }
+        Ok(())
     }
 
     fn chosen<'a>(&self, group: &'a Group) -> Vec<&'a Case> {

@@ -74,14 +74,15 @@ pub static EXAMPLES: &[Example] = &[
         doc: "A response with status 200 and this body. It follows its request.",
         fields: &[],
         arguments: (1, 1),
-        write: |it| {
-            Ok(format!(
-                "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{}",
-                it[0].len(),
-                it[0]
-            )
-            .into_bytes())
-        },
+        write: |it| Ok(response("application/json", &it[0])),
+    },
+    Example {
+        name: "html",
+        usage: r#"html("<p>text</p>")"#,
+        doc: "A response with status 200 and this page. It follows its request.",
+        fields: &[],
+        arguments: (1, 1),
+        write: |it| Ok(response("text/html", &it[0])),
     },
     Example {
         name: "text",
@@ -196,4 +197,9 @@ fn qtype(text: &str) -> Result<u16, Error> {
         Some(&(_, number)) => Ok(number as u16),
         None => text.parse().map_err(|_| Error::QueryType(text.into())),
     }
+}
+
+fn response(kind: &str, body: &str) -> Vec<u8> {
+    let head = format!("Content-Type: {kind}\r\nContent-Length: {}", body.len());
+    format!("HTTP/1.1 200 OK\r\n{head}\r\n\r\n{body}").into_bytes()
 }

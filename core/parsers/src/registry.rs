@@ -67,7 +67,13 @@ impl Field {
         self.argument.is_some()
     }
 
-    /// Whether that argument is a regular expression.
+    /// Whether only a policy with no `channel` can read it.
+    pub fn needs_no_channel(&self) -> bool {
+        use response::Part::{Body, Decimal};
+        self.takes_pattern() || matches!(self.kind, FieldKind::Response(Decimal | Body))
+    }
+
+    /// Whether its argument is a regular expression.
     pub fn takes_pattern(&self) -> bool {
         use response::Part::{Capture, CaptureDecimal};
         matches!(self.kind, FieldKind::Response(Capture | CaptureDecimal))
@@ -185,15 +191,10 @@ impl FieldRef {
         matches!(self.field.kind, FieldKind::Response(part) if part != Status && part != Header)
     }
 
-    /// Whether the circuits of a channel with `max_response` cannot read it.
+    /// Whether the circuits of a channel with `max_response` cannot read it, or its path.
     pub fn needs_no_channel(&self) -> bool {
-        use response::Part;
-        match self.field.kind {
-            FieldKind::Response(Part::Json | Part::Number | Part::Hundredths) => {
-                response::path::steps(self.text()).is_empty()
-            }
-            _ => self.is_of_response_body(),
-        }
+        self.field.needs_no_channel()
+            || self.is_of_response_body() && response::path::steps(self.text()).is_empty()
     }
 
     /// Whether it is `record.bytes`.

@@ -82,7 +82,13 @@ impl Rules<'_> {
     }
 
     /// The first record is the request. The others are the response, after which the server closes.
-    pub(crate) fn judge_exchange(self, records: &[impl AsRef<[u8]>]) -> Result<(), Denial> {
+    ///
+    /// `facts` gets what the body's comparisons rest on, if it can be read.
+    pub(crate) fn judge_exchange(
+        self,
+        records: &[impl AsRef<[u8]>],
+        facts: &mut Vec<String>,
+    ) -> Result<(), Denial> {
         let request = Request::read(records.first().map_or(&[], AsRef::as_ref));
         let request = request.map_err(Denial::because)?;
         self.judge_request(&request)?;
@@ -91,6 +97,8 @@ impl Rules<'_> {
             reader.push(record.as_ref()).map_err(Denial::because)?;
         }
         let response = reader.finish(true).map_err(Denial::because)?;
+        let reading = self.policy.body_query().read(&response.body);
+        facts.extend(reading.into_iter().flat_map(|it| it.facts));
         self.judge_response(&request, &response).map(drop)
     }
 
@@ -113,7 +121,7 @@ impl Rules<'_> {
         let outcome = match join(condition, &mut decisions.iter()) {
             Some(true) => return Ok(()),
             Some(false) => "fails",
-            None => "is undecided, since a value can be read in several ways,",
+            None => "is undecided, since a value is missing or can be read in several ways,",
         };
         let mut fields = Vec::new();
         for (comparison, &decision) in condition.comparisons().iter().zip(decisions) {

@@ -87,6 +87,11 @@ fn errors_in_groups_trials_and_rewrites_name_the_fix() {
 }
 
 #[test]
+fn errors_in_reading_a_body_name_the_fix() {
+    insta::assert_snapshot!(report(include_str!("mistakes/body.txt"), Severity::Error));
+}
+
+#[test]
 fn warnings_name_the_risk() {
     insta::assert_snapshot!(report(
         include_str!("mistakes/warnings.txt"),

@@ -1,3 +1,4 @@
+mod body;
 mod conduct;
 mod diagnostics;
 mod evaluate;

@@ -166,6 +166,8 @@ fn hover_explains_words_fields_and_definitions() {
             "set blocked = domains(\"blocked.txt\")",
         ),
         ("check dot.qt|ype == TXT", "A number of 16 bits"),
+        ("check response.dec|imal(\"a\") > 1.5", "A decimal"),
+        ("check ev|ery(name == \"a\")", "each element"),
         ("check d|ot.qtype == TXT", "DNS over TLS"),
         ("check dot.qtype == T|XT", "16"),
         ("test deny d|ot(\"a\")", "dot(\"name\")"),

@@ -18,9 +18,10 @@ fn lines_in(folder: &str) -> usize {
 
 #[test]
 fn every_plaintext_case_gets_its_verdict_on_the_quick_engines() {
+    let only_on_bits = fs::read_to_string(data("cases/attest-bodies.jsonl")).unwrap();
     assert_passes(
         run(&options(&Engine::QUICK, &[Suite::Plaintext])),
-        3 * lines_in("cases"),
+        3 * lines_in("cases") - only_on_bits.lines().count(),
     );
 }
 

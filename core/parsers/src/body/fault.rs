@@ -44,7 +44,8 @@ pub struct Fault {
     pub cause: Malformed,
     /// So many bytes of the body come before it.
     pub at: usize,
-    field: Option<(usize, String)>,
+    /// Unless it is about the grammar.
+    field: Option<String>,
 }
 
 impl Fault {
@@ -58,20 +59,15 @@ impl Fault {
 
     pub(super) fn of(self, field: &super::Field) -> Self {
         Self {
-            field: Some((field.extract, field.name.clone())),
+            field: Some(field.name.clone()),
             ..self
         }
-    }
-
-    /// The extract that it is about, unless it is about the grammar.
-    pub fn field(&self) -> Option<usize> {
-        self.field.as_ref().map(|it| it.0)
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((_, name)) = &self.field {
+        if let Some(name) = &self.field {
             write!(f, "`{name}`: ")?;
         }
         write!(f, "{}, at offset {} of the body", self.cause, self.at)

@@ -495,10 +495,14 @@ fn spelling_guards() -> BTreeSet<String> {
 
 fn every_field(coverage: Coverage) -> Parser {
     let fields = registry().iter().flat_map(|protocol| {
-        protocol.fields.iter().map(|field| {
-            let argument = if field.takes_argument() { ":a" } else { "" };
-            format!("{}.{}{argument}", protocol.name, field.name)
-        })
+        protocol
+            .fields
+            .iter()
+            .filter(|it| !it.needs_no_channel())
+            .map(|field| {
+                let argument = if field.takes_argument() { ":a" } else { "" };
+                format!("{}.{}{argument}", protocol.name, field.name)
+            })
     });
     let fields = fields.chain(DEMANDS.map(|it| it.0.to_owned()));
     Parser::new(&fields.collect::<Vec<_>>().join(" "), 200, coverage)

@@ -82,7 +82,7 @@ fn keeps_its_promises(parser: &Parser, record: &[u8], values: &[Value]) {
             "{shown}"
         );
         for protocol in registry() {
-            for other in protocol.fields {
+            for other in protocol.fields.iter().filter(|it| !it.needs_no_channel()) {
                 let argument = other.takes_argument().then_some("y");
                 let other = FieldRef::new(protocol.name, other.name, argument).unwrap();
                 let parses = parse(std::slice::from_ref(&other), parser.opened(record)).is_ok();
