@@ -32,6 +32,8 @@ pub enum AttestationError {
     Signer(PublicKey),
     #[error("it was made under another policy, or another version of it: {0}")]
     Policy(String),
+    #[error("it is about another server, {0:?}")]
+    Host(String),
     #[error("it does not have the expected nonce")]
     Nonce,
     #[error("it was not made for the expected recipient")]
@@ -220,7 +222,8 @@ struct SignedFacts {
 }
 
 impl Attestation {
-    pub const MAX_LEN: usize = 64 << 10;
+    /// Room for a path and twelve values, even if JSON escapes each of their bytes.
+    pub const MAX_LEN: usize = 2 << 20;
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, AttestationError> {
         #[derive(Deserialize)]
@@ -229,7 +232,7 @@ impl Attestation {
         }
         if bytes.len() > Self::MAX_LEN {
             return Err(AttestationError::Unreadable(
-                "it is larger than 64 KiB".into(),
+                "it is larger than 2 MiB".into(),
             ));
         }
         let text = (zkmbc_text::decode(bytes).strict())

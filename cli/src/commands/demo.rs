@@ -61,7 +61,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         Story::Content => examples::anywhere(examples::CONTENT),
         Story::Private => examples::anywhere(examples::PRIVATE),
         Story::Attest if matches!(backend, ProofSystem::QuickSilver) => {
-            examples::anywhere(examples::GRAPHQL)
+            examples::anywhere(examples::GRAPHQL).replace("bank.example", "127.0.0.1")
         }
         Story::Attest => examples::anywhere(examples::ATTEST),
     };

@@ -21,6 +21,9 @@ pub struct Args {
     /// The policy's file, or one of its bundles
     #[arg(long, value_name = "FILE")]
     policy: PathBuf,
+    /// Require that this server answered
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
     /// Require this nonce
     #[arg(long, value_name = "TEXT")]
     nonce: Option<String>,
@@ -44,6 +47,7 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
     }
     let mut expected = Expectations::default();
     (expected.nonce, expected.recipient) = (args.nonce, args.recipient);
+    expected.host = args.host;
     expected.max_age = args.max_age.map(Duration::from_secs);
     let outcome = attestation::verify(&signed, &key, &policy)
         .and_then(|it| Ok(it.require(&expected, SystemTime::now()).map(|()| it)?));

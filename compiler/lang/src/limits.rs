@@ -33,3 +33,5 @@ pub const CASES: usize = 256;
 pub const MESSAGE_BYTES: usize = 200;
 /// Those that are copied from a response's body, all of which one proof works on.
 pub const BODY_VALUES: usize = 16;
+/// The bytes of the texts that a body is compared with, and the states of its captures.
+pub const BODY_TEXT_BYTES: usize = 2048;

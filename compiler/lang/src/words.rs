@@ -1,5 +1,7 @@
 //! A policy in plain words, for the people whom it governs.
 
+use std::cmp::Ordering;
+
 use zkmbc_parsers::{Type, Value};
 use zkmbc_statement::{FieldName, Scope};
 
@@ -106,6 +108,23 @@ impl Policy {
                 format!("end with {}", self.constant(*extract, value)),
             ),
             Condition::Less { extract, bound } => must(*extract, format!("be less than {bound}")),
+            Condition::Decimal {
+                extract,
+                ordering,
+                bound,
+            } => must(
+                *extract,
+                match ordering {
+                    Ordering::Less => format!("be less than {bound}"),
+                    Ordering::Equal => format!("be {bound}"),
+                    Ordering::Greater => format!("be more than {bound}"),
+                },
+            ),
+            Condition::Any { condition, .. } => format!(
+                "for {} element, {}",
+                if is_wanted { "some" } else { "every" },
+                self.clause(condition, is_wanted)
+            ),
             Condition::Matches {
                 extract, pattern, ..
             } => must(

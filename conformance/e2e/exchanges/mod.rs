@@ -229,6 +229,8 @@ fn an_answer_from_node_is_attested_for_one_verifier_and_not_if_it_is_cut_short()
             &["--nonce=n-1", "--recipient=shop.example", "--max-age=600"][..],
             "valid",
         ),
+        (0, &["--host=127.0.0.1"], "valid"),
+        (1, &["--host=bank.example"], "another server"),
         (1, &["--nonce=n-2"], "nonce"),
         (1, &["--recipient=rival.example"], "recipient"),
     ] {

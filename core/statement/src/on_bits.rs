@@ -15,11 +15,10 @@ impl Plan {
     /// The first of its features that has no circuits on bits.
     pub fn feature_without_bits(&self) -> Option<Feature> {
         let lacks_circuits = |feature: &Feature| match feature {
-Feature::MaxResponse => !self.attests_exchange(),
-            Feature::EarlyData
-            | Feature::Baseline
-            | Feature::MaxRequest
-            | Feature::PrivateList => true,
+            Feature::MaxResponse => !self.attests_exchange(),
+            Feature::EarlyData | Feature::Baseline | Feature::MaxRequest | Feature::PrivateList => {
+                true
+            }
             Feature::FirstRecord
             | Feature::ContentRules
             | Feature::Trial

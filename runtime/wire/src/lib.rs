@@ -26,7 +26,8 @@ pub use record::{ContentType, Record, RecordReader};
 pub use refusal::{Reason, Refusal};
 pub use rules::{Rules, RulesError, Settings, Uncovered};
 pub use tracker::{
-    Action, BundleRequest, CallerTask, Correlation, Examination, Finding, Phase, Question, Tracker, Verdict,
+    Action, BundleRequest, CallerTask, Correlation, Examination, Finding, Phase, Question, Tracker,
+    Verdict,
 };
 // The first release's names.
 #[doc(hidden)]

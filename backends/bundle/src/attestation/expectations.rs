@@ -1,4 +1,4 @@
-//! What keeps an attestation from being shown again, or to someone else.
+//! What keeps an attestation from being shown again, to someone else, or for another server.
 
 use std::time::{Duration, SystemTime};
 
@@ -11,6 +11,7 @@ const CLOCK_SKEW: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Expectations {
+    pub host: Option<String>,
     pub nonce: Option<String>,
     pub recipient: Option<String>,
     pub max_age: Option<Duration>,
@@ -27,6 +28,10 @@ impl Facts {
         expected: &Expectations,
         now: SystemTime,
     ) -> Result<(), AttestationError> {
+        let host = &self.request.host;
+        if (expected.host.as_ref()).is_some_and(|it| !it.eq_ignore_ascii_case(host)) {
+            return Err(AttestationError::Host(host.clone()));
+        }
         if expected.nonce.is_some() && expected.nonce != self.nonce {
             return Err(AttestationError::Nonce);
         }

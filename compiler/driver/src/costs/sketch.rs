@@ -230,7 +230,7 @@ impl Sketcher<'_> {
         let field = &self.policy.extracts[comparison.extract].field;
         let length = match field.ty() {
             Type::Name => length.min(NAME_BYTES),
-            Type::Text | Type::Number { .. } => length,
+            Type::Text | Type::Number { .. } | Type::Decimal => length,
         };
         let (work, size) = match comparison.condition {
             Condition::Matches {

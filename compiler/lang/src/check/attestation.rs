@@ -9,8 +9,6 @@ use crate::policy::Extract;
 use crate::syntax::Token;
 use crate::syntax::ast::{self, Body, Subject};
 
-const NEEDS_LIMIT: &str = "add a line such as `max_response 1024` to the channel";
-
 impl<'a> Checker<'a> {
     /// Completes the channel, and gives the extracts behind the attested values and the logged ones.
     pub(super) fn reveals(
@@ -34,10 +32,7 @@ impl<'a> Checker<'a> {
                 "`{}` reads the response, and the channel has no `max_response`",
                 extract.field
             );
-            let help = match self.searches.has_channel {
-                true => NEEDS_LIMIT,
-                false => "add `channel { cipher chacha20  max_record 255  max_response 1024 }`",
-            };
+            let help = "remove the `channel`, or add a line such as `max_response 1024` to it";
             self.report(self.source.span_of_line(extract.line), message, help);
         }
         let implicit = reveals.len();
@@ -70,8 +65,8 @@ impl<'a> Checker<'a> {
             }
         };
         let (attested, logged) = match is_for_log {
- true => (Vec::new(), reveals),
- false => (reveals, Vec::new()),
+            true => (Vec::new(), reveals),
+            false => (reveals, Vec::new()),
         };
         if let Some(channel) = &mut self.channel {
             channel.reveals = attested.iter().map(reveal).collect();

@@ -142,7 +142,11 @@ impl<'a> Checker<'a> {
             );
         }
         if literal.kind == g::DECIMAL && matches!(ty, Type::Number { .. }) {
-            let help = whole_number::help_for_decimal(&self.extracts[extract].field, literal.text);
+            let help = whole_number::help_for_decimal(
+                &self.extracts[extract].field,
+                literal.text,
+                self.searches.has_channel,
+            );
             let message = format!(
                 "`{name}` is a whole number from 0 up, and cannot be {}",
                 literal.text
@@ -200,7 +204,11 @@ impl<'a> Checker<'a> {
                 operator.text
             );
             let field = &self.extracts[extract].field;
-            let help = whole_number::help_for_order(field, literal.kind == g::DECIMAL);
+            let help = whole_number::help_for_order(
+                field,
+                literal.kind == g::DECIMAL,
+                self.searches.has_channel,
+            );
             return self.error(operator.span(), message, help);
         }
         let Value::Number(number) = self.value(literal, extract)? else {

@@ -12,6 +12,7 @@ use crate::syntax::Token;
 use crate::syntax::ast;
 
 const QUANTIFIERS: [&str; 2] = ["some", "every"];
+const ORDERS: [i32; 4] = [g::LESS, g::AT_MOST, g::GREATER, g::AT_LEAST];
 
 impl<'a> Checker<'a> {
     /// The path up to and with `[*]`, if the field has one.
@@ -73,6 +74,14 @@ impl<'a> Checker<'a> {
                     "this could mean that one element differs, or that all do",
                     "put the comparison in `some(…)` or in `every(…)`",
                 ),
+            ast::Condition::Compare { operator, .. } if ORDERS.contains(&operator.kind) => {
+                self.warn(
+                    operator.span(),
+                    "this holds if one element meets it, whatever the others are",
+                    "put the comparison in `some(…)` or in `every(…)`",
+                );
+                Some(any(extract, comparison))
+            }
             _ => Some(any(extract, comparison)),
         }
     }

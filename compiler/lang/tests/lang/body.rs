@@ -98,7 +98,8 @@ fn a_verdict_names_the_value_the_element_or_the_byte() {
 fn an_and_of_two_elements_draws_a_warning() {
     let warnings = |check| {
         let text = text(&format!(
-            "extract it = response.number(\"[*]\")\ncheck {check}"
+            "extract it = response.number(\"[*]\")\ncheck {check}
+            check http.host == \"a.example\" and response.status == 200"
         ));
         Vec::from_iter(
             Document::parse("p", &text)
@@ -160,5 +161,33 @@ fn the_example_is_formatted_and_passes_its_tests() {
                 test.text
             );
         }
+    }
+}
+
+#[test]
+fn the_constants_of_a_body_are_limited_together() {
+    let parse = |count| {
+        let members = Vec::from_iter((0..count).map(|it| format!("\"{it:032}\"")));
+        let check = format!("check response.json(\"a\") in [{}]", members.join(",\n"));
+        Document::parse("p", &text(&check))
+    };
+    assert!(parse(64).is_ok());
+    assert!(parse(65).unwrap_err().errors()[0].message.contains("2048"));
+}
+
+#[test]
+fn a_decimal_is_put_in_words_as_a_plain_number() {
+    for (written, said) in [
+        ("-0.050", "-0.05"),
+        ("1_200", "1200"),
+        ("0.0", "0"),
+        ("10.5", "10.5"),
+    ] {
+        let (policy, _) = load(&text(&format!("check response.decimal(\"a\") > {written}")));
+        let words = policy.in_words(&policy.checks[0].condition);
+        assert!(
+            words.ends_with(&format!("must be more than {said}")),
+            "{words}"
+        );
     }
 }

@@ -115,7 +115,9 @@ impl<'a> Space<'a> {
             Condition::And(ref parts) => return Logic::All(each(parts)),
             Condition::Or(ref parts) => return Logic::Any(each(parts)),
             Condition::Not(ref inner) => return self.not(&self.logic(subject, inner)),
-            Condition::Less { .. } | Condition::Decimal { .. } | Condition::Any { .. } => unreachable!("such a policy has no space"),
+            Condition::Less { .. } | Condition::Decimal { .. } | Condition::Any { .. } => {
+                unreachable!("such a policy has no space")
+            }
             Condition::Matches {
                 extract,
                 ref pattern,

@@ -33,7 +33,7 @@ fn mark() -> Grammar {
 fn parameter(b: &Builder) -> Contract {
     let record = Record::new(b, LINE, Coverage::FirstRecord);
     let (text, field) = (&record.text, record.field("http", "query", Some("q")));
-    let path = || method() + exactly(" /") + visible_but("?").repeated();
+    let path = || method() + exactly(" /") + visible_but("?#").repeated();
     let others = || (visible_but("&").repeated() + exactly("&")).repeated();
     let before = || path() + exactly("?") + others();
     let name = || exactly("q") | exactly("%71");

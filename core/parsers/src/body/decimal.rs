@@ -1,6 +1,7 @@
 //! Decimal numbers, compared exactly.
 
 use std::cmp::Ordering;
+use std::fmt;
 
 /// The most characters of a number.
 pub const MAX_DECIMAL: usize = 112;
@@ -64,6 +65,20 @@ impl Decimal {
 
     fn magnitude(&self) -> (bool, i32, &[u8]) {
         (!self.digits.is_empty(), self.power, &self.digits)
+    }
+}
+
+impl fmt::Display for Decimal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let digit = |place: i32| {
+            let at = usize::try_from(self.power - 1 - place).ok();
+            at.and_then(|it| self.digits.get(it)).unwrap_or(&0)
+        };
+        f.write_str(if self.is_negative { "-" } else { "" })?;
+        let lowest = (self.power - self.digits.len() as i32).min(0);
+        (lowest..self.power.max(1)).rev().try_for_each(|place| {
+            write!(f, "{}{}", if place == -1 { "." } else { "" }, digit(place))
+        })
     }
 }
 

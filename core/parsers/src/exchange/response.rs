@@ -82,6 +82,7 @@ impl ResponseReader {
         match self.expected {
             Expected::Nothing => {}
             Expected::Body(BodyFraming::Close) if is_closed => self.response.body = self.pending,
+            Expected::Body(BodyFraming::Close) => return Err(BadOutline::Unclosed.into()),
             _ => return Err(BadOutline::CutShort.into()),
         }
         Ok(self.response)

@@ -117,7 +117,7 @@ impl Head {
         match subject {
             Subject::Path => path(split(&self.target).0),
             Subject::Target => target(&self.target),
-            Subject::Query(name) => parameter(split(&self.target).1, name).0,
+            Subject::Query(name) => parameter(&self.target, name).0,
             Subject::Header(name) => {
                 let mut alike = self
                     .headers
@@ -135,7 +135,7 @@ impl Head {
 
 /// For a circuit that reads a whole record, and so takes only a value that is written as it is read.
 pub(crate) fn plain_parameter(target: &[u8], name: &str) -> Result<Vec<u8>, Malformed> {
-    let (text, written) = parameter(split(target).1, name);
+    let (text, written) = parameter(target, name);
     guard::QUERY_DOUBT.unless(!text.is_wild)?;
     guard::QUERY_ESCAPE.unless(text.bytes == written)?;
     Ok(text.bytes)
@@ -143,7 +143,7 @@ pub(crate) fn plain_parameter(target: &[u8], name: &str) -> Result<Vec<u8>, Malf
 
 /// Its value as it is written, and where that starts in the target unless it is empty.
 pub(crate) fn written_parameter<'a>(target: &'a [u8], name: &str) -> (usize, &'a [u8]) {
-    let value = parameter(split(target).1, name).1;
+    let value = parameter(target, name).1;
     let at = value.first().and_then(|it| target.element_offset(it));
     (at.unwrap_or(0), value)
 }
@@ -216,12 +216,14 @@ fn target(written: &[u8]) -> Text {
 }
 
 /// Its value, decoded and as it is written.
-fn parameter<'a>(query: &'a [u8], wanted: &str) -> (Text, &'a [u8]) {
+fn parameter<'a>(target: &'a [u8], wanted: &str) -> (Text, &'a [u8]) {
+    let query = split(target).1;
     let decoded = |text: &[u8]| -> Vec<u8> {
         let byte = |it: (u8, bool)| if it == (b'+', false) { b' ' } else { it.0 };
         Vec::from_iter(decode(text).into_iter().flatten().map(byte))
     };
-    let mut is_wild = query.iter().any(|it| b";#".contains(it))
+    let mut is_wild = target.contains(&b'#')
+        || query.contains(&b';')
         || decode(query).is_none()
         || decoded(query).contains(&0);
     let mut found = None;

@@ -50,8 +50,13 @@ impl<C: Clone> Held<C> {
         if let (Wiring::Decrypts { routes, .. }, Some(bytes)) =
             (&step.wiring, kept.remove(input::DECRYPTED))
         {
-            let bytes = Arc::new(bytes);
-            (self.waiting).extend(routes.iter().map(|it| (bytes.clone(), it.clone())));
+            // Only the routed bytes are kept, or a byte in each of many records would hold a cell each.
+            let parts = Vec::from_iter(routes.iter().map(|it| (&bytes, it.clone())));
+            let length = routes.iter().map(Range::len).sum();
+            if length > 0 {
+                let joined = Arc::new((self.join)(&parts, length));
+                self.waiting.push_back((joined, 0..length));
+            }
         }
         self.cells.append(&mut kept);
         Ok(result)

@@ -92,7 +92,7 @@ pub enum BadOutline {
     )]
     Purpose,
     #[error(
-        "the request has no method, or no path of up to {} bytes",
+        "the request has no method, or no path of up to {} bytes without `#`",
         super::MAX_SHOWN
     )]
     RequestLine,
@@ -123,8 +123,14 @@ pub enum BadOutline {
     TransferEncoding,
     #[error("the header Content-Encoding says that the body is compressed")]
     ContentEncoding,
+    #[error("the policy reads the body, and the answer to HEAD or with status 204 or 304 has none")]
+    NoBody,
     #[error("chunk {0} does not start with its size")]
     Chunk(usize),
     #[error("the response was cut short")]
     CutShort,
+    #[error(
+        "the response may be cut short: it has no length, and the server closed without close_notify"
+    )]
+    Unclosed,
 }

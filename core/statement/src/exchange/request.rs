@@ -66,7 +66,10 @@ impl RequestOutline {
     /// The last byte shows that the path is whole.
     fn start(&self) -> Result<String, BadOutline> {
         let Self { method, path, .. } = self;
-        let is_word = |text: &str| text.bytes().all(|it| it.is_ascii_graphic() && it != b'?');
+        let is_word = |text: &str| {
+            text.bytes()
+                .all(|it| it.is_ascii_graphic() && !b"?#".contains(&it))
+        };
         let is_fit = !method.is_empty() && path.starts_with('/') && path.len() <= MAX_SHOWN;
         let after = if self.has_query { '?' } else { ' ' };
         (is_fit && is_word(method) && is_word(path))

@@ -48,7 +48,10 @@ impl BodyFraming {
     ) -> Result<Self, BadOutline> {
         let is_plain = |it: &&[u8]| it.is_empty() || it.eq_ignore_ascii_case(b"identity");
         if lacks_body {
-            return Ok(Self::Length(0));
+            // A client can bring this about, and an empty body holds no forbidden word.
+            return (!reads_body)
+                .then_some(Self::Length(0))
+                .ok_or(BadOutline::NoBody);
         } else if reads_body && !values(2).iter().all(is_plain) {
             return Err(BadOutline::ContentEncoding);
         }
@@ -116,7 +119,7 @@ impl ResponseOutline {
             _ if !self.chunks.is_empty() => return Err(BadOutline::Chunk(1)),
             BodyFraming::Length(length) => (length, 0),
             BodyFraming::Close if is_closed => (layout.data_len() - start, 0),
-            BodyFraming::Close => return Err(BadOutline::CutShort),
+            BodyFraming::Close => return Err(BadOutline::Unclosed),
         };
         if framing != BodyFraming::Chunked {
             layout.route(start, length, usage)?;

@@ -116,7 +116,7 @@ impl AttestorLink {
         let shared = Shared::new(library.clone(), Options::default(), Monitor::default());
         let server = Server::new(shared, route.clone(), page.server.clone());
         if let Some(terms) = library.likely_terms(policy) {
-            server.publish(terms.into(), false);
+            server.publish(terms.into(), false, None);
         }
         let Dialed {
             mut link,

@@ -388,6 +388,7 @@ impl Library {
             (held.iter()).find(|it| it.manifest().policy_digest() == policy.policy_digest())?;
         Some(Terms(vec![Hop {
             bundles: vec![ProverBundle::clone(bundle)],
+            policies: vec![None],
             screens: vec![None],
             pad_quota: 0,
             audit: None,

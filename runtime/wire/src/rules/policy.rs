@@ -173,7 +173,8 @@ impl Policy {
     /// Whether one connection can be proved for both.
     pub fn goes_with(&self, other: &Self) -> bool {
         let ciphers = [self, other].map(|it| &it.plan.channel().ciphers);
-        (self.is_on_bits, self.plan.streams()) == (other.is_on_bits, other.plan.streams())
+        ![self, other].iter().any(|it| it.plan.attests_exchange())
+            && (self.is_on_bits, self.plan.streams()) == (other.is_on_bits, other.plan.streams())
             && self
                 .protocol
                 .zip(other.protocol)

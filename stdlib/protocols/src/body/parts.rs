@@ -4,6 +4,7 @@ use zkmbc_ir::{Builder, Term};
 use zkmbc_parsers::body::{Query, fault};
 use zkmbc_patterns::capture::Capture;
 
+use super::escapes::Escape;
 use super::lexer::{self, Context};
 use super::logic::Byte;
 use super::nesting::Nesting;
@@ -90,6 +91,21 @@ pub fn captured(b: &Builder, pattern: &Capture, slots: usize, bytes: &[Slot]) ->
 
 pub fn decoded(b: &Builder, written: &[Slot]) -> Vec<Slot> {
     b.stage(STAGE, || super::decoded(b, written))
+}
+
+/// As [`decoded`], by the decoder for keys in ASCII. Then whether that has lost anything.
+pub fn decoded_ascii(b: &Builder, written: &[Slot]) -> (Vec<Slot>, Term) {
+    b.stage(STAGE, || {
+        let steps = run(b, written, |state, (is_part, byte)| {
+            let byte = Byte::new(b, byte);
+            Escape::step(state, byte).decode_ascii(state, byte, is_part)
+        });
+        let is_lost = b.any(&Vec::from_iter(steps.iter().map(|it| it.is_lost)));
+        (
+            steps.iter().map(|it| (it.reads, it.byte)).collect(),
+            is_lost,
+        )
+    })
 }
 
 /// Whether each comparison of the query's first field holds, and its number if that is revealed.

@@ -169,7 +169,9 @@ impl<'a> Decoded<'a> {
         let wild = [
             b.and(occurs, b.or(is_repeated, b.not(has_name))),
             b.all(&[has_alike, pace.reads, symbol.is_any(AFTER_NAME)]),
-            b.and(inside, written.is_any(b";#")),
+            b.and(inside, written.is(b';')),
+            // Also in the path, where it turns the whole query into a fragment.
+            b.and(self.is_inside, written.is(b'#')),
             b.and(reads, symbol.is(0)),
             b.and(self.in_query, self.is_broken),
         ];

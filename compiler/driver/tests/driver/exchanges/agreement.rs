@@ -224,6 +224,8 @@ fn a_denial_names_the_status_the_header_or_the_byte() {
             "200 OK\r\nContent-Length: 11\r\n\r\n{\"a\":\"b\"}",
             "cut short",
         ),
+        ("200 OK\r\n\r\n{\"a\":\"b\"}", "without close_notify"),
+        ("304 Same\r\n\r\n", "204 or 304"),
         ("206 Part\r\nContent-Length: 9\r\n\r\n{\"a\":\"b\"}", "206"),
     ] {
         let reason = match subject.receive(&request, &[data(format!("HTTP/1.1 {answer}"))]) {

@@ -104,6 +104,9 @@ fn a_body_cannot_be_cut_short_or_framed_by_another_line() {
     refuses(&subject, &honest, KNOWN, |it| {
         it.request.method = "PUT".into()
     });
+    refuses(&subject, &honest, "without `#`", |it| {
+        it.request.path.push('#')
+    });
 }
 
 #[test]
@@ -263,4 +266,21 @@ fn the_records_hold_one_request() {
         it.request.head_length += GET.len() as u32;
     });
     refuses(&subject, &honest, KNOWN, |it| it.sent[0].1 = HANDSHAKE);
+}
+
+#[test]
+fn an_answer_with_no_body_does_not_pass_for_an_empty_one() {
+    let subject = Subject::new(
+        Cipher::Aes128,
+        r#"check response.body not contains "suspended""#,
+    );
+    let honest = accepted(
+        &subject,
+        GET,
+        &[data("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")],
+    );
+    refuses(&subject, &honest, "has none", |it| {
+        it.answer = vec![data("HTTP/1.1 304 OK\r\nContent-Length: 0\r\n\r\n")];
+        it.response.lacks_body = true;
+    });
 }

@@ -141,6 +141,7 @@ fn a_parameter_or_a_header_that_servers_could_read_otherwise_is_undecided() {
             "/?safe_mode=on+it&a;safe_mode=off",
             "/?safe_mode=on+it&safe_mode[]=x",
             "/?a=#&safe_mode=on+it",
+            "/a#?safe_mode=on+it",
             "/?safe_mode=on+it&[safe_mode]=x",
         ]),
     );

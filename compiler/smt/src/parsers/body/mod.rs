@@ -31,6 +31,7 @@ pub(super) fn gadgets() -> Vec<Gadget> {
         ])),
         gadget("elements/12-bytes", paths::elements).mutating(guards(&["no array"])),
         gadget("escape", values::escape),
+        gadget("escape in a key", values::ascii_escape),
         gadget("copy/14 of 20 bytes", values::copy),
         gadget("decimal/6-bytes", values::decimal),
         gadget("hundredths/5-bytes", values::hundredths),

@@ -288,3 +288,34 @@ pub(super) fn hundredths(b: &Builder) -> Contract {
         agrees: b.all(&Vec::from_iter(agrees)),
     }
 }
+
+/// One character of a key, in any spelling, is read as itself unless it is an escape of no printable ASCII.
+pub(super) fn ascii_escape(b: &Builder) -> Contract {
+    let text = Text::any(b, 6);
+    let (decoded, is_lost) = parts::decoded_ascii(b, &slots(&text));
+    let append = |all, &(reads, byte)| b.ite(reads, b.bv_or(b.shl(all, 8), b.zext(byte, 64)), all);
+    let digit = |at: usize| {
+        let offset = b.ite(text.within(at, b'0', b'9'), b.byte(b'0'), b.byte(b'a' - 10));
+        b.extract(b.sub(text.lower_case(at), offset), 3, 0)
+    };
+    let hex = || class(|it| it.is_ascii_hexdigit());
+    let is_spelled = |length, form| b.and(text.has_length(length), text.starts_with(form));
+    let is_plain = is_spelled(1, class(|it| it >= b' ' && !b"\"\\".contains(&it)));
+    let is_itself = is_spelled(2, exactly("\\") + class(|it| b"\"\\/".contains(&it)));
+    let is_control = is_spelled(2, exactly("\\") + class(|it| b"bfnrt".contains(&it)));
+    let is_unit = is_spelled(6, exactly("\\u") + hex() + hex() + hex() + hex());
+    let written = b.zext(b.ite(is_plain, text.bytes[0], text.bytes[1]), 16);
+    let point = b.ite(is_unit, b.concat(&[2, 3, 4, 5].map(digit)), written);
+    let is_printable = b.and(b.ule(b.bv(16, 0x20), point), b.ult(point, b.bv(16, 0x7f)));
+    // The leading 1 counts the bytes.
+    let is_right = b.eq(
+        decoded.iter().fold(b.bv(64, 1), append),
+        b.add(b.zext(point, 64), b.bv(64, 0x100)),
+    );
+    let may_be_lost = b.or(is_control, b.and(is_unit, b.not(is_printable)));
+    Contract {
+        given: vec![b.any(&[is_plain, is_itself, is_control, is_unit])],
+        accepts: b.bool(true),
+        agrees: b.ite(is_lost, may_be_lost, b.and(b.not(is_control), is_right)),
+    }
+}
