@@ -34,6 +34,11 @@ impl<'p> Memory<'_, 'p> {
             gates.add_constant(operand.constant, word);
         }
         for piece in pieces {
+            // Most pieces of an automaton have one lane, for which a loop costs more than the xor.
+            if piece.count == 1 {
+                word[usize::from(piece.lane)] ^= self.slots[piece.slot as usize];
+                continue;
+            }
             let lanes = &mut word[piece.lane.into()..][..piece.count.into()];
             let slots = &self.slots[piece.slot as usize..];
             if piece.repeats {

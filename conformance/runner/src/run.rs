@@ -72,30 +72,26 @@ struct Column<'a> {
 
 impl Column<'_> {
     fn cases(&mut self, judges: &mut Judges, group: &Group) {
-        let name = &group.loaded.policy.name;
-        let cases = self.chosen(group);
-        for (done, case) in cases.iter().enumerate() {
-            self.announce(name, done, cases.len());
-            let finding = verdicts::check(self.engine, judges, &group.loaded, case);
-            self.note(case.suite(), name, &case.name, finding);
-        }
+        let engine = self.engine;
+        self.each(group, |it| {
+            verdicts::check(engine, judges, &group.loaded, it)
+        });
         judges.leave_policy();
     }
 
     fn exchanges(&mut self, group: &Group) -> Result<(), Error> {
-        let (name, cases) = (&group.loaded.policy.name, self.chosen(group));
         if let Some(judge) = exchange::judge(self.engine, &group.loaded)? {
-            for (done, case) in cases.iter().enumerate() {
-                self.announce(name, done, cases.len());
-                self.note(
-                    case.suite(),
-                    name,
-                    &case.name,
-                    exchange::verdict(&judge, case),
-                );
-            }
+            self.each(group, |it| exchange::verdict(&judge, it));
         }
         Ok(())
+    }
+
+    fn each(&mut self, group: &Group, mut check: impl FnMut(&Case) -> Finding) {
+        let (name, cases) = (&group.loaded.policy.name, self.chosen(group));
+        for (done, case) in cases.iter().enumerate() {
+            self.announce(name, done, cases.len());
+            self.note(case.suite(), name, &case.name, check(case));
+        }
     }
 
     fn chosen<'a>(&self, group: &'a Group) -> Vec<&'a Case> {
@@ -108,17 +104,8 @@ impl Column<'_> {
     fn on_bits(&mut self, groups: &[Group]) -> Result<(), Error> {
         let can_be_proved = |it: &&Group| zkmbc_driver::program_ids(&it.loaded.policy).is_ok();
         for group in groups.iter().filter(can_be_proved) {
-            let (name, cases) = (&group.loaded.policy.name, self.chosen(group));
             let bundles = on_bits::compile(&group.loaded)?;
-            for (done, case) in cases.iter().enumerate() {
-                self.announce(name, done, cases.len());
-                self.note(
-                    case.suite(),
-                    name,
-                    &case.name,
-                    on_bits::verdict(&bundles, &group.loaded, case),
-                );
-            }
+            self.each(group, |it| on_bits::verdict(&bundles, &group.loaded, it));
         }
         let suites =
             [Suite::Tampering, Suite::Privacy].map(|it| self.options.includes(it).then_some(it));

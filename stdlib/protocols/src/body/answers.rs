@@ -27,13 +27,7 @@ pub fn judge(
     let (b, shape) = (state.b, query.fields[field].shape);
     let number =
         (shape != Shape::Text).then(|| Number::step(state, shape, Byte::new(b, byte), reads));
-    let text = TextTerms {
-        symbol: Symbol { b, byte },
-        reads,
-        is_doubtful: b.bool(false),
-        is_wild: b.bool(false),
-        is_as_written: false,
-    };
+    let text = TextTerms::plain(Symbol { b, byte }, reads);
     let of_test = |(place, test): (usize, &Test)| match (test, &number) {
         (Test::Text(test), _) => (place, compare_text(state, text, test).is_true),
         (Test::Number(ordering, bound), Some(number)) => {

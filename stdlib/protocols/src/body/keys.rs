@@ -27,8 +27,8 @@ pub fn step(state: &mut State, keys: &[&str], token: Token, text: Decoded) -> Ve
         .iter()
         .map(|&it| b.is(bits[it], first >> it & 1 == 1));
     let has_room = b.not(has_read(longest));
-    let may_match = b.all(&Vec::from_iter(fixed.chain([text.reads, has_room])));
-    let waits = b.not(b.any(&[b.xor(text.reads, token.opens_string), text.is_lost]));
+    let may_match = b.product(&Vec::from_iter(fixed.chain([text.reads, has_room])));
+    let waits = b.not(b.or(b.xor(text.reads, token.opens_string), text.is_lost));
 
     let of_key = |key: &&str| {
         let ([is_alive], place) = state.take();
@@ -36,11 +36,9 @@ pub fn step(state: &mut State, keys: &[&str], token: Token, text: Decoded) -> Ve
             let is_clear = |at: usize| key.as_bytes()[at] >> place & 1 == 0;
             b.xor(bits[place], b.function(&count, key.len(), is_clear))
         };
-        let moves = b.all(&Vec::from_iter(
-            own.iter().map(is_same).chain([is_alive, may_match]),
-        ));
-        let after = b.parity(&[token.opens_string, moves, b.and(is_alive, waits)]);
-        state.put(place, &[after]);
+        let matches = b.product(&Vec::from_iter(own.iter().map(is_same).chain([may_match])));
+        let lives_on = b.and(is_alive, b.xor(matches, waits));
+        state.put(place, &[b.xor(token.opens_string, lives_on)]);
         [is_alive, has_read(key.len())]
     };
     keys.iter().map(of_key).collect()

@@ -212,7 +212,7 @@ impl Number {
         let in_number = b.parity(&[after_digit, wants_digit, after_e]);
         let is_past_whole = b.xor(in_fraction, in_exponent);
         let starts = b.and(b.xor(minus, digit), b.not(in_number));
-        let is_first_zero = b.all(&[
+        let is_first_zero = b.product(&[
             digit,
             b.not(byte.bits[3]),
             byte.low(&[0]),

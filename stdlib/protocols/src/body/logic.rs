@@ -10,6 +10,9 @@ pub trait Logic {
     fn parity(&self, terms: &[Term]) -> Term;
     /// Asserts that not all hold, which takes no witness for up to four.
     fn forbid(&self, guard: Malformed, all: &[Term]);
+    /// The AND of all, with a term for each of its gates. Lowering would merge plain ones, and make
+    /// a gate and the next that needs it together, which breaks [a column](super::unroll).
+    fn product(&self, factors: &[Term]) -> Term;
     /// The word if the condition holds, and else zeros.
     fn only_if(&self, condition: Term, word: Term) -> Term;
     /// The lowest bit comes first.
@@ -33,6 +36,15 @@ impl Logic for Builder {
 
     fn forbid(&self, guard: Malformed, all: &[Term]) {
         self.assert(guard.reason(), self.not(self.all(all)));
+    }
+
+    fn product(&self, factors: &[Term]) -> Term {
+        let (first, rest) = factors.split_at(factors.len().min(4));
+        let gate = self.bit(self.from_bool(self.all(first)), 0);
+        match rest {
+            [] => gate,
+            _ => self.product(&[rest, &[gate]].concat()),
+        }
     }
 
     fn only_if(&self, condition: Term, word: Term) -> Term {

@@ -76,7 +76,7 @@ impl<'p> Nodes<'p> {
                     Step::Key(key) => {
                         let known = names.iter().position(|it| it == key);
                         let [is_alive, is_whole] = keys[known.expect("each key has its name")];
-                        let is_colon = nesting.at(depth, token.is_colon);
+                        let is_colon = b.product(&[nesting.at(depth, token.is_colon)]);
                         let enters = b.all(&[is_colon, parent.is_within, is_alive, is_whole]);
                         b.forbid(fault::REPEATED_KEY, &[enters, was_found]);
                         enters

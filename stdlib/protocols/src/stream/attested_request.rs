@@ -118,13 +118,7 @@ impl TextReader {
         reads: Term,
     ) -> (Vec<Term>, Vec<Decision>) {
         let mut state = State::new(b, before);
-        let text = TextTerms {
-            symbol: Symbol { b, byte },
-            reads,
-            is_doubtful: b.bool(false),
-            is_wild: b.bool(false),
-            is_as_written: false,
-        };
+        let text = TextTerms::plain(Symbol { b, byte }, reads);
         let decide = |it| comparison::step(&mut state, text, it);
         let decisions = self.tests.iter().map(decide).collect();
         (state.after, decisions)

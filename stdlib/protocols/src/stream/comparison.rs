@@ -21,6 +21,19 @@ pub struct TextTerms<'a> {
     pub is_as_written: bool,
 }
 
+impl<'a> TextTerms<'a> {
+    /// Of a text that has one reading.
+    pub fn plain(symbol: Symbol<'a>, reads: Term) -> Self {
+        Self {
+            symbol,
+            reads,
+            is_doubtful: symbol.b.bool(false),
+            is_wild: symbol.b.bool(false),
+            is_as_written: false,
+        }
+    }
+}
+
 /// If neither holds, it is undecided.
 #[derive(Clone, Copy, Debug)]
 pub struct Decision {

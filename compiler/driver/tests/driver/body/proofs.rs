@@ -81,7 +81,7 @@ fn is_accepted([start, piece, end]: &[Circuit; 3], body: &str) -> bool {
 }
 
 #[test]
-fn a_verifier_accepts_only_the_true_balance_and_owner_at_a_known_cost() {
+fn a_verifier_accepts_only_the_true_balance_and_owner() {
     let programs = programs();
     let body = |account: &str| {
         format!(
@@ -100,7 +100,41 @@ fn a_verifier_accepts_only_the_true_balance_and_owner_at_a_known_cost() {
     ] {
         assert!(!is_accepted(&programs, cheat), "{cheat}");
     }
-    // A piece's bytes are witness here, and a cell where they have been decrypted.
-    let of_a_byte = programs[1].witness_bits() / PIECE - 8;
-    assert_eq!((of_a_byte, programs[2].witness_bits() / 1000), (123, 181));
+}
+
+#[test]
+fn each_kind_of_field_has_a_known_cost() {
+    const BYTES: usize = 128;
+    let cost = |statements: &str| {
+        let reader = BodyReader::new(query(statements));
+        // The bytes themselves are witness here, and a cell where they have been decrypted.
+        let of_a_byte = lower_to_bits(&piece(&reader, BYTES).0)
+            .unwrap()
+            .witness_bits()
+            / BYTES
+            - 8;
+        let end = lowered(|b| {
+            let terms = reader.finish(b, &b.held(STATE, Sort::Bool, reader.state_len()));
+            let mut results = Vec::from_iter(terms.decisions.iter().map(|it| it.is_true));
+            for value in terms.revealed {
+                let ValueTerms::Text { bytes, .. } = value else {
+                    panic!("only texts are revealed")
+                };
+                results.extend(bytes);
+            }
+            b.keep("results", &results);
+        });
+        format!(
+            "{statements}\n= {of_a_byte} bits a byte, and {} at the end\n",
+            end.witness_bits()
+        )
+    };
+    let policies = [
+        r#"check response.decimal("balance") > 1000.50"#,
+        BALANCE,
+        r#"check response.json("state") == "open""#,
+        r#"check response.decimal("accounts[*].balance") > 1000.50"#,
+        r#"check response.capture_decimal(/<td id="score">([^<]*)<\/td>/) >= 700"#,
+    ];
+    insta::assert_snapshot!(policies.map(cost).join("\n"));
 }
