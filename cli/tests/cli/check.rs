@@ -141,8 +141,8 @@ fn following_a_help_text_leads_to_a_policy_that_checks() {
     let cases = [
         (
             "check response.number(\"a\") > 10.5".into(),
-            "`response.hundredths(\"a\")` with 1050",
-            &*hundredths,
+            "`response.decimal(\"a\")`",
+            "check response.decimal(\"a\") > 10.5",
         ),
         (
             attested("number(\"a\") > 10.5"),

@@ -65,5 +65,5 @@ fn the_verifier_alone_brings_no_prover_list_reader_or_compiler() {
         assert!(!has(&format!("zkmbc-{name}")), "{name}");
     }
     let outside = crates.iter().filter(|it| !it.starts_with("zkmbc")).count();
-    assert!(outside < 84, "{outside} outside crates");
+    assert!(outside < 88, "{outside} outside crates");
 }

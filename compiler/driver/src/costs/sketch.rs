@@ -5,7 +5,8 @@
 use zkmbc_lang::stream::{Comparison, Place};
 use zkmbc_lang::{Condition, Policy};
 use zkmbc_lists::Wildcard;
-use zkmbc_parsers::{FieldKind, FieldRef, Type, http, response};
+use zkmbc_parsers::stream::Test;
+use zkmbc_parsers::{FieldKind, FieldRef, Type, body, http, response};
 use zkmbc_sets::salted::{height_for, path_levels};
 use zkmbc_statement::private::SUFFIXES;
 use zkmbc_statement::stream::HEAD_END_LENS;
@@ -148,6 +149,15 @@ impl Sketcher<'_> {
                 }
                 [parts, vec![decrypt(length)]].concat()
             }
+            Role::RequestHead => self.head(length),
+            Role::ResponseHead => vec![of_channel(Work::Parser, 87 * length)],
+            Role::RequestBody => {
+                let tests = self.by_line().filter(|(_, it)| self.policy.is_of_body(it));
+                Vec::from_iter(tests.map(|(line, it)| self.comparison(line, &it, length)))
+            }
+            Role::ResponseBody | Role::ResponseEnd => self.response_body(id.role, length),
+            Role::RequestEnd => self.lookups(HEAD_END_LENS[1]),
+            Role::ChunkExtension => Vec::new(),
             _ => vec![decrypt(length)],
         };
         Sketch { id, parts }
@@ -274,6 +284,33 @@ impl Sketcher<'_> {
             subjects.push(subject);
         }
         parts
+    }
+
+    /// A piece of an exchange's body, or the work on its single values at the end.
+    fn response_body(&self, role: Role, length: usize) -> Vec<Part> {
+        let query = self.policy.body_query();
+        let part = |(at, field): (usize, &body::Field)| {
+            let constants = query.tests_of(at).map(|(_, test)| match test {
+                body::Test::Text(Test::Equals(text)) => 1950 * text.len(),
+                _ => 0,
+            });
+            let [for_a_byte, once] = match (&field.source, query.room(at), field.shape) {
+                (body::Source::Capture(_), ..) => [46, 100_000],
+                (_, None, _) => [300, 0],
+                (_, _, body::Shape::Text) => [20, 120_000 + constants.sum::<usize>()],
+                _ => [20, 27_000],
+            };
+            let grammar = if at == 0 && query.reads_json() { 80 } else { 0 };
+            Part {
+                work: Work::Search,
+                line: self.policy.extracts[field.extract].line,
+                size: match role {
+                    Role::ResponseEnd => once,
+                    _ => (grammar + for_a_byte) * length,
+                },
+            }
+        };
+        query.fields.iter().enumerate().map(part).collect()
     }
 
     /// One for each name, set and side.

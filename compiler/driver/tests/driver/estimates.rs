@@ -2,7 +2,7 @@
 
 use zkmbc_bundle::ProofSystem;
 use zkmbc_driver::costs::{Estimate, Machine};
-use zkmbc_driver::{circuit, programs};
+use zkmbc_driver::{circuit, program_ids, programs};
 use zkmbc_lang::Document;
 use zkmbc_r1cs::CostModel;
 use zkmbc_statement::Cipher::{Aes128, ChaCha20};
@@ -12,6 +12,10 @@ use crate::example;
 
 #[test]
 fn a_circuit_is_within_half_again_of_its_estimate() {
+    let of_exchange = |role| {
+        let ids = program_ids(&example("attest/graphql")).unwrap();
+        ids.into_iter().find(|it| it.role == role).unwrap()
+    };
     let cases = [
         ("dot-blocklist", CircuitId::record(ChaCha20, 130), true),
         ("doh-blocklist", CircuitId::record(Aes128, 130), true),
@@ -25,6 +29,8 @@ fn a_circuit_is_within_half_again_of_its_estimate() {
             CircuitId::piece(Role::Body, Aes128, 64),
             true,
         ),
+        ("attest/graphql", of_exchange(Role::ResponseBody), true),
+        ("attest/graphql", of_exchange(Role::ResponseEnd), true),
         ("dot-blocklist", CircuitId::online(ChaCha20, 130), false),
         ("odoh-allowlist", CircuitId::online(Aes128, 130), false),
     ];
