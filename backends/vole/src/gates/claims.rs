@@ -79,7 +79,7 @@ impl Claims {
     }
 
     /// That `product` is the product of four bits. `masks` spread the factors' values.
-    #[inline]
+    #[inline(always)]
     pub fn push_four(&mut self, [a, b, c, d]: [Block; 4], masks: [u64; 4], product: Block) {
         let (ab, cd) = (masks[0] & masks[1], masks[2] & masks[3]);
         let left = a.and(masks[1]) ^ b.and(masks[0]);

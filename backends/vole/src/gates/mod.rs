@@ -173,16 +173,17 @@ impl<'p> Gates<'p> {
         assert!(factors.iter().all(|it| it.len() == product.len()));
         self.make_room_for(product.len());
         let (one, spread) = (self.one().0, spreader());
-        for (i, product) in product.iter().map(|it| it.0).enumerate() {
-            let factor = |which: usize| factors.get(which).map_or(one, |it| it[i].0);
-            if factors.len() <= 2 {
-                self.claim_and(factor(0), factor(1), product, spread);
-            } else {
-                let factors = [0, 1, 2, 3].map(factor);
-                let masks = factors.map(spread);
-                self.violations |= masks.iter().fold(1, |all, it| all & it) ^ product.low_bit();
-                self.claims.push_four(factors, masks, product);
+        // The number of factors is settled outside of the loops, which run for most bits of a proof.
+        let rows = product.iter().map(|it| it.0).enumerate();
+        match *factors {
+            [a] => rows.for_each(|(i, it)| self.claim_and(a[i].0, one, it, spread)),
+            [a, b] => rows.for_each(|(i, it)| self.claim_and(a[i].0, b[i].0, it, spread)),
+            [a, b, c] => {
+                rows.for_each(|(i, it)| self.claim_four([a[i].0, b[i].0, c[i].0, one], it, spread))
             }
+            [a, b, c, d] => rows
+                .for_each(|(i, it)| self.claim_four([a[i].0, b[i].0, c[i].0, d[i].0], it, spread)),
+            _ => unreachable!("asserted above"),
         }
     }
 
@@ -211,10 +212,18 @@ impl<'p> Gates<'p> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn claim_and(&mut self, a: Block, b: Block, c: Block, spread: impl Fn(Block) -> u64) {
         self.violations |= a.low_bit() & b.low_bit() ^ c.low_bit();
         (self.claims).push(a, b, c ^ a.and(spread(b)) ^ b.and(spread(a)));
+    }
+
+    #[inline(always)]
+    fn claim_four(&mut self, factors: [Block; 4], product: Block, spread: impl Fn(Block) -> u64) {
+        let [a, b, c, d] = factors;
+        let masks = [spread(a), spread(b), spread(c), spread(d)];
+        self.violations |= masks.iter().fold(1, |all, it| all & it) ^ product.low_bit();
+        self.claims.push_four(factors, masks, product);
     }
 
     fn make_room_for(&mut self, claims: usize) {
