@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::net::{SocketAddr, TcpListener, UdpSocket};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use zkmbc_bundle::{Bundles, Parts};
@@ -98,10 +98,11 @@ fn a_port_in_use_ends_either_command() {
 }
 
 /// The honest circuits, under a text that says something else.
-#[test]
-fn the_client_proves_only_with_circuits_that_it_recompiled_or_pinned() {
-    let _turn = turn();
-    let (files, folder) = (bundles::small_dot(STAND_IN), tempfile::tempdir().unwrap());
+fn with_false_text(
+    files: &bundles::Bundles,
+    [true_words, false_words]: [&str; 2],
+    folder: &Path,
+) -> PathBuf {
     let honest = files.open().prover;
     let manifest = honest.manifest();
     let circuits = manifest
@@ -110,10 +111,7 @@ fn the_client_proves_only_with_circuits_that_it_recompiled_or_pinned() {
         .map(|info| (info.id, honest.circuit(info.id).unwrap().clone()));
     let parts = Parts {
         name: manifest.name.clone(),
-        text: manifest.text.replace(
-            "check name not in blocked",
-            "check name != \"blocked.example\"",
-        ),
+        text: manifest.text.replace(true_words, false_words),
         backend: zkmbc_bundle::backend(&manifest.backend).unwrap(),
         scope: manifest.scope.clone(),
         channel: manifest.channel.clone(),
@@ -126,8 +124,42 @@ fn the_client_proves_only_with_circuits_that_it_recompiled_or_pinned() {
     };
     let [lying, _] = Bundles::build(parts, Some(&honest), &|_, _, _| {})
         .unwrap()
-        .write(&folder)
+        .write(folder)
         .unwrap();
+    lying
+}
+
+#[test]
+fn a_pin_does_not_admit_a_false_text_that_chooses_what_is_sent() {
+    let (_turn, ca) = (turn(), Identity::shared().certificate_file());
+    for rest in [
+        "check note != \"a\"",
+        "check response.status == 200 reveal note",
+    ] {
+        let text =
+            format!("policy p {{ scope any extract note = http.header(\"x-note\") {rest} }}");
+        let (files, folder) = (
+            bundles::compile_text(&text, ON_BITS),
+            tempfile::tempdir().unwrap(),
+        );
+        let lying = with_false_text(&files, ["x-note", "cookie"], folder.path());
+        let digest = files.open().prover.manifest().policy_digest().to_string();
+        assert_ends_with_status_2(
+            start_client(&lying, "127.0.0.1:0", ca.path()).args(["--pin", &digest]),
+            "does not match the policy text",
+        );
+    }
+}
+
+#[test]
+fn the_client_proves_only_with_circuits_that_it_recompiled_or_pinned() {
+    let _turn = turn();
+    let (files, folder) = (bundles::small_dot(STAND_IN), tempfile::tempdir().unwrap());
+    let words = [
+        "check name not in blocked",
+        "check name != \"blocked.example\"",
+    ];
+    let lying = with_false_text(&files, words, folder.path());
     let ca = Identity::shared().certificate_file();
     let start = |bundle: &Path| start_client(bundle, "127.0.0.1:0", ca.path());
     assert_ends_with_status_2(&mut start(&lying), "does not match the policy text");

@@ -54,7 +54,7 @@ struct Flags {
     /// Attest only to servers under these PEM certificates, instead of the system's
     #[arg(long, value_name = "FILE")]
     attestor_ca: Option<PathBuf>,
-    /// Where to serve /metrics, /health and /status
+    /// Where to serve /metrics, /health, /status, and a page for administrators
     #[arg(long, value_name = "ADDR", default_value = "off")]
     admin: AdminPort,
     /// Forward records before their proofs, and ban a client that then fails to prove them.

@@ -18,7 +18,7 @@ pub struct TrustArgs {
     /// Accept only bundles signed by these keys, as text or .pub files [default: pin the first seen]
     #[arg(long, value_name = "KEY")]
     trust: Vec<String>,
-    /// Accept only bundles with these policy digests, and do not recompile them
+    /// Accept only bundles with these policy digests, and recompile them only if their text chooses what is sent
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     pin: Vec<[u8; 32]>,
     /// Let a policy learn more than that requests obey it: a field that it logs, such as dot.qname, or

@@ -24,6 +24,7 @@ pub fn field_in_words(name: &FieldName) -> String {
         ("http", "header") => format!("the header {argument}"),
         ("http", "query") => format!("the query's parameter {argument}"),
         ("http", field) => format!("the request's {field}"),
+        ("response", "status") => "the answer's status".into(),
         ("record", _) => "what is sent".into(),
         _ => name.to_string(),
     }

@@ -24,7 +24,7 @@ const BALANCE: &str = r#"policy balance {
 
     extract owner = response.json("data.account.owner")
     check http.path == "/graphql"
-    check response.status == 200
+    check response.status == 200 else "Sign in first."
     check response.decimal("data.account.balance") > 1000.50
     reveal owner
 }
@@ -172,6 +172,7 @@ fn a_chunked_answer_from_nginx_is_attested_under_each_cipher_and_with_padding() 
     let (server, _files) = nginx("");
     for (target, headers, words) in [
         ("/graphql", &[][..], "the status is 426"),
+        ("/graphql", &[], "Sign in first."),
         (
             "/graphql",
             &[TOKEN, "Accept-Encoding: gzip"],
@@ -229,7 +230,7 @@ fn an_answer_from_node_is_attested_for_one_verifier_and_not_if_it_is_cut_short()
             &["--nonce=n-1", "--recipient=shop.example", "--max-age=600"][..],
             "valid",
         ),
-        (0, &["--host=127.0.0.1"], "valid"),
+        (0, &["--host=Localhost"], "valid"),
         (1, &["--host=bank.example"], "another server"),
         (1, &["--nonce=n-2"], "nonce"),
         (1, &["--recipient=rival.example"], "recipient"),

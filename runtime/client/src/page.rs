@@ -34,6 +34,9 @@ pub(crate) fn page(upstreams: &[UpstreamStatus], denials: &[RecentDenial]) -> St
         _ if policies.iter().any(|it| !it.1) => {
             "This network asks to learn more than you have accepted, so nothing is sent to it."
         }
+        _ if policies.iter().any(|it| it.0.plan().attests_exchange()) => {
+            "This middlebox only attests, so this client sends it nothing. Use `zkmbc attest`."
+        }
         _ => {
             "This device proves to the network that its requests obey the policies below. They stay encrypted."
         }

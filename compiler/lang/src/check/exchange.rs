@@ -96,9 +96,8 @@ impl Checker<'_> {
     /// What a client chooses, and the signature would seem to exclude.
     fn warn_of_loose_attestation(&mut self, policy: &Policy) {
         let is = |extract: usize, name: &str| policy.extracts[extract].field.to_string() == name;
-        let checks = |name: &str| {
-            (policy.checks.iter()).any(|it| it.condition.any_comparison(&|_, at| is(at, name)))
-        };
+        let checks =
+            |name: &str| (policy.comparisons()).any(|it| it.is_wanted && is(it.extract, name));
         let first = policy.extracts.iter().find(|it| it.field.is_of_response());
         let span = policy.source.span_of_line(first.map_or(1, |it| it.line));
         if !checks("http.host")

@@ -38,7 +38,13 @@ pub(super) async fn attest(
     let (manifest, screen) = (bundle.manifest(), Screen::of(&bundle));
     let screen = screen.ok_or_else(|| denied(policy, "this release cannot read its text"))?;
     let (rules, plan) = (screen.rules(), manifest.plan());
-    let refused = |it: Denial| denied(policy, it.reason);
+    let refused = |it: Denial| {
+        let check = it.line.and_then(|line| rules.policy.check_on(line));
+        match check.and_then(|it| it.message.as_ref()) {
+            Some(message) => denied(policy, format!("{message} ({})", it.reason)),
+            None => denied(policy, it.reason),
+        }
+    };
     let unfit = |it: BadOutline| denied(policy, it);
     let show = |texts: Vec<Option<String>>| {
         let named = manifest.channel.reveals.iter().zip(texts);

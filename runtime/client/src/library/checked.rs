@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use zkmbc_bundle::ProverBundle;
 use zkmbc_lang::Policy;
+use zkmbc_statement::Feature;
 
 use super::bundle_error;
 use crate::Error;
@@ -29,8 +30,11 @@ impl CheckedBundle {
             let cause = format!("its policy digest is {digest}, not the pinned one");
             return Err(bundle_error(name, cause));
         }
-        // No digest covers the text, and in a trial the text chooses what the middlebox is told.
-        if pinned.is_empty() || bundle.manifest().channel.is_trial {
+        // No digest covers the text. It chooses a trial's verdicts, where a stream's records are
+        // cut, and what an outline shows, and all of those leave before a proof can fail.
+        let plan = bundle.manifest().plan();
+        let follows_text = plan.has(Feature::Trial) || plan.streams() || plan.attests_exchange();
+        if pinned.is_empty() || follows_text {
             let recompiled = bundle.check_once(zkmbc_driver::check_bundle);
             recompiled.map_err(|cause| bundle_error(name, cause))?;
         }

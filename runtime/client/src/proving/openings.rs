@@ -9,13 +9,7 @@ use crate::{Error, Handshake, Monitor};
 /// One opening for each middlebox, which all of its policies share.
 pub(crate) fn openings(terms: &Terms, handshake: &Handshake) -> Result<Sealed, Error> {
     let (policies, mut openings) = (Vec::from_iter(terms.policies()), Sealed::new(Vec::new()));
-    if let Some(it) = policies.iter().find(|it| it.plan().attests_exchange()) {
-        return Err(Error::Bundle {
-            policy: it.bundle.manifest().name.clone(),
-            cause: "it only attests, so its requests go by `zkmbc attest` with its own bundle"
-                .into(),
-        });
-    }
+    terms.require_no_attestor()?;
     for hop in policies.chunk_by(|a, b| a.hop == b.hop) {
         let place = Plan::shared_opening(hop.iter().map(|it| &**it.plan()));
         let (policy, share) = (&hop[place.unwrap_or_default()], handshake.exchange.as_ref());

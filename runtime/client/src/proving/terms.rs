@@ -181,8 +181,20 @@ impl Terms {
     /// Whether `request` could be proved, using no connection. Only the circuits can deny it.
     /// A policy that needs side inputs is left to the [`Sealer`](super::Sealer).
     ///
+    pub(super) fn require_no_attestor(&self) -> Result<(), Error> {
+        let attestor = self.policies().find(|it| it.plan().attests_exchange());
+        attestor.map_or(Ok(()), |it| {
+            Err(Error::Bundle {
+                policy: it.name(),
+                cause: "it only attests, so its requests go by `zkmbc attest` with its own bundle"
+                    .into(),
+            })
+        })
+    }
+
     /// `http2` is set on HTTP/2, and tells whether the record is the connection's first.
     pub fn check(&self, request: &[u8], http2: Option<bool>) -> Result<(), Error> {
+        self.require_no_attestor()?;
         if self.has_stream() {
             let (writer, policies) = (
                 &mut Writer::new(Sizes::default()),

@@ -58,7 +58,8 @@ fn policies(catalogue: &Catalogue, time: SystemTime) -> Markup {
                 @match (is_on, manifest.channel.is_trial) {
                     (false, _) => span.quiet { "Outside its hours" },
                     (true, true) => span.warn { "Trial" },
-                    (true, false) => "Enforced",
+                    (true, false) if !manifest.plan().attests_exchange() => "Enforced",
+                    (true, false) => "Attests",
                 }
                 @if !logged.is_empty() { br; span.warn { "Logs " (logged.join(", ")) } }
             },
