@@ -150,7 +150,9 @@ impl State {
         let _ = self.received.send(request);
         outcome?;
         let response = match path {
-            "/v1/early" | "/v1/echo" => Vec::new(),
+            // Its answer announced no close, and a POST that crossed one could not be repeated.
+            "/v1/early" => return self.serve(stream.into_inner()),
+            "/v1/echo" => Vec::new(),
             "/v1/socket" => {
                 let upgrade = "Upgrade: websocket\r\nConnection: Upgrade";
                 send(
