@@ -137,7 +137,7 @@ fn a_pin_does_not_admit_a_false_text_that_chooses_what_is_sent() {
         "check response.status == 200 reveal note",
     ] {
         let text =
-            format!("policy p {{ scope any extract note = http.header(\"x-note\") {rest} }}");
+            format!("policy notes {{\nscope any extract note = http.header(\"x-note\") {rest} }}");
         let (files, folder) = (
             bundles::compile_text(&text, ON_BITS),
             tempfile::tempdir().unwrap(),

@@ -91,7 +91,8 @@ fn a_body_cannot_be_cut_short_or_framed_by_another_line() {
         it.response.shown[0].at = (HEAD.len() + "X: Content-Length".len()) as u32;
         it.response.shown[0].text = b" 2\r".into();
     });
-    refuses(&subject, &honest, OUTLINE, |it| {
+    let blind = Subject::new(Cipher::Aes128, "check response.status == 200");
+    refuses(&blind, &accepted(&blind, GET, &answer), OUTLINE, |it| {
         it.response.lacks_body = true
     });
     refuses(&subject, &honest, OUTLINE, |it| {
