@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use zkmbc_bundle::{Bundles, Parts};
+use zkmbc_bundle::{Bundles, Parts, PartsOnBits};
 
 use crate::harness::recorder::Recorder;
 use crate::harness::servers::Identity;
@@ -105,27 +105,43 @@ fn with_false_text(
 ) -> PathBuf {
     let honest = files.open().prover;
     let manifest = honest.manifest();
-    let circuits = manifest
-        .circuits
-        .iter()
-        .map(|info| (info.id, honest.circuit(info.id).unwrap().clone()));
-    let parts = Parts {
-        name: manifest.name.clone(),
-        text: manifest.text.replace(true_words, false_words),
-        backend: zkmbc_bundle::backend(&manifest.backend).unwrap(),
-        scope: manifest.scope.clone(),
-        channel: manifest.channel.clone(),
-        edition: manifest.edition,
-        reads: manifest.reads,
-        circuits: circuits.collect(),
-        forest: honest.forest().unwrap().clone(),
-        list_key: None,
-        evidence: manifest.evidence.clone(),
+    let text = manifest.text.replace(true_words, false_words);
+    let bundles = if manifest.backend == ON_BITS {
+        let policy = zkmbc_driver::policy_of(manifest).unwrap();
+        let ids = zkmbc_driver::program_ids(&policy).unwrap();
+        let parts = PartsOnBits {
+            name: manifest.name.clone(),
+            text,
+            scope: manifest.scope.clone(),
+            channel: manifest.channel.clone(),
+            edition: manifest.edition,
+            reads: manifest.reads,
+            circuits: zkmbc_driver::programs(&policy, ids).unwrap(),
+            forest: Default::default(),
+            evidence: manifest.evidence.clone(),
+        };
+        Bundles::build_on_bits(parts, Some(&honest))
+    } else {
+        let circuits = manifest
+            .circuits
+            .iter()
+            .map(|info| (info.id, honest.circuit(info.id).unwrap().clone()));
+        let parts = Parts {
+            name: manifest.name.clone(),
+            text,
+            backend: zkmbc_bundle::backend(&manifest.backend).unwrap(),
+            scope: manifest.scope.clone(),
+            channel: manifest.channel.clone(),
+            edition: manifest.edition,
+            reads: manifest.reads,
+            circuits: circuits.collect(),
+            forest: honest.forest().unwrap().clone(),
+            list_key: None,
+            evidence: manifest.evidence.clone(),
+        };
+        Bundles::build(parts, Some(&honest), &|_, _, _| {})
     };
-    let [lying, _] = Bundles::build(parts, Some(&honest), &|_, _, _| {})
-        .unwrap()
-        .write(folder)
-        .unwrap();
+    let [lying, _] = bundles.unwrap().write(folder).unwrap();
     lying
 }
 

@@ -37,7 +37,7 @@ fn verdict(b: &Builder) -> Contract {
         }
     });
     let (checks, is_denied) = (circuit.all("checks"), circuit.one(input::IS_DENIED));
-    let agrees = circuit.has_interface(&[input::IS_DENIED], &["checks"]);
+    let agrees = circuit.has_interface(&[input::IS_DENIED], &[]);
     circuit.run();
     Contract {
         given: Vec::new(),
