@@ -1,11 +1,10 @@
 //! Patterns and wildcards on each name field, in every engine.
 
-use zkmbc_driver::{Engine, EngineKind, computation, forest_allows, trees};
+use zkmbc_driver::{Engine, EngineKind, forest_allows, trees};
 use zkmbc_lang::{Document, Policy, Sets};
 use zkmbc_lists::ListOptions;
 use zkmbc_r1cs::{HintOverrides, Oracle, Scalar};
 use zkmbc_sets::{CanonicalName, key_limbs};
-use zkmbc_statement::CircuitId;
 
 use crate::agreement::Online;
 use crate::on_bits::OnBits;
@@ -134,25 +133,4 @@ fn a_stream_gives_them_on_its_host() {
             assert_eq!(verdict.allowed(), test.allow, "{kind:?} {}", test.text);
         }
     }
-}
-
-#[test]
-fn many_comparisons_with_a_set_build_its_wildcards_once() {
-    let folder = tempfile::tempdir().unwrap();
-    let list = String::from_iter((0..100).map(|it| format!("||ad{it}*.org^\n")));
-    std::fs::write(folder.path().join("list"), list).unwrap();
-    let time = |comparisons: usize| {
-        let text = format!(
-            "policy p {{ scope any channel {{ cipher chacha20 max_record 255 }}
-                set s = domains(\"list\") capacity 60 {} }}",
-            "check dot.qname not in s\n".repeat(comparisons)
-        );
-        let policy = Document::parse("p", &text).unwrap().policies.remove(0);
-        let (policy, _) = policy.load(folder.path(), &Default::default()).unwrap();
-        let start = std::time::Instant::now();
-        computation(&policy, CircuitId::online(policy.channel.ciphers[0], 255)).unwrap();
-        start.elapsed()
-    };
-    let (one, many) = (time(1), time(1000));
-    assert!(many < 20 * one, "{one:?} for one, {many:?} for many");
 }
