@@ -39,6 +39,7 @@ fn a_match_is_denied_wherever_it_lies_and_the_connection_goes_on() {
             );
         }
         assert_contains(&post("last", "CONFIDENT".into()), "status 200");
+        assert!(server.soon_logs("/last"));
         let seen = server.seen();
         assert_eq!(
             Vec::from_iter(seen.lines().filter(|it| it.contains("POST"))).len(),

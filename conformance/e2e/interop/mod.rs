@@ -220,11 +220,13 @@ fn every_cell_of_the_manuals_matrix_passes() {
                 Kind::EarlyData => &[Cipher::EARLY][..],
                 _ => &Cipher::ALL,
             };
-            let passed = Vec::from_iter(
-                ciphers
-                    .iter()
-                    .map(|&it| matrix.cell(program, &server, kind, it)),
-            );
+            // GnuTLS's tickets race the client's Finished to the tap.
+            let tries = match (program, kind) {
+                (Program::GnuTls, Kind::EarlyTickets) => 10,
+                _ => 1,
+            };
+            let passes = |&it: &Cipher| (0..tries).any(|_| matrix.cell(program, &server, kind, it));
+            let passed = Vec::from_iter(ciphers.iter().map(passes));
             assert!(
                 passed.iter().all(|&it| it == passed[0]),
                 "{program:?}, {kind:?}: {passed:?}"
