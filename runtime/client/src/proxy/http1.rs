@@ -21,6 +21,7 @@ use crate::codec::response::{ResponsePart, ResponseReader};
 use crate::{Error, Upstream};
 
 const READ_SIZE: usize = 64 * 1024;
+const CONTINUE: &[u8] = b"HTTP/1.1 100 Continue\r\n\r\n";
 
 /// How a local connection ends.
 pub(super) enum Ending {
@@ -152,15 +153,18 @@ async fn exchange<F: Future<Output = Response>>(
     };
     let responding = async {
         let mut answer = pin!(answer);
-        let response = tokio::select! {
-            response = &mut answer => response,
+        let (response, awaits_continue) = tokio::select! {
+            response = &mut answer => (response, expects_continue),
             Ok(()) = wanted, if expects_continue => {
-                output.write(b"HTTP/1.1 100 Continue\r\n\r\n").await?;
-                answer.await
+                output.write(CONTINUE).await?;
+                (answer.await, false)
             }
         };
         // A server that accepts a request early still gets all of its body.
         let wants_body = response.status.is_success() && delimiter != Delimiter::WebSocket;
+        if wants_body && awaits_continue && *reading.borrow() == Reading::Partly {
+            output.write(CONTINUE).await?;
+        }
         form.keeps_alive &= wants_body || *reading.borrow() == Reading::Whole;
         if response.status == StatusCode::SWITCHING_PROTOCOLS {
             let _ = switch.send(());

@@ -179,13 +179,16 @@ async fn respond(
             _ = poll_fn(|context| reply.poll_reset(context)) => return false,
             Some(signal) = async { Some(wanted.as_mut()?.await) } => {
                 wanted = None;
-                let interim = http::Response::builder().status(StatusCode::CONTINUE).body(());
-                if let (Ok(()), Ok(interim)) = (signal, interim) {
-                    let _ = reply.send_informational(interim);
+                if signal.is_ok() {
+                    ask_for_body(&mut reply);
                 }
             }
         }
     };
+    // A server that accepts a request early still gets all of its body.
+    if wanted.is_some() && response.status.is_success() {
+        ask_for_body(&mut reply);
+    }
     let mut head = http::Response::builder().status(response.status);
     for (name, value) in &response.headers.0 {
         head = head.header(name, value.trim_ascii());
@@ -200,6 +203,12 @@ async fn respond(
         return false;
     }
     response.status.is_success()
+}
+
+fn ask_for_body(reply: &mut SendResponse<Bytes>) {
+    let mut interim = http::Response::new(());
+    *interim.status_mut() = StatusCode::CONTINUE;
+    let _ = reply.send_informational(interim);
 }
 
 /// `None` if it is cut.

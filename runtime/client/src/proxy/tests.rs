@@ -142,3 +142,32 @@ async fn an_upload_that_is_reset_on_http2_is_never_ended() {
         assert_eq!(echo(request).await.err(), Some(ABANDONED));
     }
 }
+
+#[tokio::test]
+async fn a_body_is_asked_for_if_the_server_accepts_its_request_before_it_is_read() {
+    for (status, first) in [(StatusCode::OK, "100"), (StatusCode::FORBIDDEN, "403")] {
+        let answer = move |request| async move {
+            // Its connection would still hold it.
+            std::mem::forget(request);
+            Response::own(status, "early")
+        };
+
+        let (mut application, proxy) = duplex(MAX_HEAD);
+        let head = "PUT http://a/ HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n";
+        application.write_all(head.as_bytes()).await.unwrap();
+        tokio::spawn(async move { http1::serve(proxy, &Site::Any, false, answer).await });
+        let mut start = [0; 12];
+        application.read_exact(&mut start).await.unwrap();
+        assert_eq!(start, format!("HTTP/1.1 {first}").as_bytes());
+
+        let (application, proxy) = duplex(MAX_HEAD);
+        let site = Site::Tunnel(Upstream::https("a").unwrap());
+        tokio::spawn(async move { http2::serve(proxy, &site, answer).await });
+        let (mut client, connection) = h2::client::handshake(application).await.unwrap();
+        tokio::spawn(connection);
+        let put = http::Request::put("https://a/").header("expect", "100-continue");
+        let (mut response, _body) = client.send_request(put.body(()).unwrap(), false).unwrap();
+        let interim = std::future::poll_fn(|it| response.poll_informational(it)).await;
+        assert_eq!(interim.is_some(), status.is_success());
+    }
+}
