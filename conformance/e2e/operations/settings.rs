@@ -94,11 +94,14 @@ fn decisions_metrics_and_status_tell_what_happened() {
     call.send(&[&server.tape.false_opening]);
     assert_refused(call.receive(), "false_proof");
 
-    let refusal = site.decision("refused", 0);
+    // A client hears of its refusal before that is counted and logged.
+    site.decision("refused", 1);
+    let is_of_record = |it: &serde_json::Value| it["detail"].to_string().contains("record 1");
+    let refusal = site.decisions("refused").into_iter().find(is_of_record);
+    let refusal = refusal.unwrap();
     assert_eq!(refusal["server"], server.address.to_string());
     assert_eq!(refusal["host"], HOST);
     assert_eq!(refusal["policies"][0], "dot_blocklist");
-    assert_contains(refusal["detail"].as_str().unwrap(), "record 1");
     for (series, value) in [
         (
             r#"proofs_total{policy="dot_blocklist",role="record",valid="false"}"#,
