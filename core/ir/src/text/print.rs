@@ -78,6 +78,13 @@ impl Printer<'_> {
                 text.extend(origin.line.map(|line| format!(", line {line}")));
             }
             let mut call = operator_name(op);
+            if let Op::FitsInBits(bits) = op {
+                // CirC evaluates `pf_fits_in_bits` as signed, and lowers it as unsigned.
+                let element = self.name(self.0.operands(term)[0]);
+                let [narrow, widen] =
+                    [Op::FieldToBv(*bits), Op::BvToField].map(|it| operator_name(&it));
+                call = format!("= ({widen} ({narrow} {element}))");
+            }
             if let Op::Table(table) = op {
                 let fresh = tables.len();
                 let number = *tables.entry(table).or_insert(fresh);

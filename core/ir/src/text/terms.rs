@@ -90,6 +90,10 @@ impl<'a> Reader<'a, '_> {
                 let values = self.terms(values.list()?)?;
                 self.apply(text, array_of(key)?, &values)
             }
+            Some(("=", [low_bits, element])) if let Some(bits) = kept_bits(low_bits, element) => {
+                let element = self.term(element)?;
+                self.apply(text, Op::FitsInBits(bits), &[element])
+            }
             _ => {
                 let (head, rest) = items
                     .split_first()
@@ -193,6 +197,22 @@ impl<'a> Reader<'a, '_> {
             return (rest.iter()).try_fold(*first, |x, &y| self.apply(head, op.clone(), &[x, y]));
         }
         self.apply(head, op, operands)
+    }
+}
+
+/// N, if `low_bits` is `((bv2pf P) ((pf2bv N) element))`. It may be wider than our bit-vectors.
+fn kept_bits(low_bits: &Expression, element: &Expression) -> Option<u32> {
+    let ([widen, narrowed], name) = (low_bits.list().ok()?, element.atom().ok()?) else {
+        return None;
+    };
+    let [narrow, operand] = narrowed.list().ok()? else {
+        return None;
+    };
+    match (widen.form()?, narrow.form()?) {
+        (("bv2pf", [modulus]), ("pf2bv", [bits])) if operand.atom().ok()? == name => {
+            check_modulus(modulus).and(bits.number()).ok()
+        }
+        _ => None,
     }
 }
 

@@ -91,6 +91,29 @@ fn hints_and_lookups_survive_the_text_format() {
 }
 
 #[test]
+fn a_range_test_is_written_as_a_round_trip_which_circ_too_reads_as_unsigned() {
+    for bits in [8, 127] {
+        let b = Builder::new();
+        let x = b.public("x", Sort::Field, 1)[0];
+        b.assert("fits", b.fits_in_bits(x, bits));
+        let printed = text::print(&b.finish());
+        let round_trip = format!("(= ((bv2pf {MODULUS_DECIMAL}) ((pf2bv {bits}) x.0)) x.0)");
+        assert!(printed.contains(&round_trip), "{printed}");
+        let earlier_form = format!("((pf_fits_in_bits {bits}) x.0)");
+        for text in [printed.replace(&round_trip, &earlier_form), printed] {
+            let read = text::parse(&text).unwrap();
+            let holds = |x: Scalar| {
+                let inputs = Inputs::new().with("x", [x]);
+                read.evaluate(&inputs, &NoOracle).unwrap().holds()
+            };
+            let one = Scalar::from(1);
+            let limit = (0..bits).fold(one, |it, _| it + it);
+            assert_eq!([limit - one, limit, -one].map(holds), [true, false, false]);
+        }
+    }
+}
+
+#[test]
 fn mistakes_in_text_name_their_line() {
     let deep = format!("{}p{}", "(not ".repeat(200), ")".repeat(200));
     let terms = [
