@@ -1,28 +1,29 @@
 //! Lists the suite's data files, so that the library can carry them.
-//!
-//! `data` holds links to them, because a package takes nothing from outside its folder.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+/// A file's name in the suite, and where it is.
+type Entry = (String, PathBuf);
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("data");
+    let conformance = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
     let mut files = Vec::new();
-    collect(&root, "examples", &mut files)?;
-    files.retain(|file| file.ends_with(".zkmb") || file.ends_with(".txt"));
-    for file in &files {
-        println!("cargo::rerun-if-changed=data/{file}");
+    collect("examples", &conformance.join("../examples"), &mut files)?;
+    files.retain(|(name, _)| name.ends_with(".zkmb") || name.ends_with(".txt"));
+    for (name, _) in &files {
+        println!("cargo::rerun-if-changed=../../{name}");
     }
     for folder in ["cases", "sessions", "released"] {
-        println!("cargo::rerun-if-changed=data/{folder}");
-        collect(&root, folder, &mut files)?;
+        println!("cargo::rerun-if-changed=../{folder}");
+        collect(folder, &conformance.join(folder), &mut files)?;
     }
     files.sort();
 
     let mut code = String::from("&[\n");
-    for file in files {
-        writeln!(code, "({file:?}, include_bytes!({:?})),", root.join(&file))?;
+    for (name, path) in files {
+        writeln!(code, "({name:?}, include_bytes!({path:?})),")?;
     }
     fs::write(
         Path::new(&env::var("OUT_DIR")?).join("files.rs"),
@@ -31,14 +32,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-fn collect(root: &Path, folder: &str, files: &mut Vec<String>) -> io::Result<()> {
-    for entry in fs::read_dir(root.join(folder))? {
+fn collect(name: &str, folder: &Path, files: &mut Vec<Entry>) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        let path = format!("{folder}/{}", entry.file_name().display());
+        let name = format!("{name}/{}", entry.file_name().display());
         if entry.file_type()?.is_dir() {
-            collect(root, &path, files)?;
+            collect(&name, &entry.path(), files)?;
         } else {
-            files.push(path);
+            files.push((name, entry.path()));
         }
     }
     Ok(())

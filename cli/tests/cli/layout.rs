@@ -67,3 +67,19 @@ fn the_verifier_alone_brings_no_prover_list_reader_or_compiler() {
     let outside = crates.iter().filter(|it| !it.starts_with("zkmbc")).count();
     assert!(outside < 88, "{outside} outside crates");
 }
+
+#[test]
+fn the_checkout_holds_no_symbolic_link() {
+    let mut folders = Vec::from(FOLDERS.map(|it| repository().join(it)));
+    folders.extend(["docs", "examples"].map(|it| repository().join(it)));
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            let (kind, name) = (entry.file_type().unwrap(), entry.file_name());
+            assert!(!kind.is_symlink(), "{}", entry.path().display());
+            let is_hidden = name.as_encoded_bytes().starts_with(b".");
+            if kind.is_dir() && !is_hidden && name != "target" && name != "node_modules" {
+                folders.push(entry.path());
+            }
+        }
+    }
+}

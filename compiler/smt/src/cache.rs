@@ -16,14 +16,7 @@ pub(crate) struct Cache(Option<PathBuf>);
 impl Cache {
     /// `$ZKMBC_CACHE`, else `zkmbc` in the user's cache directory.
     pub fn from_environment() -> Self {
-        let path = |name| {
-            std::env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
-        let user = || path("XDG_CACHE_HOME").or_else(|| Some(path("HOME")?.join(".cache")));
-        let root = path("ZKMBC_CACHE").or_else(|| Some(user()?.join("zkmbc")));
-        Self(root.map(|root| root.join(LAYOUT)))
+        Self(zkmbc_folders::cache().map(|root| root.join(LAYOUT)))
     }
 
     #[cfg(test)]

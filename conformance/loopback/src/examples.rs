@@ -2,7 +2,7 @@
 
 macro_rules! example {
     ($file:literal) => {
-        ($file, include_str!(concat!("../data/examples/", $file)))
+        ($file, include_str!(concat!("../../../examples/", $file)))
     };
 }
 

@@ -138,14 +138,7 @@ impl Prover {
 }
 
 /// Where `zkmbc client` keeps its state: systemd's `$STATE_DIRECTORY`, or else `zkmbc` in
-/// `$XDG_STATE_HOME` or `~/.local/state`.
+/// `$XDG_STATE_HOME` or the system's own folder for a user's state.
 pub fn default_state_folder() -> Option<PathBuf> {
-    let variable = |name| {
-        std::env::var_os(name)
-            .filter(|it| !it.is_empty())
-            .map(PathBuf::from)
-    };
-    let shared =
-        variable("XDG_STATE_HOME").or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    variable("STATE_DIRECTORY").or_else(|| Some(shared?.join("zkmbc")))
+    zkmbc_folders::state()
 }

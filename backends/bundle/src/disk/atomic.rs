@@ -47,7 +47,24 @@ fn whole_temporary(path: &Path, bytes: &[u8], private: bool) -> io::Result<Named
 /// Marks a temporary file as in use, for as long as it is open. Where locks do not work, neither
 /// does [`remove_orphans`].
 fn claim(file: &File) {
-    let _ = file.try_lock_shared();
+    // On Windows a shared lock forbids writing, and being open is mark enough.
+    if !cfg!(windows) {
+        let _ = file.try_lock_shared();
+    }
+}
+
+fn is_unclaimed(path: &Path) -> bool {
+    let mut options = File::options();
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0);
+    (options.read(true).open(path)).is_ok_and(|it| it.try_lock().is_ok())
+}
+
+/// Unlike the crate's `persist`, this replaces a file that is open on Windows too.
+fn rename(mut temporary: NamedTempFile, target: &Path) -> io::Result<()> {
+    fs::rename(temporary.path(), target)?;
+    temporary.disable_cleanup(true);
+    Ok(())
 }
 
 /// Removes the temporary files whose writers are gone. An empty one may be yet to be claimed.
@@ -61,7 +78,7 @@ pub(crate) fn remove_orphans(folder: &Path) {
             && entry
                 .metadata()
                 .is_ok_and(|it| it.is_file() && it.len() > 0)
-            && File::open(entry.path()).is_ok_and(|it| it.try_lock().is_ok())
+            && is_unclaimed(&entry.path())
         {
             let _ = fs::remove_file(entry.path());
         }
@@ -122,7 +139,7 @@ pub(crate) fn commit<const N: usize>(files: [Staged; N]) -> Result<(), Error> {
     for (index, Staged { temporary, target }) in files.into_iter().enumerate() {
         let may_be_undone = index + 1 < N && target.exists();
         let backup = may_be_undone.then(|| back_up(&target)).transpose();
-        match backup.and_then(|backup| Ok((temporary.persist(&target)?, backup))) {
+        match backup.and_then(|backup| Ok((rename(temporary, &target)?, backup))) {
             Ok((_, backup)) => replaced.push((target, backup)),
             Err(cause) => {
                 for (path, backup) in replaced {

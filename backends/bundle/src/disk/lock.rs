@@ -20,8 +20,13 @@ impl FolderLock {
         let (folder, path) = (folder.as_ref(), folder.as_ref().join(FILE));
         let take = || {
             // Another user may own the file, and reading is enough to lock it.
-            let file = (File::options().create(true).append(true).open(&path))
-                .or_else(|cause| File::open(&path).map_err(|_| cause))?;
+            // Windows locks no file that is open only for appending.
+            let file = (File::options()
+                .create(true)
+                .read(true)
+                .append(true)
+                .open(&path))
+            .or_else(|cause| File::open(&path).map_err(|_| cause))?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => {
                     on_wait();

@@ -1,6 +1,5 @@
 //! What this user's client has already checked of bundles.
 
-use std::env;
 use std::fs::{DirBuilder, File};
 use std::path::{Path, PathBuf};
 
@@ -22,16 +21,9 @@ impl CheckCache {
         }
     }
 
-    /// `checked` in `$ZKMBC_CACHE`, `$XDG_CACHE_HOME/zkmbc` or `~/.cache/zkmbc`.
+    /// `checked` in `$ZKMBC_CACHE`, or else in `zkmbc` in the user's cache folder.
     pub fn of_user() -> Option<Self> {
-        let variable = |name| {
-            env::var_os(name)
-                .filter(|it| !it.is_empty())
-                .map(PathBuf::from)
-        };
-        let shared = variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-        let own = variable("ZKMBC_CACHE").or_else(|| Some(shared?.join("zkmbc")))?;
-        Some(Self::at(own.join("checked")))
+        Some(Self::at(zkmbc_folders::cache()?.join("checked")))
     }
 
     /// `None` if it cannot be made, or others could put files into it.
