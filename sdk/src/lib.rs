@@ -34,8 +34,8 @@ pub use zkmbc_bundle::Manifest;
 /// An Ed25519 key of an administrator or an attestor.
 pub use zkmbc_bundle::{PublicKey, SigningKey};
 
-/// Fails on a processor that lacks the instructions that the field arithmetic is built with, where
-/// the first proof or verification would end the process.
+/// Succeeds on every processor, unless the program was compiled for a later one, as with
+/// `-C target-cpu`. It also fails if `ZKMBC_VECTOR_BITS` is set to anything but 128, 256 or 512.
 ///
 /// ```
 /// zkmbc_sdk::require_cpu()?;

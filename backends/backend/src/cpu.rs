@@ -1,7 +1,7 @@
 use crate::Error;
 
-/// Call this first in `main`. On x86-64 the field arithmetic is assembly for ADX and BMI2,
-/// which would otherwise die of an illegal instruction.
+/// Call this first in `main`. A default build runs on every processor. One that was compiled for a
+/// later processor, as with `-C target-cpu`, would otherwise die of an illegal instruction.
 pub fn require_cpu() -> Result<(), Error> {
     #[cfg(target_arch = "x86_64")]
     {
@@ -9,24 +9,32 @@ pub fn require_cpu() -> Result<(), Error> {
         // compiler was told to assume.
         use std::arch::x86_64::{__cpuid, __cpuid_count};
         let has_leaf = __cpuid(0).eax >= 7;
-        require(if has_leaf { __cpuid_count(7, 0).ebx } else { 0 })?;
+        require(
+            &FEATURES,
+            if has_leaf { __cpuid_count(7, 0).ebx } else { 0 },
+        )?;
     }
-    Ok(())
+    zkmbc_cpu::limit().map(drop).map_err(Error::VectorLimit)
 }
 
-/// `present` is EBX of CPUID's leaf 7.
+/// A name, its bit in EBX of CPUID's leaf 7, and whether the compiler assumed it.
 #[cfg(target_arch = "x86_64")]
-fn require(present: u32) -> Result<(), Error> {
-    let features = [
-        ("ADX", 19, true),
-        ("BMI2", 8, true),
-        ("AVX2", 5, cfg!(target_feature = "avx2")),
-        ("AVX-512", 16, cfg!(target_feature = "avx512f")),
-        ("AVX-512 IFMA", 21, cfg!(target_feature = "avx512ifma")),
-    ];
-    let missing: Vec<_> = (features.into_iter())
-        .filter(|&(_, bit, needed)| needed && present >> bit & 1 == 0)
-        .map(|(name, ..)| name)
+type Feature = (&'static str, u32, bool);
+
+#[cfg(target_arch = "x86_64")]
+const FEATURES: [Feature; 5] = [
+    ("ADX", 19, cfg!(target_feature = "adx")),
+    ("BMI2", 8, cfg!(target_feature = "bmi2")),
+    ("AVX2", 5, cfg!(target_feature = "avx2")),
+    ("AVX-512", 16, cfg!(target_feature = "avx512f")),
+    ("AVX-512 IFMA", 21, cfg!(target_feature = "avx512ifma")),
+];
+
+#[cfg(target_arch = "x86_64")]
+fn require(features: &[Feature], present: u32) -> Result<(), Error> {
+    let missing: Vec<_> = (features.iter())
+        .filter(|&&(_, bit, needed)| needed && present >> bit & 1 == 0)
+        .map(|(name, ..)| *name)
         .collect();
     if missing.is_empty() {
         Ok(())
@@ -37,11 +45,17 @@ fn require(present: u32) -> Result<(), Error> {
 
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
+    use super::*;
+
     #[test]
-    fn a_missing_feature_is_named() {
-        assert_eq!(super::require_cpu(), Ok(()));
+    fn only_a_feature_that_the_compiler_assumed_is_required() {
+        assert_eq!(require_cpu(), Ok(()));
+        let assuming = |needed| FEATURES.map(|(name, bit, _)| (name, bit, needed));
+        assert_eq!(require(&assuming(false), 0), Ok(()));
         assert_eq!(
-            super::require(!(1 << 19 | 1 << 8)).unwrap_err().to_string(),
+            require(&assuming(true), !(1 << 19 | 1 << 8))
+                .unwrap_err()
+                .to_string(),
             "this processor lacks ADX and BMI2, which this build of zkmbc needs"
         );
     }

@@ -37,6 +37,8 @@ pub enum Error {
     VerifierOnly(&'static str),
     #[error("this processor lacks {0}, which this build of zkmbc needs")]
     UnsupportedCpu(String),
+    #[error("{0}")]
+    VectorLimit(String),
 }
 
 /// The keys of one circuit. A prover needs both; a verifier only `verifying`.

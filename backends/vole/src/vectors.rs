@@ -6,7 +6,7 @@
 #[allow(unsafe_code, reason = "the call follows the detection of its feature")]
 pub fn with_vectors<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
+    if zkmbc_cpu::may_use!("avx2") {
         #[target_feature(enable = "avx2")]
         fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
             work()

@@ -33,7 +33,7 @@ struct Lanes([__m512i; LIMBS]);
 /// `None` if the processor lacks the instructions.
 pub(crate) fn hash_chunks(inputs: &[Scalar], arity: usize) -> Option<Vec<Scalar>> {
     static CACHE: [OnceLock<Schedule<Limbs>>; MAX_INPUTS] = [const { OnceLock::new() }; MAX_INPUTS];
-    if !(is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma")) {
+    if !zkmbc_cpu::may_use!("avx512f", "avx512ifma") {
         return None;
     }
     let width = arity + 1;

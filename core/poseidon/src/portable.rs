@@ -1,18 +1,13 @@
 //! One hash at a time, on 64-bit words. No branch depends on a value, since keys are hashed.
 
 use ff::Field;
+use zkmbc_field::{Arithmetic, Prime};
 
 use crate::Scalar;
 use crate::schedule::Element;
 
-pub(crate) const MODULUS: [u64; 4] = [
-    0x43e1_f593_f000_0001,
-    0x2833_e848_79b9_7091,
-    0xb850_45b6_8181_585d,
-    0x3064_4e72_e131_a029,
-];
-/// -1 / MODULUS mod 2^64.
-pub(crate) const NEGATED_INVERSE: u64 = 0xc2e1_f593_efff_ffff;
+pub(crate) const MODULUS: [u64; 4] = <Scalar as Prime>::MODULUS;
+pub(crate) const NEGATED_INVERSE: u64 = Scalar::NEGATED_INVERSE;
 
 impl Element for Scalar {
     type Constant = Scalar;
@@ -23,17 +18,17 @@ impl Element for Scalar {
 
     #[inline]
     fn plus(&self, other: &Self) -> Self {
-        self + other
+        Arithmetic::plus(self, other)
     }
 
     #[inline]
     fn plus_constant(&self, constant: &Self) -> Self {
-        self + constant
+        Arithmetic::plus(self, constant)
     }
 
     #[inline]
     fn fifth_power(&self) -> Self {
-        self.square().square() * self
+        self.squared().squared().times(self)
     }
 
     /// Sums the products of the Montgomery forms column by column, and reduces once.

@@ -2,6 +2,7 @@
 
 use ff::Field;
 use rayon::prelude::*;
+use zkmbc_field::Arithmetic;
 
 use crate::assignment::wipe;
 use crate::{Assignment, Entry, R1cs, Scalar, scalar};
@@ -20,7 +21,7 @@ struct RowValue {
 impl RowValue {
     fn to_scalar(&self) -> Scalar {
         let small = scalar::from_i128(self.small);
-        self.wide.map_or(small, |wide| wide + small)
+        self.wide.map_or(small, |wide| wide.plus(&small))
     }
 }
 
@@ -59,7 +60,7 @@ impl R1cs {
         let [a, b, c] = matrices.map(|matrix| self.row_value(matrix.row(row), assignment));
         match (a.wide.or(b.wide).or(c.wide), a.small.checked_mul(b.small)) {
             (None, Some(product)) => product == c.small,
-            _ => a.to_scalar() * b.to_scalar() == c.to_scalar(),
+            _ => a.to_scalar().times(&b.to_scalar()) == c.to_scalar(),
         }
     }
 
@@ -83,9 +84,9 @@ impl R1cs {
                 }
                 (Some(0), None) => continue,
                 (Some(1), None) => self.coefficients()[index],
-                _ => self.coefficients()[index] * assignment.wire(wire),
+                _ => self.coefficients()[index].times(&assignment.wire(wire)),
             };
-            value.wide = Some(value.wide.map_or(term, |wide| wide + term));
+            value.wide = Some(value.wide.map_or(term, |wide| wide.plus(&term)));
         }
         value
     }

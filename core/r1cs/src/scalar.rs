@@ -1,13 +1,13 @@
 //! Conversions between field elements and integers.
 
 use ff::{Field, PrimeField};
+use zkmbc_field::Arithmetic;
 
 use crate::Scalar;
 
 /// The canonical value, least significant word first.
 pub fn to_words(value: &Scalar) -> [u64; 4] {
-    let bytes = to_bytes(value);
-    std::array::from_fn(|word| u64::from_le_bytes(std::array::from_fn(|i| bytes[8 * word + i])))
+    zkmbc_field::integer(value)
 }
 
 /// The canonical value, least significant byte first.
@@ -26,7 +26,11 @@ pub fn from_i128(value: i128) -> Scalar {
         1 => Scalar::ONE,
         other => Scalar::from_raw([other as u64, (other >> 64) as u64, 0, 0]),
     };
-    if value < 0 { -magnitude } else { magnitude }
+    if value < 0 {
+        magnitude.negated()
+    } else {
+        magnitude
+    }
 }
 
 /// The representative nearest to zero, if it is small enough.

@@ -26,8 +26,7 @@ pub(crate) struct Ifma(());
 
 impl Ifma {
     pub fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512ifma"))
-            .then_some(Self(()))
+        zkmbc_cpu::may_use!("avx512f", "avx512ifma").then_some(Self(()))
     }
 
     /// As [`crate::additions::add_distinct`]. `None` unless `batch` is a vector of BN254's points.

@@ -83,7 +83,7 @@ macro_rules! kernel {
         fn combine_bytes(bytes: &[Byte], bases: &[Byte; 2], out: [&mut [Block]; 2]) {
             lanes::combine_bytes::<$register, Xmm>(bytes, bases, out);
         }
-        ($(is_x86_feature_detected!($feature))&&+).then_some(Kernel {
+        zkmbc_cpu::may_use!($($feature),+).then_some(Kernel {
             inner_product: |left, right| unsafe { inner_product(left, right) },
             multiply_each: |left, right| unsafe { multiply_each(left, right) },
             combine_bytes: |bytes, bases, out| unsafe { combine_bytes(bytes, bases, out) },

@@ -181,7 +181,7 @@ macro_rules! kernel {
             split::<Xmm, 1>(keys, [&mut left[done..], &mut right[done..]], &mut sum);
             sum
         }
-        ($(is_x86_feature_detected!($feature))&&+).then_some(Kernel {
+        zkmbc_cpu::may_use!($($feature),+).then_some(Kernel {
             fill: |keys, start, out| unsafe { fill_all(keys, start, out) },
             split: |keys, left, right| unsafe { split_all(keys, left, right) },
         })

@@ -2,6 +2,7 @@
 
 use ff::Field;
 use zeroize::Zeroize;
+use zkmbc_field::Arithmetic;
 
 use super::{Program, Register, Step};
 use crate::assignment::wipe;
@@ -76,8 +77,8 @@ impl Program {
                 Step::ToField(a) => r.store(scalar::from_i128(r.word(a).into())),
                 Step::FieldBits { element, shift } => scalar::bits_from(&r.field(element), shift),
                 Step::FieldLength(a) => scalar::bit_length(&r.field(a)).into(),
-                Step::FieldAdd(a, b) => r.store(r.field(a) + r.field(b)),
-                Step::FieldMul(a, b) => r.store(r.field(a) * r.field(b)),
+                Step::FieldAdd(a, b) => r.store(r.field(a).plus(&r.field(b))),
+                Step::FieldMul(a, b) => r.store(r.field(a).times(&r.field(b))),
                 Step::FieldInverse(a) => r.store(r.field(a).invert().unwrap_or(Scalar::ZERO)),
                 Step::Lookup(ref lookup) => {
                     let query: Vec<_> = lookup.query.iter().map(|&limb| r.field(limb)).collect();
