@@ -7,6 +7,7 @@ use zkmbc_backend::Error;
 use zkmbc_r1cs::R1cs;
 #[cfg(feature = "prover")]
 use {
+    crate::label::Label,
     flate2::{Compression, write::ZlibEncoder},
     std::io::Write,
     zkmbc_backend::Keys,
@@ -14,11 +15,6 @@ use {
 
 const VERSION: [u8; 4] = 1u32.to_le_bytes();
 const MAX_R1CS_BYTES: u64 = 256 << 20;
-
-/// spartan2's digest of its verifier key, with which every transcript starts. A prover need not
-/// check it: a false one makes proofs fail, and they hide the witness all the same.
-#[cfg(feature = "prover")]
-pub(crate) type Label = [u8; 32];
 
 fn malformed(reason: impl ToString) -> Error {
     Error::MalformedKey(reason.to_string())

@@ -1,17 +1,21 @@
-//! Spartan on BN254: spartan2's zero-knowledge protocol and verifier, with a faster prover.
+//! Spartan on BN254: spartan2's zero-knowledge protocol, with a prover and a verifier of our own.
 //!
 //! In: an R1CS, then assignments. Out: keys that hold no secret, and proofs of about 80 kB.
 
-mod circuit;
 mod generators;
 mod keys;
+mod label;
+mod multilinear;
 #[cfg(feature = "prover")]
 mod prover;
 #[cfg(any(test, feature = "reference"))]
 pub mod reference;
 mod shape;
+mod small_circuit;
+mod sums;
 #[cfg(test)]
 mod tests;
+mod transcript;
 mod verifier;
 
 use zkmbc_backend::{Backend, Error, Verifier};
@@ -22,9 +26,7 @@ use {
     zkmbc_backend::{Keys, Progress, Prover},
 };
 
-type Engine = spartan2::provider::Bn254Engine;
-/// The module `spartan` of the same crate does not hide the witness.
-type Snark = spartan2::spartan_zk::SpartanZkSNARK<Engine>;
+type Point = zkmbc_curve::Affine<halo2curves::bn256::Fq>;
 
 /// The Spartan backend. Its keys follow from the circuit alone, so nobody need be trusted.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,7 +55,8 @@ impl Backend for Spartan {
     #[cfg(feature = "prover")]
     fn setup(&self, r1cs: &R1cs, progress: Progress) -> Result<Keys, Error> {
         progress(0, 1);
-        let label = verifier::LibraryVerifier::new(r1cs)?.key_digest()?;
+        let shape = shape::Shape::of(r1cs)?;
+        let label = label::of(r1cs, &shape, &small_circuit::SmallCircuit::new(&shape));
         let keys = keys::write(r1cs, label);
         progress(1, 1);
         Ok(keys)
@@ -71,13 +74,7 @@ impl Backend for Spartan {
     }
 
     fn verifier(&self, verifying_key: &[u8]) -> Result<Box<dyn Verifier>, Error> {
-        Ok(Box::new(verifier::LibraryVerifier::new(
-            &keys::read_verifying(verifying_key)?,
-        )?))
+        let r1cs = keys::read_verifying(verifying_key)?;
+        Ok(Box::new(verifier::LeanVerifier::new(r1cs)?))
     }
-}
-
-/// spartan2 logs each of its steps at the level of an operator's messages.
-fn quietly<T>(work: impl FnOnce() -> T) -> T {
-    tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), work)
 }

@@ -1,7 +1,7 @@
 //! The sizes of everything in a proof. They follow from the circuit alone.
 
 use zkmbc_backend::Error;
-use zkmbc_r1cs::R1cs;
+use zkmbc_r1cs::{R1cs, Scalar};
 
 /// Private wires are committed to in rows of this length.
 pub(crate) const ROW: usize = 2048;
@@ -9,6 +9,11 @@ pub(crate) const ROW: usize = 2048;
 pub(crate) const SHORT_ROW: usize = 16;
 /// The first three rounds of each sum-check combine this many values, while they are small.
 pub(crate) const GROUP: usize = 8;
+pub(crate) const MIN_CONSTRAINTS: usize = 2 * GROUP;
+/// Those of the small circuit, beside its challenges.
+pub(crate) const PUBLIC_VALUES: usize = 3;
+/// The length of a scalar, and of a compressed point.
+pub(crate) const ELEMENT: usize = 32;
 
 const MAX_SIZE: usize = 1 << 24;
 const MAX_ENTRIES: usize = 1 << 26;
@@ -31,7 +36,7 @@ impl Shape {
         }
         Ok(Self {
             public,
-            constraints: r1cs.constraints().next_power_of_two().max(2 * GROUP),
+            constraints: r1cs.constraints().next_power_of_two().max(MIN_CONSTRAINTS),
             used_rows: (r1cs.wires() - 1 - public)
                 .max(GROUP * (1 + public))
                 .div_ceil(ROW),
@@ -54,6 +59,19 @@ impl Shape {
         position % groups * GROUP + position / groups
     }
 
+    /// A point over those positions, as one over our constraints.
+    pub fn by_constraint(&self, point: &[Scalar]) -> Vec<Scalar> {
+        let (in_group, group) = point.split_at(GROUP.ilog2() as usize);
+        [group, in_group].concat()
+    }
+
+    /// The private wires stand in the lower half of the columns. The constant starts the upper.
+    #[inline(always)]
+    pub fn column_of(&self, wire: u32) -> usize {
+        let wire = wire as usize;
+        (wire.checked_sub(1 + self.public)).unwrap_or(self.variables() + wire)
+    }
+
     pub fn outer_rounds(&self) -> usize {
         self.constraints.ilog2() as usize
     }
@@ -74,6 +92,19 @@ impl Shape {
 
     pub fn short_constraints(&self) -> usize {
         (4 * self.outer_rounds() + 3 * self.inner_rounds() + 10 + SHORT_ROW).next_power_of_two()
+    }
+
+    /// The rows of a commitment to one value for each of those constraints.
+    pub fn error_rows(&self) -> usize {
+        self.short_constraints() / SHORT_ROW
+    }
+
+    pub fn short_outer_rounds(&self) -> usize {
+        self.short_constraints().ilog2() as usize
+    }
+
+    pub fn short_inner_rounds(&self) -> usize {
+        self.short_wires().ilog2() as usize
     }
 
     /// The small circuit's variables, then its public values, each padded to one power of two.

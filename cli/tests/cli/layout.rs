@@ -83,3 +83,11 @@ fn the_checkout_holds_no_symbolic_link() {
         }
     }
 }
+
+/// It turns on assembly in halo2curves that needs a processor with ADX.
+#[test]
+fn spartan2_is_only_for_tests_and_benchmarks() {
+    let crates = build_of("--workspace");
+    assert!(crates.iter().any(|it| it.starts_with("zkmbc-spartan ")));
+    assert!(!crates.iter().any(|it| it.starts_with("spartan2 ")));
+}

@@ -4,9 +4,9 @@ use ff::{Field, PrimeField};
 use rayon::prelude::*;
 use zkmbc_r1cs::{R1cs, Scalar};
 
-use super::sumcheck::{TASK, eq_table, fill_eq};
-use super::sums::{CAPACITY, SHIFT, SmallSum};
+use crate::multilinear::{TASK, eq_table, fill_eq};
 use crate::shape::GROUP;
+use crate::sums::{CAPACITY, SHIFT, SmallSum};
 
 #[derive(Clone, Copy, Default)]
 struct Term {

@@ -2,32 +2,28 @@
 
 use std::sync::LazyLock;
 
-use group::{Curve, Group};
-use halo2curves::bn256::{Fq, G1, G1Affine};
+use halo2curves::bn256::Fq;
 use rayon::prelude::*;
-use zkmbc_curve::{Buckets, FixedBase, Limbs, limbs, signed_digit, window_count};
+use zkmbc_curve::{Buckets, FixedBase, limbs};
 use zkmbc_r1cs::Scalar;
 
-use super::Point;
 use super::witness::Witness;
-use crate::generators::{GENERATORS, off_the_pool};
+use crate::Point;
+use crate::generators::{GENERATORS, ShiftedGenerators, off_the_pool, to_point};
 use crate::shape::{ROW, SHORT_ROW};
 
-const WIDTH: usize = 12;
-const WINDOWS: usize = window_count(254, WIDTH);
 const TABLE_WIDTH: usize = 9;
 const ROWS_PER_TASK: usize = 16;
 
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
-    let generators = &GENERATORS[..];
-    off_the_pool(|| Tables::new(generators))
+    let (generators, shifted) = (&GENERATORS[..], ShiftedGenerators::get());
+    off_the_pool(|| Tables::new(generators, shifted))
 });
 
 pub(super) struct Tables {
     /// For each run of eight generators, the sum of each subset.
     subsets: Vec<Vec<Point>>,
-    /// Each generator times 2^(WIDTH · w), so that all windows share one set of buckets.
-    shifted: Vec<[Point; WINDOWS]>,
+    shifted: &'static ShiftedGenerators,
     pub blinding: FixedBase<Fq>,
     /// The generators of a short row, then that of its blind.
     short: Vec<FixedBase<Fq>>,
@@ -38,12 +34,11 @@ impl Tables {
         &TABLES
     }
 
-    fn new(generators: &[G1Affine]) -> Self {
-        let table =
-            |generator: &G1Affine| FixedBase::new(Point::from_library(*generator), TABLE_WIDTH);
+    fn new(generators: &[Point], shifted: &'static ShiftedGenerators) -> Self {
+        let table = |generator: &Point| FixedBase::new(*generator, TABLE_WIDTH);
         Self {
             subsets: generators[..ROW].par_chunks(8).map(subset_sums).collect(),
-            shifted: generators[..ROW].par_iter().map(shifts).collect(),
+            shifted,
             blinding: table(&generators[ROW]),
             short: generators[..=SHORT_ROW].par_iter().map(table).collect(),
         }
@@ -86,38 +81,15 @@ impl Tables {
         }
         let words = small.iter().enumerate().filter(|(_, word)| **word > 1);
         let words = words.map(|(column, &word)| (column, [word.into(), 0, 0, 0]));
-        self.sum(
-            words.chain(
-                wide.iter()
-                    .map(|(place, value)| (place % ROW, limbs(value))),
-            ),
-        )
+        let wide = wide
+            .iter()
+            .map(|(place, value)| (place % ROW, limbs(value)));
+        to_point(self.shifted.sum(words.chain(wide)))
     }
 
     pub fn commit_row(&self, row: &[Scalar], blind: &Scalar) -> Point {
-        let mut sum = Buckets::new(1);
-        sum.add(0, &self.sum(row.iter().map(limbs).enumerate()));
-        self.blinding.add_product(&mut sum, 0, blind);
-        sum.drain().next().unwrap_or_default()
-    }
-
-    fn sum(&self, terms: impl Iterator<Item = (usize, Limbs)>) -> Point {
-        let mut buckets = Buckets::new(1 << (WIDTH - 1));
-        for (column, scalar) in terms {
-            let bits = 64
-                * scalar
-                    .iter()
-                    .rposition(|&word| word != 0)
-                    .map_or(0, |top| top + 1);
-            for (window, base) in self.shifted[column]
-                .iter()
-                .enumerate()
-                .take(window_count(bits, WIDTH))
-            {
-                buckets.add_multiple(signed_digit(&scalar, window, WIDTH), base);
-            }
-        }
-        Point::from_library(buckets.weighted_sum::<G1Affine>().to_affine())
+        let terms = row.iter().chain([blind]).map(limbs).enumerate();
+        to_point(self.shifted.sum(terms))
     }
 
     /// One commitment for each blind, to the short rows of `values`.
@@ -133,26 +105,16 @@ impl Tables {
     }
 }
 
-fn subset_sums(generators: &[G1Affine]) -> Vec<Point> {
+fn subset_sums(generators: &[Point]) -> Vec<Point> {
     let mut sums = vec![Point::IDENTITY];
     let mut buckets = Buckets::new(1 << (generators.len() - 1));
     for generator in generators {
-        let (known, generator) = (sums.len(), Point::from_library(*generator));
+        let known = sums.len();
         for (subset, sum) in sums.iter().enumerate() {
             buckets.add(subset, sum);
-            buckets.add(subset, &generator);
+            buckets.add(subset, generator);
         }
         sums.extend(buckets.drain().take(known));
     }
     sums
-}
-
-fn shifts(generator: &G1Affine) -> [Point; WINDOWS] {
-    let shift = |point: &G1| Some((0..WIDTH).fold(*point, |point, _| point.double()));
-    let projective: Vec<_> = std::iter::successors(Some(G1::from(generator)), shift)
-        .take(WINDOWS)
-        .collect();
-    let mut affine = [G1Affine::default(); WINDOWS];
-    G1::batch_normalize(&projective, &mut affine);
-    affine.map(|G1Affine { x, y }| Point { x, y })
 }

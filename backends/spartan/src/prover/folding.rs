@@ -8,11 +8,13 @@ use zkmbc_r1cs::Scalar;
 use super::ProofWriter;
 use super::commit::Tables;
 use super::masks::FoldingMask;
-use super::rounds::{Rounds, Side};
-use super::sumcheck::{ZeroCheck, eq_table, prove_product};
-use super::sums::dot;
-use super::transcript::Transcript;
+use super::rounds::Rounds;
+use super::sumcheck::{ZeroCheck, prove_product};
+use crate::multilinear::{eq_table, split_eq};
 use crate::shape::{SHORT_ROW, Shape};
+use crate::small_circuit::Side;
+use crate::sums::dot;
+use crate::transcript::Transcript;
 
 /// A relaxed witness: A·z times B·z is u C·z + E, where u stands at the constant's wire.
 struct Folded {
@@ -29,7 +31,7 @@ pub(super) fn prove(
     transcript: &mut Transcript,
     proof: &mut ProofWriter,
 ) {
-    let (challenges, public) = rounds.wires[rounds.one + 1..].split_at(shape.challenges());
+    let (challenges, public) = rounds.wires[rounds.circuit.one + 1..].split_at(shape.challenges());
     proof.points(&rounds.commitments);
     proof.scalars(public);
     proof.scalars(challenges);
@@ -55,9 +57,12 @@ fn fold(
     transcript: &mut Transcript,
     proof: &mut ProofWriter,
 ) -> Folded {
-    let (u, inputs) = (mask.wires[rounds.one], &mask.wires[rounds.one + 1..]);
-    let [a1, b1, c1] = products(shape, &rounds.constraints, &mask.wires);
-    let [a2, b2, c2] = products(shape, &rounds.constraints, &rounds.wires);
+    let (u, inputs) = (
+        mask.wires[rounds.circuit.one],
+        &mask.wires[rounds.circuit.one + 1..],
+    );
+    let [a1, b1, c1] = products(shape, &rounds.circuit.constraints, &mask.wires);
+    let [a2, b2, c2] = products(shape, &rounds.circuit.constraints, &rounds.wires);
     let errors = Secret((0..a1.len()).map(|i| a1[i] * b1[i] - u * c1[i]).collect());
     let cross = Secret(
         (0..a1.len())
@@ -70,19 +75,18 @@ fn fold(
         || tables.commit_short_rows(&cross, &mask.cross_blinds),
     );
 
-    transcript.commitment(b"U1", &mask.commitment);
-    transcript.commitment(b"", &error_commitment);
-    transcript.scalars(b"", &mask.wires[rounds.one..]);
-    transcript.commitment(b"U2", &rounds.commitments);
-    transcript.scalars(b"", &rounds.wires[rounds.one + 1..]);
-    transcript.commitment(b"comm_T", &cross_commitment);
+    let one = rounds.circuit.one;
+    let r = transcript.folding(
+        (&mask.commitment, &error_commitment, &mask.wires[one..]),
+        (&rounds.commitments, &rounds.wires[one + 1..]),
+        &cross_commitment,
+    );
     proof.points(&mask.commitment);
     proof.points(&error_commitment);
     proof.scalars(inputs);
     proof.scalars(&[u]);
     proof.points(&cross_commitment);
 
-    let r = transcript.challenge(b"r");
     let fold = |random: &[Scalar], secret: &[Scalar]| {
         random
             .iter()
@@ -105,15 +109,15 @@ fn prove_relaxed(
     transcript: &mut Transcript,
     proof: &mut ProofWriter,
 ) {
-    let u = folded.wires[rounds.one];
+    let u = folded.wires[rounds.circuit.one];
     transcript.scalars(b"u_relaxed", &[u]);
-    transcript.scalars(b"X_relaxed", &folded.wires[rounds.one + 1..]);
+    transcript.scalars(b"X_relaxed", &folded.wires[rounds.circuit.one + 1..]);
 
-    let [mut a, mut b, mut c] = products(shape, &rounds.constraints, &folded.wires);
+    let [mut a, mut b, mut c] = products(shape, &rounds.circuit.constraints, &folded.wires);
     c.iter_mut()
         .zip(&folded.errors)
         .for_each(|(c, error)| *c = u * *c + error);
-    let taus = transcript.challenges(b"t", a.len().ilog2() as usize);
+    let taus = transcript.taus(shape.short_outer_rounds());
     let mut check = ZeroCheck::new(&taus);
     let mut eq = eq_table(&taus, Scalar::ONE);
     let claims = check.finish([&mut a, &mut b, &mut c], &mut eq, &mut |polynomial| {
@@ -123,17 +127,9 @@ fn prove_relaxed(
     proof.scalars(&claims);
 
     let r = transcript.challenge(b"r");
-    let mut columns = vec![Scalar::ZERO; shape.short_wires()];
-    for (sides, eq) in rounds
-        .constraints
-        .iter()
-        .zip(eq_table(&check.point, Scalar::ONE))
-    {
-        for (side, weight) in sides.iter().zip([eq, eq * r, eq * r * r * u]) {
-            side.plus.iter().for_each(|&wire| columns[wire] += weight);
-            side.minus.iter().for_each(|&wire| columns[wire] -= weight);
-        }
-    }
+    let by_row = eq_table(&check.point, Scalar::ONE);
+    let mut columns = rounds.circuit.columns(&by_row, [Scalar::ONE, r, r * r * u]);
+    columns.resize(shape.short_wires(), Scalar::ZERO);
     let mut wires = folded.wires.clone();
     wires.resize(columns.len(), Scalar::ZERO);
     let point = prove_product(
@@ -146,7 +142,7 @@ fn prove_relaxed(
     transcript.scalars(
         b"v_W",
         &open(
-            &folded.wires[..rounds.one],
+            &folded.wires[..rounds.circuit.one],
             &folded.wire_blinds,
             &point[1..],
             proof,
@@ -162,11 +158,7 @@ fn prove_relaxed(
 fn send(polynomial: &[Scalar], transcript: &mut Transcript, proof: &mut ProofWriter) -> Scalar {
     let sent = [&polynomial[..1], &polynomial[2..]].concat();
     proof.scalars(&sent);
-    transcript.bytes(
-        b"p",
-        &sent.iter().flat_map(Scalar::to_bytes).collect::<Vec<_>>(),
-    );
-    transcript.challenge(b"c")
+    transcript.open_round(&sent)
 }
 
 /// Reveals the combination of short rows that `point` asks for, and its blind.
@@ -176,10 +168,7 @@ fn open(
     point: &[Scalar],
     proof: &mut ProofWriter,
 ) -> [Scalar; SHORT_ROW] {
-    let weights = eq_table(
-        &point[..point.len() - SHORT_ROW.ilog2() as usize],
-        Scalar::ONE,
-    );
+    let [weights, _] = split_eq(point, SHORT_ROW);
     let combined = std::array::from_fn(|column| {
         values
             .chunks(SHORT_ROW)

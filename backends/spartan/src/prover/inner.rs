@@ -7,10 +7,11 @@ use ff::Field;
 use rayon::prelude::*;
 use zkmbc_r1cs::Scalar;
 
-use super::sumcheck::{Quadratic, Round, TASK, eq_table, prove_product};
-use super::sums::{SmallSum, WideSum, add_each, dot};
+use super::sumcheck::{Quadratic, Round, prove_product};
 use super::witness::Witness;
+use crate::multilinear::{TASK, eq_table};
 use crate::shape::GROUP;
+use crate::sums::{SmallSum, WideSum, add_each, dot};
 
 const BLOCKS: usize = 2 * GROUP;
 const PUBLIC_BLOCK: usize = GROUP;

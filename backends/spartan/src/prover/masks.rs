@@ -5,9 +5,9 @@ use rand_core::{CryptoRng, RngCore};
 use zkmbc_curve::Secret;
 use zkmbc_r1cs::Scalar;
 
-use super::Point;
 use super::commit::Tables;
-use crate::shape::{ROW, SHORT_ROW, Shape};
+use crate::Point;
+use crate::shape::{PUBLIC_VALUES, ROW, SHORT_ROW, Shape};
 
 pub(super) fn random(count: usize, rng: &mut (impl RngCore + CryptoRng)) -> Secret<Scalar> {
     Secret((0..count).map(|_| Scalar::random(&mut *rng)).collect())
@@ -24,9 +24,12 @@ pub(super) struct FoldingMask {
 
 impl FoldingMask {
     pub fn new(shape: &Shape, rng: &mut (impl RngCore + CryptoRng)) -> Self {
-        let (rows, error_rows) = (shape.short_rows(), shape.short_constraints() / SHORT_ROW);
+        let (rows, error_rows) = (shape.short_rows(), shape.error_rows());
         let (wires, wire_blinds) = (
-            random(rows * SHORT_ROW + 1 + shape.challenges() + 3, rng),
+            random(
+                rows * SHORT_ROW + 1 + shape.challenges() + PUBLIC_VALUES,
+                rng,
+            ),
             random(rows, rng),
         );
         Self {

@@ -4,6 +4,8 @@
 mod columns;
 mod commit;
 mod folding;
+#[cfg(test)]
+mod forgeries;
 mod inner;
 mod masks;
 mod opening;
@@ -11,38 +13,38 @@ mod outer;
 mod products;
 mod rounds;
 mod sumcheck;
-mod sums;
-mod transcript;
 mod witness;
 
 use std::sync::Arc;
 
 use ff::Field;
 use group::GroupEncoding;
-use halo2curves::bn256::{Fq, G1Affine};
+use rand_core::{CryptoRng, RngCore};
 use rayon::prelude::*;
 use zkmbc_backend::{Error, Prover};
-use zkmbc_curve::{Affine, Pool, Secret, fresh_rng};
+use zkmbc_curve::{Pool, Secret, fresh_rng};
 use zkmbc_r1cs::{Assignment, R1cs, Scalar};
 
-use crate::generators::blinding_generator;
-use crate::keys::Label;
+use crate::Point;
+use crate::generators::{blinding_generator, to_library};
+use crate::label::Label;
+use crate::multilinear::sparse_value;
 use crate::shape::{GROUP, Shape};
+use crate::small_circuit::SmallCircuit;
+use crate::transcript::Transcript;
 use columns::Columns;
 use commit::Tables;
 use masks::{FoldingMask, OpeningMask};
 use opening::Opening;
 use products::{Block, Multiplier};
 use rounds::Rounds;
-use transcript::Transcript;
 use witness::Witness;
-
-type Point = Affine<Fq>;
 
 pub(crate) struct TunedProver {
     r1cs: Arc<R1cs>,
     shape: Shape,
     label: Label,
+    small: SmallCircuit,
     tables: &'static Tables,
     multiplier: Multiplier,
     columns: Columns,
@@ -60,10 +62,8 @@ struct Workspace {
 
 /// What the sum-checks leave to be proved.
 struct Reduced {
-    transcript: Transcript,
     /// The commitment to the witness, with its padding.
     rows: Vec<Point>,
-    rounds: Rounds,
     opening: Opening,
 }
 
@@ -75,6 +75,7 @@ impl TunedProver {
             r1cs,
             shape,
             label,
+            small: SmallCircuit::new(&shape),
             tables: Tables::get(),
             multiplier,
             columns,
@@ -98,21 +99,15 @@ impl TunedProver {
         &self,
         workspace: &mut Workspace,
         assignment: &Assignment,
-    ) -> Result<Vec<u8>, rand_core::Error> {
-        let (shape, mut rng) = (&self.shape, fresh_rng()?);
+        mut transcript: Transcript,
+        mut rng: impl RngCore + CryptoRng + Send,
+    ) -> Vec<u8> {
+        let shape = &self.shape;
         let mut blinds = masks::random(shape.rows(), &mut rng);
         blinds[shape.used_rows..].fill(Scalar::ONE);
-        let rounds = Rounds::new(shape, masks::random(shape.short_rows(), &mut rng));
-        let (
-            Reduced {
-                mut transcript,
-                rows,
-                rounds,
-                opening,
-            },
-            (folding_mask, opening_mask),
-        ) = rayon::join(
-            || self.reduce(workspace, assignment, &blinds, rounds),
+        let mut rounds = Rounds::new(&self.small, masks::random(shape.short_rows(), &mut rng));
+        let (Reduced { rows, opening }, (folding_mask, opening_mask)) = rayon::join(
+            || self.reduce(workspace, assignment, &blinds, &mut rounds, &mut transcript),
             || {
                 (
                     FoldingMask::new(shape, &mut rng),
@@ -139,7 +134,7 @@ impl TunedProver {
             &mut transcript,
             &mut proof,
         );
-        Ok(proof.0)
+        proof.0
     }
 
     /// Commits to the witness, and reduces all constraints to its value at one point.
@@ -148,7 +143,8 @@ impl TunedProver {
         workspace: &mut Workspace,
         assignment: &Assignment,
         blinds: &[Scalar],
-        mut rounds: Rounds,
+        rounds: &mut Rounds,
+        transcript: &mut Transcript,
     ) -> Reduced {
         let Workspace {
             witness,
@@ -170,54 +166,31 @@ impl TunedProver {
                     .multiply(&self.r1cs, assignment, words, blocks)
             },
         );
-        rows.resize(shape.rows(), Point::from_library(blinding_generator()));
+        rows.resize(shape.rows(), blinding_generator());
 
-        let mut transcript = Transcript::new();
-        transcript.bytes(b"vk", &self.label);
-        transcript.scalars(b"public_values", &assignment.public);
-        transcript.commitment(b"comm_W_precommitted", &rows[..shape.used_rows]);
-        transcript.commitment(b"comm_W_rest", &rows[shape.used_rows..]);
-        let taus = transcript.challenges(b"t", shape.outer_rounds());
+        let taus = transcript.witness(shape, &rows);
 
         let groups = shape.constraints / GROUP;
         let tables = sumcheck_tables.each_mut().map(|table| &mut table[..groups]);
         let outer = outer::prove(blocks, &taus, tables, &mut |polynomial| {
-            rounds.send(polynomial, &mut transcript)
+            rounds.send(polynomial, transcript)
         });
-        let r = rounds.end_outer(outer.products, outer.eq, &mut transcript);
         let [a, b, c] = outer.products;
+        let r = rounds.send(&[a, b, c, outer.eq], transcript);
 
         let [first, second, eq, _] = sumcheck_tables;
         self.columns
             .evaluate(&outer.point, r, &mut eq[..groups], side_weights, columns);
         let public = [&[Scalar::ONE], &assignment.public[..]].concat();
         let tables = [first, second].map(|table| &mut table[..shape.variables() / GROUP]);
-        let send = &mut |polynomial: &[Scalar]| rounds.send(polynomial, &mut transcript);
+        let send = &mut |polynomial: &[Scalar]| rounds.send(polynomial, transcript);
         let point = inner::prove(a + r * (b + r * c), columns, &public, witness, tables, send);
 
         let opening = Opening::new(witness, &point[1..]);
-        rounds.end_inner(
-            opening.value(),
-            sparse_value(&public, &point[1..]),
-            &mut transcript,
-        );
-        Reduced {
-            transcript,
-            rows,
-            rounds,
-            opening,
-        }
+        let public_value = sparse_value(&public, &point[1..]);
+        rounds.finish(opening.value(), public_value, transcript);
+        Reduced { rows, opening }
     }
-}
-
-/// The multilinear extension of `values`, padded with zeros, at `point`.
-fn sparse_value(values: &[Scalar], point: &[Scalar]) -> Scalar {
-    let (high, low) =
-        point.split_at(point.len() - values.len().next_power_of_two().ilog2() as usize);
-    sums::dot(
-        values,
-        &sumcheck::eq_table(low, high.iter().map(|bit| Scalar::ONE - bit).product()),
-    )
 }
 
 impl Workspace {
@@ -238,12 +211,14 @@ impl Prover for TunedProver {
         if !self.r1cs.fits(assignment) {
             return Err(Error::ForeignAssignment);
         }
-        let mut workspace = self.workspaces.take(|| self.workspace());
-        let proof = self.prove_in(&mut workspace, assignment);
-        self.workspaces.put_back(workspace);
-        proof.map_err(|error| {
+        let rng = fresh_rng().map_err(|error| {
             Error::ProvingFailed(format!("the operating system gave no randomness: {error}"))
-        })
+        })?;
+        let mut workspace = self.workspaces.take(|| self.workspace());
+        let transcript = Transcript::new(&self.label, &assignment.public);
+        let proof = self.prove_in(&mut workspace, assignment, transcript, rng);
+        self.workspaces.put_back(workspace);
+        Ok(proof)
     }
 }
 
@@ -260,6 +235,6 @@ impl ProofWriter {
     fn points(&mut self, points: &[Point]) {
         points
             .iter()
-            .for_each(|&Point { x, y }| self.0.extend(G1Affine { x, y }.to_bytes().as_ref()));
+            .for_each(|point| self.0.extend(to_library(point).to_bytes().as_ref()));
     }
 }

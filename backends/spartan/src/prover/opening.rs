@@ -1,20 +1,20 @@
 //! Shows that the committed wires take the committed value at a point, and reveals neither.
 
-use ff::Field;
-use group::Curve;
 use halo2curves::bn256::G1Affine;
 use zkmbc_curve::{Secret, limbs, msm};
 use zkmbc_r1cs::Scalar;
 
+use super::ProofWriter;
 use super::commit::Tables;
 use super::masks::OpeningMask;
 use super::rounds::Rounds;
-use super::sumcheck::eq_table;
-use super::sums::dot;
-use super::transcript::Transcript;
 use super::witness::Witness;
-use super::{Point, ProofWriter};
+use crate::Point;
+use crate::generators::to_point;
+use crate::multilinear::split_eq;
 use crate::shape::ROW;
+use crate::sums::dot;
+use crate::transcript::Transcript;
 
 /// The witness's rows, combined as a point asks.
 pub(super) struct Opening {
@@ -25,13 +25,12 @@ pub(super) struct Opening {
 
 impl Opening {
     pub fn new(witness: &Witness, point: &[Scalar]) -> Self {
-        let (row_point, column_point) = point.split_at(point.len() - ROW.ilog2() as usize);
-        let row_weights = eq_table(row_point, Scalar::ONE);
+        let [row_weights, column_weights] = split_eq(point, ROW);
         let mut row = Secret::zeros(ROW);
         witness.combine(&row_weights[..witness.small.len() / ROW], &mut row);
         Self {
             row_weights,
-            column_weights: eq_table(column_point, Scalar::ONE),
+            column_weights,
             row,
         }
     }
@@ -43,7 +42,7 @@ impl Opening {
     /// The commitment to the combined row, as the verifier computes it.
     pub fn combine(&self, rows: &[Point]) -> Point {
         let weights: Vec<_> = self.row_weights.iter().map(limbs).collect();
-        Point::from_library(msm::<G1Affine, 4>(rows, &weights).to_affine())
+        to_point(msm::<G1Affine, 4>(rows, &weights))
     }
 
     /// `blinds` are those of the witness's rows. The last of the `rounds` commits to the value.
@@ -59,13 +58,10 @@ impl Opening {
         let last = rounds.commitments.len() - 1;
         let masked_value = Tables::get()
             .commit_short_rows(&[dot(&mask.row, &self.column_weights)], &mask.blinds[1..]);
-        transcript.separate(b"inner product argument (linear)");
-        transcript.points(b"U", &[combined, rounds.commitments[last]]);
-        transcript.points(b"delta", &[mask.commitment]);
-        transcript.points(b"beta", &masked_value);
-        proof.points(&[mask.commitment, masked_value[0]]);
+        let masks = [mask.commitment, masked_value[0]];
+        proof.points(&masks);
 
-        let r = transcript.challenge(b"r");
+        let r = transcript.inner_product([combined, rounds.commitments[last]], masks);
         for (secret, random) in self.row.iter().zip(mask.row.iter()) {
             proof.scalars(&[r * secret + random]);
         }

@@ -10,9 +10,10 @@ use rayon::prelude::*;
 use zkmbc_r1cs::Scalar;
 
 use super::products::{Block, GROUPS_PER_BLOCK, SMALL_BITS};
-use super::sumcheck::{Quadratic, Round, ZeroCheck, eq_table, fill_eq};
-use super::sums::{CAPACITY, SHIFT, SmallSum, WideSum, add_each, dot};
+use super::sumcheck::{Quadratic, Round, ZeroCheck};
+use crate::multilinear::{eq_table, fill_eq};
 use crate::shape::GROUP;
+use crate::sums::{CAPACITY, SHIFT, SmallSum, WideSum, add_each, dot};
 
 /// The grid's points that have an ∞. At the others the sum is zero, and at these C is.
 const OFF_CUBE: [usize; 19] = [

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use zkmbc_curve::Secret;
 use zkmbc_r1cs::{Assignment, Entry, R1cs, Scalar, scalar::from_i128};
 
-use super::sums::WideSum;
 use crate::shape::GROUP;
+use crate::sums::WideSum;
 
 pub(super) const GROUPS_PER_BLOCK: usize = 512;
 /// Integer values are at most 2^SMALL_BITS in magnitude.

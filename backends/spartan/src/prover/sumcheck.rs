@@ -4,34 +4,11 @@ use ff::Field;
 use rayon::prelude::*;
 use zkmbc_r1cs::Scalar;
 
-use super::sums::{WideSum, add_each};
-
-/// Shorter runs are not worth sharing between threads.
-pub(super) const TASK: usize = 1024;
+use crate::multilinear::TASK;
+use crate::sums::{WideSum, add_each};
 
 /// Sends a round's polynomial, lowest coefficient first, and gets the challenge.
 pub(super) type Round<'a> = &'a mut dyn FnMut(&[Scalar]) -> Scalar;
-
-/// `scale` times eq(point, i), for every i.
-pub(super) fn fill_eq(table: &mut [Scalar], point: &[Scalar], scale: Scalar) {
-    table[0] = scale;
-    for (bit, coordinate) in point.iter().rev().enumerate() {
-        let (low, high) = table.split_at_mut(1 << bit);
-        low.par_iter_mut()
-            .zip(high)
-            .with_min_len(TASK)
-            .for_each(|(low, high)| {
-                *high = *low * coordinate;
-                *low -= *high;
-            });
-    }
-}
-
-pub(super) fn eq_table(point: &[Scalar], scale: Scalar) -> Vec<Scalar> {
-    let mut table = vec![Scalar::ZERO; 1 << point.len()];
-    fill_eq(&mut table, point, scale);
-    table
-}
 
 /// Binds the top variable, leaving the result in the lower half.
 pub(super) fn bind(table: &mut [Scalar], challenge: Scalar) {

@@ -3,9 +3,9 @@
 use zkmbc_curve::Secret;
 use zkmbc_r1cs::{Assignment, Scalar};
 
-use super::sumcheck::TASK;
-use super::sums::{CAPACITY, SHIFT, SmallSum};
+use crate::multilinear::TASK;
 use crate::shape::{ROW, Shape};
+use crate::sums::{CAPACITY, SHIFT, SmallSum};
 use rayon::prelude::*;
 
 /// Few enough bits that a sum over a task, or over all rows, stays within capacity.

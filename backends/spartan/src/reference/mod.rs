@@ -1,4 +1,9 @@
-//! spartan2's own prover on our circuits, for tests and benchmarks.
+//! spartan2's own prover and verifier on our circuits, for tests and benchmarks.
+//!
+//! The product does not link spartan2, which would make it need a processor with ADX.
+
+mod circuit;
+mod verifier;
 
 use std::time::{Duration, Instant};
 
@@ -9,9 +14,13 @@ use spartan2::traits::snark::R1CSSNARKTrait;
 use zkmbc_backend::Error;
 use zkmbc_r1cs::{Assignment, R1cs, Scalar};
 
-use crate::circuit::Circuit;
 use crate::shape::Shape;
-use crate::{Engine, Snark};
+use circuit::Circuit;
+pub use verifier::StockVerifier;
+
+type Engine = spartan2::provider::Bn254Engine;
+/// The module `spartan` of the same crate does not hide the witness.
+type Snark = spartan2::spartan_zk::SpartanZkSNARK<Engine>;
 
 pub struct StockProver<'a> {
     circuit: Circuit<'a>,
@@ -47,6 +56,15 @@ impl<'a> StockProver<'a> {
         let prepared = Snark::prep_prove(&self.keys.0, circuit, is_small).map_err(failed)?;
         let (proof, _) = Snark::prove(&self.keys.0, circuit, prepared, is_small).map_err(failed)?;
         Ok(StockProof(proof))
+    }
+
+    /// In our encoding, which leaves out the rows that pad the witness.
+    #[cfg(test)]
+    pub(crate) fn encode(&self, proof: &StockProof) -> Vec<u8> {
+        let bytes = bincode::serialize(&proof.0).expect("plain data always serialises");
+        let slots = verifier::Template::new(&self.circuit.shape).slots;
+        let element = |&slot: &usize| &bytes[slot..][..crate::shape::ELEMENT];
+        slots.iter().flat_map(element).copied().collect()
     }
 
     pub fn accepts(&self, public: &[Scalar], proof: &StockProof) -> bool {

@@ -1,18 +1,20 @@
-use std::collections::HashSet;
+mod oracle;
+
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use group::{GroupEncoding, prime::PrimeCurveAffine};
-use halo2curves::bn256::G1Affine;
+use halo2curves::bn256::{Fq, G1Affine};
 use zkmbc_backend::testing::{Fixture, sample};
-use zkmbc_r1cs::{Assignment, Entry, Matrix, Scalar, WireCounts};
+use zkmbc_r1cs::Scalar;
 
 use super::*;
-use crate::shape::ROW;
-use crate::verifier::ELEMENT;
+use crate::shape::{ELEMENT, ROW};
+use oracle::WithOracle;
 
-static SMALL: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&Spartan, 100));
+static SMALL: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&WithOracle, 100));
 /// Its witness has several rows and a row of padding, and its tables fill several tasks.
-static LARGE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&Spartan, 25_000));
+static LARGE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&WithOracle, 25_000));
 
 #[test]
 fn proofs_are_fresh_and_of_one_size() {
@@ -44,14 +46,6 @@ fn fuzzed_proofs_are_refused() {
 #[test]
 fn fuzzed_keys_are_refused() {
     SMALL.fuzz_keys(60);
-}
-
-#[test]
-fn the_stock_prover_takes_the_same_circuit() {
-    let stock = reference::StockProver::new(&SMALL.r1cs).unwrap();
-    let proof = stock.prove(&SMALL.assignment).unwrap();
-    assert!(stock.accepts(&SMALL.assignment.public, &proof));
-    assert!(!stock.accepts(&sample(100, 2).1.public, &proof));
 }
 
 #[test]
@@ -91,56 +85,77 @@ fn every_element_is_checked_and_none_causes_a_panic() {
     }
 }
 
-#[test]
-fn a_scalar_plus_the_modulus_is_malformed() {
-    let mut proof = SMALL.proof.clone();
-    let last = proof.len() - ELEMENT;
+fn plus_modulus(element: &[u8], minus_one: [u8; ELEMENT]) -> [u8; ELEMENT] {
     let mut carry = 1;
-    for (byte, modulus) in proof[last..].iter_mut().zip((-Scalar::one()).to_bytes()) {
-        carry += u16::from(*byte) + u16::from(modulus);
-        (*byte, carry) = (carry as u8, carry >> 8);
-    }
-    assert!(matches!(
-        SMALL.verify(&proof),
-        Err(Error::MalformedProof(_))
-    ));
+    std::array::from_fn(|i| {
+        let sum = carry + u16::from(element[i]) + u16::from(minus_one[i]);
+        carry = sum >> 8;
+        sum as u8
+    })
+}
+
+#[track_caller]
+fn assert_malformed(element: usize, bytes: [u8; ELEMENT]) {
+    let mut proof = SMALL.proof.clone();
+    proof[element * ELEMENT..][..ELEMENT].copy_from_slice(&bytes);
+    let verdict = SMALL.verify(&proof);
+    assert!(
+        matches!(verdict, Err(Error::MalformedProof(_))),
+        "{element}"
+    );
 }
 
 #[test]
-fn a_circuit_of_one_constraint_and_many_public_inputs_is_proved() {
-    let counts = WireCounts {
-        public: 700,
-        bits: 1,
-        words: 0,
-        fields: 0,
-    };
-    let matrices = [701, 701, 700].map(|wire| {
-        let mut matrix = Matrix::default();
-        matrix.push_row([Entry {
-            wire,
-            coefficient: 0,
-        }]);
-        matrix
-    });
-    let r1cs = Arc::new(R1cs::new(counts, vec![Scalar::one()], matrices).unwrap());
-    let assignment = Assignment {
-        public: vec![Scalar::one(); 700],
-        words: vec![1],
-        fields: vec![],
-    };
-    let keys = Spartan.setup(&r1cs, &|_, _| ()).unwrap();
-    let proof = Spartan
-        .prover(r1cs, &keys.proving, &keys.verifying)
-        .unwrap()
-        .prove(&assignment)
-        .unwrap();
-    assert_eq!(
-        Spartan
-            .verifier(&keys.verifying)
-            .unwrap()
-            .verify(&assignment.public, &proof),
-        Ok(())
+fn no_element_may_be_unreduced() {
+    let elements = SMALL.proof.len() / ELEMENT;
+    for element in (0..elements - ROW).chain(elements - 3..elements) {
+        assert_malformed(element, [0xff; ELEMENT]);
+    }
+    let last = &SMALL.proof[SMALL.proof.len() - ELEMENT..];
+    assert_malformed(
+        elements - 1,
+        plus_modulus(last, (-Scalar::one()).to_bytes()),
     );
+}
+
+#[test]
+fn a_point_off_the_curve_or_in_a_second_encoding_is_malformed() {
+    const INFINITE: u8 = 0x40;
+    const ODD: u8 = 0x80;
+    let point = |x: u8, flags: u8| {
+        let mut bytes = [0; ELEMENT];
+        (bytes[0], bytes[ELEMENT - 1]) = (x, flags);
+        bytes
+    };
+    for bytes in [
+        // Neither 4³ + 3 nor 3 is a square.
+        point(4, 0),
+        point(0, 0),
+        point(1, INFINITE),
+        point(0, INFINITE | ODD),
+        plus_modulus(&point(1, 0), (-Fq::one()).to_bytes()),
+    ] {
+        assert_malformed(0, bytes);
+        assert_malformed(SMALL.proof.len() / ELEMENT - ROW - 3, bytes);
+    }
+}
+
+#[test]
+fn a_proof_of_another_length_is_malformed() {
+    let len = SMALL.proof.len();
+    for found in [0, len - ELEMENT, len - 1, len + 1, len + ELEMENT] {
+        let mut proof = SMALL.proof.clone();
+        proof.resize(found, 0);
+        let reason = format!("it has {found} bytes, not {len}");
+        assert_eq!(SMALL.verify(&proof), Err(Error::MalformedProof(reason)));
+    }
+}
+
+#[test]
+fn a_key_with_bytes_after_its_end_is_refused() {
+    let refusal = Spartan.verifier(&[&SMALL.keys.verifying[..], &[0]].concat());
+    let expected = Error::MalformedKey("bytes follow its end".into());
+    assert_eq!(refusal.err(), Some(expected));
 }
 
 #[test]

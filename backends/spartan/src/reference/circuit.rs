@@ -6,11 +6,11 @@ use bellpepper_core::{
 use spartan2::traits::circuit::SpartanCircuit;
 use zkmbc_r1cs::{Assignment, R1cs, Scalar};
 
-use crate::Engine;
+use super::Engine;
 use crate::shape::{ROW, Shape};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Circuit<'a> {
+pub(super) struct Circuit<'a> {
     pub r1cs: &'a R1cs,
     pub shape: Shape,
     pub assignment: Option<&'a Assignment>,

@@ -5,31 +5,27 @@
 //! a fixed number of points and scalars, and we put them into the one right shape.
 
 use group::GroupEncoding;
-use halo2curves::bn256::G1Affine;
+use halo2curves::bn256::{G1, G1Affine};
+use spartan2::provider::traits::DlogGroup;
 use spartan2::spartan_zk::SpartanVerifierKey;
-#[cfg(feature = "prover")]
-use spartan2::traits::snark::DigestHelperTrait;
-use spartan2::traits::snark::R1CSSNARKTrait;
+use spartan2::traits::snark::{DigestHelperTrait, R1CSSNARKTrait};
 use zkmbc_backend::{Error, Verifier};
 use zkmbc_r1cs::{R1cs, Scalar};
 
-use crate::circuit::Circuit;
-use crate::generators::blinding_generator;
-#[cfg(feature = "prover")]
-use crate::keys::Label;
-use crate::shape::{ROW, SHORT_ROW, Shape};
-use crate::{Engine, Snark, quietly};
+use super::{Circuit, Engine, Snark};
+use crate::shape::{ELEMENT, ROW, SHORT_ROW, Shape};
 
-/// The length of a scalar, and of a compressed point.
-pub(crate) const ELEMENT: usize = 32;
-
-pub(crate) struct LibraryVerifier {
+pub struct StockVerifier {
     key: SpartanVerifierKey<Engine>,
     public: usize,
     template: Template,
 }
 
-impl LibraryVerifier {
+impl StockVerifier {
+    pub fn from_key(verifying_key: &[u8]) -> Result<Self, Error> {
+        Self::new(&crate::keys::read_verifying(verifying_key)?)
+    }
+
     pub fn new(r1cs: &R1cs) -> Result<Self, Error> {
         let shape = Shape::of(r1cs)?;
         let circuit = Circuit {
@@ -37,16 +33,15 @@ impl LibraryVerifier {
             shape,
             assignment: None,
         };
-        let (_, key) = quietly(|| Snark::setup(circuit)).map_err(unsupported)?;
+        let (_, key) = Snark::setup(circuit).map_err(unsupported)?;
         Ok(Self {
             key,
             public: shape.public,
-            template: Template::new(&shape, blinding_generator()),
+            template: Template::new(&shape),
         })
     }
 
-    #[cfg(feature = "prover")]
-    pub fn key_digest(&self) -> Result<Label, Error> {
+    pub fn key_digest(&self) -> Result<[u8; 32], Error> {
         self.key.digest().map_err(unsupported)
     }
 }
@@ -55,7 +50,7 @@ fn unsupported(error: spartan2::errors::SpartanError) -> Error {
     Error::UnsupportedCircuit(error.to_string())
 }
 
-impl Verifier for LibraryVerifier {
+impl Verifier for StockVerifier {
     fn verify(&self, public: &[Scalar], proof: &[u8]) -> Result<(), Error> {
         if public.len() != self.public {
             return Err(Error::PublicInputCount {
@@ -71,7 +66,7 @@ impl Verifier for LibraryVerifier {
         }
         let snark: Snark = bincode::deserialize(&self.template.fill(public, proof))
             .map_err(|_| Error::MalformedProof("a point or a scalar is not canonical".into()))?;
-        match quietly(|| snark.verify(&self.key)) {
+        match snark.verify(&self.key) {
             Ok(proved) if proved == public => Ok(()),
             _ => Err(Error::Rejected),
         }
@@ -84,18 +79,18 @@ impl Verifier for LibraryVerifier {
 
 /// The bincode form of spartan2's proof type, with gaps.
 #[derive(Default)]
-struct Template {
+pub(super) struct Template {
     bytes: Vec<u8>,
     /// Where the verifier's own public inputs go.
     public_start: usize,
     /// Where each element of a proof goes.
-    slots: Vec<usize>,
+    pub slots: Vec<usize>,
 }
 
 impl Template {
-    fn new(shape: &Shape, padding: G1Affine) -> Self {
+    pub fn new(shape: &Shape) -> Self {
         let mut template = Self::default();
-        template.instance(shape, padding);
+        template.instance(shape, G1::from_label(b"ck", ROW + 1)[ROW]);
 
         // The small circuit's instance: commitments, three public values, challenges.
         template.lists(shape.short_rows(), |_| 1);
