@@ -2,6 +2,7 @@
 
 use ff::Field;
 use rayon::prelude::*;
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::Scalar;
 
 use crate::sums::dot;
@@ -18,8 +19,8 @@ pub(crate) fn fill_eq(table: &mut [Scalar], point: &[Scalar], scale: Scalar) {
             .zip(high)
             .with_min_len(TASK)
             .for_each(|(low, high)| {
-                *high = *low * coordinate;
-                *low -= *high;
+                *high = low.times(coordinate);
+                *low = low.minus(high);
             });
     }
 }

@@ -1,15 +1,9 @@
 //! Sums of products that are reduced once, at the end.
 
+use zkmbc_field::{Arithmetic, Prime};
 use zkmbc_r1cs::Scalar;
 
-const MODULUS: [u64; 4] = [
-    0x43e1_f593_f000_0001,
-    0x2833_e848_79b9_7091,
-    0xb850_45b6_8181_585d,
-    0x3064_4e72_e131_a029,
-];
-/// -1 / MODULUS, modulo 2^64.
-const NEGATED_INVERSE: u64 = 0xc2e1_f593_efff_ffff;
+const MODULUS: [u64; 4] = <Scalar as Prime>::MODULUS;
 
 /// 2^64.
 pub(crate) const SHIFT: Scalar = Scalar::from_raw([0, 1, 0, 0]);
@@ -32,7 +26,7 @@ impl SmallSum {
     /// Callers that need many sums scale the few field elements instead.
     #[inline(always)]
     pub fn shifted_down(&self) -> Scalar {
-        let multiple = i128::from((self.0[0] as u64).wrapping_mul(NEGATED_INVERSE) as i64);
+        let multiple = i128::from((self.0[0] as u64).wrapping_mul(Scalar::NEGATED_INVERSE) as i64);
         let column = |i: usize| self.0[i] + multiple * i128::from(MODULUS[i]);
         let mut limbs = [0; 4];
         let mut carry = column(0) >> 64;
@@ -48,7 +42,7 @@ impl SmallSum {
 
     #[cfg(feature = "prover")]
     pub fn value(&self) -> Scalar {
-        self.shifted_down() * SHIFT
+        self.shifted_down().times(&SHIFT)
     }
 }
 
@@ -85,7 +79,7 @@ impl WideSum {
     pub fn shifted_down(&self) -> Scalar {
         let (mut limbs, mut carry) = (self.0, false);
         for i in 0..5 {
-            let multiple = limbs[i].wrapping_mul(NEGATED_INVERSE);
+            let multiple = limbs[i].wrapping_mul(Scalar::NEGATED_INVERSE);
             let high = add_product(&mut limbs[i..i + 4], MODULUS, multiple);
             (limbs[i + 4], carry) = limbs[i + 4].carrying_add(high, carry);
         }
@@ -99,7 +93,7 @@ impl WideSum {
 
     #[inline(always)]
     pub fn value(&self) -> Scalar {
-        self.shifted_down() * SHIFT
+        self.shifted_down().times(&SHIFT)
     }
 }
 

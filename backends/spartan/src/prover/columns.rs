@@ -2,6 +2,7 @@
 
 use ff::{Field, PrimeField};
 use rayon::prelude::*;
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::{R1cs, Scalar};
 
 use crate::multilinear::{TASK, eq_table, fill_eq};
@@ -92,7 +93,7 @@ impl Columns {
             .zip(self.sides.par_chunks(TASK))
             .for_each(|(weights, sides)| {
                 for (weight, &side) in weights.iter_mut().zip(sides) {
-                    *weight = Scalar::mul(
+                    *weight = Scalar::times(
                         &eq[side as usize / (4 * GROUP)],
                         &in_group[side as usize % (4 * GROUP)],
                     );
@@ -118,8 +119,9 @@ impl Columns {
                         .partition_point(|(other, _)| (*other as usize) < wire)
                 };
                 for (wire, term) in &self.wide_terms[position(first)..position(first + TASK)] {
-                    columns[*wire as usize - first] += weights[term.side as usize]
-                        * self.wide_coefficients[term.coefficient as usize];
+                    let coefficient = &self.wide_coefficients[term.coefficient as usize];
+                    let column = &mut columns[*wire as usize - first];
+                    *column = column.plus(&weights[term.side as usize].times(coefficient));
                 }
             });
     }

@@ -3,10 +3,9 @@
 //! Its first three rounds need only the sum's values on the grid {0, 1, ∞}³, where ∞ stands for
 //! the leading coefficient. Those come from the small integers, before any challenge widens them.
 
-use std::ops::Sub;
-
 use ff::Field;
 use rayon::prelude::*;
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::Scalar;
 
 use super::products::{Block, GROUPS_PER_BLOCK, SMALL_BITS};
@@ -93,15 +92,15 @@ fn multilinear(grid: &[Scalar], point: &[Scalar]) -> Scalar {
 }
 
 #[inline(always)]
-fn extend<T: Copy + Default + Sub<Output = T>>(cube: &[T; GROUP]) -> [T; 27] {
+fn extend<T: Copy + Default>(cube: &[T; GROUP], minus: impl Fn(&T, &T) -> T) -> [T; 27] {
     let mut grid = [T::default(); 27];
     for (plane, cube) in grid.chunks_exact_mut(9).zip(cube.chunks_exact(4)) {
         for (line, ends) in plane.chunks_exact_mut(3).zip(cube.chunks_exact(2)) {
-            line.copy_from_slice(&[ends[0], ends[1], ends[1] - ends[0]]);
+            line.copy_from_slice(&[ends[0], ends[1], minus(&ends[1], &ends[0])]);
         }
-        (0..3).for_each(|i| plane[6 + i] = plane[3 + i] - plane[i]);
+        (0..3).for_each(|i| plane[6 + i] = minus(&plane[3 + i], &plane[i]));
     }
-    (0..9).for_each(|i| grid[18 + i] = grid[9 + i] - grid[i]);
+    (0..9).for_each(|i| grid[18 + i] = minus(&grid[9 + i], &grid[i]));
     grid
 }
 
@@ -115,7 +114,7 @@ fn grid_sums(block: &Block, eq: &[Scalar]) -> [Scalar; OFF_CUBE.len()] {
             .fold(0, |any, value| any | value ^ value >> 63)
             >> TINY_BITS
             == 0;
-        let (a, b) = (extend(a), extend(b));
+        let (a, b) = (extend(a, |x, y| x - y), extend(b, |x, y| x - y));
         if tiny {
             low.iter_mut()
                 .zip(OFF_CUBE)
@@ -130,7 +129,8 @@ fn grid_sums(block: &Block, eq: &[Scalar]) -> [Scalar; OFF_CUBE.len()] {
     }
     let mut wide: [WideSum; OFF_CUBE.len()] = Default::default();
     for (group, [a, b, _]) in block.wide.iter() {
-        let (a, b) = (extend(&a.map(|value| value * eq[*group])), extend(b));
+        let a = a.map(|value| value.times(&eq[*group]));
+        let (a, b) = (extend(&a, Scalar::minus), extend(b, Scalar::minus));
         wide.iter_mut()
             .zip(OFF_CUBE)
             .for_each(|(sum, point)| sum.add(&a[point], &b[point]));

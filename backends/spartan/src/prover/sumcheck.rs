@@ -2,6 +2,7 @@
 
 use ff::Field;
 use rayon::prelude::*;
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::Scalar;
 
 use crate::multilinear::TASK;
@@ -19,11 +20,12 @@ pub(super) fn bind(table: &mut [Scalar], challenge: Scalar) {
             // One operation a loop, so that neighbouring rounds overlap in the processor.
             high.iter_mut()
                 .zip(&*low)
-                .for_each(|(high, low)| *high -= low);
-            high.iter_mut().for_each(|high| *high *= &challenge);
+                .for_each(|(high, low)| *high = high.minus(low));
+            high.iter_mut()
+                .for_each(|high| *high = high.times(&challenge));
             low.iter_mut()
                 .zip(&*high)
-                .for_each(|(low, high)| *low += high);
+                .for_each(|(low, high)| *low = low.plus(high));
         });
 }
 
@@ -98,9 +100,10 @@ impl<'a> ZeroCheck<'a> {
             let task = |(task, (low, high)): (usize, (&mut [Scalar], &[Scalar]))| {
                 let (mut zero, mut leading) = (WideSum::default(), WideSum::default());
                 for (i, (weight, high)) in (task * TASK..).zip(low.iter_mut().zip(high)) {
-                    *weight += high;
-                    zero.add(weight, &(a[i] * b[i] - c[i]));
-                    leading.add(weight, &((a[half + i] - a[i]) * (b[half + i] - b[i])));
+                    *weight = weight.plus(high);
+                    zero.add(weight, &a[i].times(&b[i]).minus(&c[i]));
+                    let [a, b] = [a, b].map(|table| table[half + i].minus(&table[i]));
+                    leading.add(weight, &a.times(&b));
                 }
                 [zero.value(), leading.value()]
             };
@@ -133,7 +136,10 @@ pub(super) fn prove_product(
             let (mut zero, mut leading) = (WideSum::default(), WideSum::default());
             for i in task * TASK..half.min((task + 1) * TASK) {
                 zero.add(&left[i], &right[i]);
-                leading.add(&(left[half + i] - left[i]), &(right[half + i] - right[i]));
+                leading.add(
+                    &left[half + i].minus(&left[i]),
+                    &right[half + i].minus(&right[i]),
+                );
             }
             [zero.value(), leading.value()]
         };

@@ -1,6 +1,7 @@
 //! The private wires, as small integers and a list of exceptions.
 
 use zkmbc_curve::Secret;
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::{Assignment, Scalar};
 
 use crate::multilinear::TASK;
@@ -81,7 +82,8 @@ impl Witness {
                     .for_each(|(value, sum)| *value = sum.shifted_down());
                 for (block, weight) in weights.iter().enumerate() {
                     for (place, value) in self.wide_in(block * len + start, combined.len()) {
-                        combined[place % len - start] += value * weight;
+                        let sum = &mut combined[place % len - start];
+                        *sum = sum.plus(&value.times(weight));
                     }
                 }
             });

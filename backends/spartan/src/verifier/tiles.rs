@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 use ff::Field;
 use rayon::prelude::*;
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::{R1cs, Scalar};
 
 use crate::multilinear::split_eq;
@@ -109,7 +110,7 @@ impl Tiles {
         let mut by_place = Vec::with_capacity(PLACES);
         for matrix in [Scalar::ONE, r, r * r].map(|it| it * SHIFT * SHIFT) {
             for row in by_row.iter().map(|row| row * matrix) {
-                by_place.extend(by_column.iter().map(|column| column * row));
+                by_place.extend(by_column.iter().map(|column| column.times(&row)));
             }
         }
 
@@ -127,7 +128,7 @@ impl Tiles {
                 let coefficient = &self.coefficients[term.coefficient as usize];
                 wide.add(&by_place[term.place as usize], coefficient);
             }
-            small.shifted_down() + wide.shifted_down()
+            small.shifted_down().plus(&wide.shifted_down())
         };
         let patterns = self.small_terms.par_iter().zip(self.wide_terms.par_iter());
         let sums: Vec<_> = patterns.map(pattern_sum).collect();
@@ -137,7 +138,7 @@ impl Tiles {
             for tile in tiles {
                 sum.add(&sums[tile.pattern as usize], &by_tile[tile.column as usize]);
             }
-            sum.shifted_down() * weight
+            sum.shifted_down().times(&weight)
         };
         self.strips.par_iter().zip(by_strip).map(strip_sum).sum()
     }

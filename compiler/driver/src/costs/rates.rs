@@ -88,12 +88,11 @@ impl Rates {
         }
         held.sort_unstable();
         let lowering: u64 = held.iter().rev().take(threads).sum();
-        let sizes = circuits.iter().map(|it| it.size() as u64);
-        let (all, largest) = (sizes.clone().sum::<u64>(), sizes.max().unwrap_or(0));
+        let all: u64 = circuits.iter().map(|it| it.size() as u64).sum();
         let peak = match self {
             Self::QuickSilver => lowering + 20 * all,
             Self::Groth16 => (lowering + 100 * all).max(700 * all),
-            Self::Spartan => (lowering + 100 * all).max(1700 * largest + 200 * all),
+            Self::Spartan => lowering + 100 * all,
         };
         let busy = threads.clamp(1, circuits.len().max(1)) as f64;
         Resources {
