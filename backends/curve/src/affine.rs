@@ -1,6 +1,10 @@
+use std::any::Any;
+use std::hint::select_unpredictable;
+
 use ff::Field;
 use halo2curves::CurveAffine;
 use halo2curves::bn256::{Fq, Fq2};
+use zkmbc_field::Arithmetic;
 
 /// A point on a curve y² = x³ + b of odd order. No such point has y = 0, so (0, 0) is the identity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,15 +63,27 @@ impl<F: Field> Affine<F> {
 
     #[inline(always)]
     pub fn is_identity(&self) -> bool {
-        self.y == F::ZERO
+        // One word nearly always settles it. Comparing all four at once would wait for their stores.
+        let first_word = match (&self.y as &dyn Any).downcast_ref::<Fq2>() {
+            Some(y) => y.c0().0[0],
+            None => (&self.y as &dyn Any)
+                .downcast_ref::<Fq>()
+                .map_or(0, |y| y.0[0]),
+        };
+        first_word == 0 && {
+            std::hint::cold_path();
+            self.y == F::ZERO
+        }
     }
 
-    /// Selects by index, because a branch on the sign of a random digit is mispredicted.
+    /// Selects the operands, because a branch on the sign of a random digit is mispredicted.
     #[inline(always)]
     pub fn negated_if(&self, negate: bool) -> Self {
+        let zero = &F::ZERO;
+        let from = select_unpredictable(negate, zero, &self.y);
         Self {
             x: self.x,
-            y: [self.y, -self.y][usize::from(negate)],
+            y: from.minus(select_unpredictable(negate, &self.y, zero)),
         }
     }
 

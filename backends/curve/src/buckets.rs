@@ -1,14 +1,17 @@
+use std::hint::select_unpredictable;
+
 use ff::Field;
-use group::Group;
 use halo2curves::CurveAffine;
 
-use crate::additions::{Addition, add_distinct, double};
+use crate::additions::{Batch, double};
+use crate::jacobian::Jacobian;
 use crate::{Affine, Point};
 
 /// Additions that share an inversion. More would not stay in the cache.
 const BATCH: usize = 1024;
-/// Points whose buckets are fetched together.
-const STEP: usize = 128;
+/// Buckets that take more room do not stay in the cache.
+const CACHED_BYTES: usize = 1 << 18;
+const CACHE_LINE: usize = 64;
 
 /// Numbered running sums of points.
 ///
@@ -18,9 +21,10 @@ const STEP: usize = 128;
 pub struct Buckets<F> {
     points: Vec<Affine<F>>,
     occupied: Vec<bool>,
-    waiting: Vec<Addition<F>>,
-    adding: Vec<Addition<F>>,
-    scratch: Vec<[F; 2]>,
+    waiting: Batch<F>,
+    adding: Batch<F>,
+    /// Addresses to fetch during the next batch.
+    ahead: Vec<usize>,
 }
 
 impl<F: Field> Buckets<F> {
@@ -28,16 +32,24 @@ impl<F: Field> Buckets<F> {
         Self {
             points: vec![Affine::IDENTITY; count],
             occupied: vec![false; count],
-            waiting: Vec::with_capacity(BATCH),
-            adding: Vec::with_capacity(BATCH),
-            scratch: Vec::new(),
+            waiting: Batch::default(),
+            adding: Batch::default(),
+            ahead: Vec::new(),
         }
     }
 
     #[inline(always)]
     pub fn add(&mut self, bucket: usize, point: &Affine<F>) {
-        self.put(bucket, point);
-        while self.waiting.len() >= BATCH {
+        self.add_signed(bucket, point, None);
+    }
+
+    #[inline(always)]
+    fn add_signed(&mut self, bucket: usize, point: &Affine<F>, negate: Option<bool>) {
+        if point.is_identity() {
+            return;
+        }
+        *self.place(bucket) = negate.map_or(*point, |negate| point.negated_if(negate));
+        while self.waiting.len >= BATCH {
             self.run_batch();
         }
     }
@@ -46,40 +58,47 @@ impl<F: Field> Buckets<F> {
     #[inline(always)]
     pub fn add_multiple(&mut self, digit: i32, point: &Affine<F>) {
         if digit != 0 {
-            self.add(
-                digit.unsigned_abs() as usize - 1,
-                &point.negated_if(digit < 0),
-            );
+            self.add_signed(digit.unsigned_abs() as usize - 1, point, Some(digit < 0));
         }
     }
 
-    /// [`Self::add_multiple`] for each point, in steps that let cache misses overlap.
+    /// [`Self::add_multiple`] for each point. What a batch will read is fetched during the last one.
     pub fn add_multiples(
         &mut self,
         mut digits: impl Iterator<Item = i32>,
         points: &[impl Point<F>],
     ) {
-        let mut terms = [(0, Affine::IDENTITY); STEP];
-        for points in points.chunks(STEP) {
-            let terms = &mut terms[..points.len()];
-            for ((term, point), digit) in terms.iter_mut().zip(points).zip(&mut digits) {
-                *term = (
-                    digit.unsigned_abs() as usize,
-                    point.affine().negated_if(digit < 0),
-                );
+        let (mut these, mut next) = (Vec::new(), Vec::from_iter(digits.by_ref().take(BATCH)));
+        let mut chunks = points.chunks(BATCH).peekable();
+        while let Some(points) = chunks.next() {
+            std::mem::swap(&mut these, &mut next);
+            let next_points = chunks.peek().copied().unwrap_or_default();
+            next.clear();
+            next.extend(digits.by_ref().take(next_points.len()));
+            self.expect(&next, next_points);
+            for (&digit, point) in these.iter().zip(points) {
+                self.add_multiple(digit, &point.affine());
             }
-            for (size, _) in &*terms {
-                std::hint::black_box(self.points[size.saturating_sub(1)]);
-            }
-            for (size, point) in terms.iter().filter(|(size, _)| *size != 0) {
-                self.add(size - 1, point);
+        }
+    }
+
+    fn expect<P>(&mut self, digits: &[i32], points: &[P]) {
+        let (ahead, points) = (&mut self.ahead, points.as_ptr_range());
+        ahead.clear();
+        ahead.extend((points.start.addr()..points.end.addr()).step_by(CACHE_LINE));
+        let size = size_of::<Affine<F>>();
+        if size * self.points.len() > CACHED_BYTES {
+            let end =
+                |digit: &i32| self.points.as_ptr().addr() + size * digit.unsigned_abs() as usize;
+            for back in [1, size] {
+                ahead.extend(digits.iter().map(|digit| end(digit) - back));
             }
         }
     }
 
     /// The sum in each bucket, in order. The buckets that are read become empty.
     pub fn drain(&mut self) -> impl Iterator<Item = Affine<F>> {
-        while !self.waiting.is_empty() {
+        while self.waiting.len > 0 {
             self.run_batch();
         }
         self.points
@@ -107,58 +126,48 @@ impl<F: Field> Buckets<F> {
         }
         let lines: Vec<_> = lines.drain().collect();
         let later_rows = lines.get(columns + 1..).unwrap_or_default();
-        let by_row = (0..column_bits).fold(running_sum::<C>(later_rows), |sum, _| sum.double());
-        by_row + running_sum::<C>(&lines[..columns])
+        let by_row = (0..column_bits).fold(running_sum(later_rows), |sum, _| sum.double());
+        let sum = by_row.add(&running_sum(&lines[..columns]));
+        sum.to_affine().to_library::<C>().to_curve()
     }
 
+    /// Where the next point of a bucket goes. A branch on that would often be mispredicted.
     #[inline(always)]
-    fn put(&mut self, bucket: usize, point: &Affine<F>) {
-        if point.is_identity() {
-            return;
-        }
+    fn place(&mut self, bucket: usize) -> &mut Affine<F> {
         let was_occupied = self.occupied[bucket];
         self.occupied[bucket] = !was_occupied;
-        if was_occupied {
-            self.waiting.push(Addition {
-                left: self.points[bucket],
-                right: *point,
-                bucket,
-            });
-        } else {
-            self.points[bucket] = *point;
-        }
+        let (held, sum) = (&mut self.points[bucket], self.waiting.push_if(was_occupied));
+        (sum.left, sum.bucket) = (*held, bucket);
+        select_unpredictable(was_occupied, &mut sum.right, held)
     }
 
     #[inline(never)]
     fn run_batch(&mut self) {
         let mut batch = std::mem::replace(&mut self.waiting, std::mem::take(&mut self.adding));
-        if !add_distinct(&mut batch, &mut self.scratch) {
-            batch.retain_mut(|sum| {
-                if sum.left.x != sum.right.x {
-                    return true;
+        if !batch.add_distinct(&self.ahead) {
+            batch.retain(|sum| {
+                if sum.left == sum.right {
+                    let twice = double(&sum.left);
+                    *self.place(sum.bucket) = twice;
                 }
-                if sum.left.y == sum.right.y {
-                    self.put(sum.bucket, &double(&sum.left));
-                }
-                false
+                sum.left.x != sum.right.x
             });
-            add_distinct(&mut batch, &mut self.scratch);
+            batch.add_distinct(&[]);
         }
-        for sum in &batch {
-            self.put(sum.bucket, &sum.left);
+        self.ahead.clear();
+        for sum in batch.additions() {
+            *self.place(sum.bucket) = sum.left;
         }
-        batch.clear();
+        batch.len = 0;
         self.adding = batch;
     }
 }
 
-fn running_sum<C: CurveAffine>(points: &[Affine<C::Base>]) -> C::Curve {
-    let (mut suffix, mut total) = (C::Curve::identity(), C::Curve::identity());
-    for point in points.iter().rev().skip_while(|point| point.is_identity()) {
-        if !point.is_identity() {
-            suffix += point.to_library::<C>().to_curve();
-        }
-        total += suffix;
+fn running_sum<F: Field>(points: &[Affine<F>]) -> Jacobian<F> {
+    let (mut suffix, mut total) = (Jacobian::IDENTITY, Jacobian::IDENTITY);
+    for point in points.iter().rev() {
+        suffix = suffix.add_affine(point);
+        total = total.add(&suffix);
     }
     total
 }

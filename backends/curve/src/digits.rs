@@ -1,4 +1,7 @@
+use std::any::Any;
+
 use ff::PrimeField;
+use halo2curves::bn256::Fr;
 
 /// A scalar as an integer, least significant word first.
 pub type Limbs = [u64; 4];
@@ -6,6 +9,9 @@ pub type Limbs = [u64; 4];
 /// The canonical integer of a scalar whose representation is 32 little-endian bytes.
 #[inline]
 pub fn limbs<F: PrimeField>(scalar: &F) -> Limbs {
+    if let Some(scalar) = (scalar as &dyn Any).downcast_ref::<Fr>() {
+        return zkmbc_field::integer(scalar);
+    }
     let repr = scalar.to_repr();
     let (words, _) = repr.as_ref().as_chunks::<8>();
     std::array::from_fn(|i| u64::from_le_bytes(words[i]))

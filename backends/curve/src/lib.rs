@@ -5,6 +5,8 @@
 
 mod additions;
 mod affine;
+#[cfg(target_arch = "x86_64")]
+mod ahead;
 mod buckets;
 #[cfg(feature = "prover")]
 mod butterflies;
@@ -12,7 +14,10 @@ mod digits;
 #[cfg(feature = "prover")]
 mod fixed_base;
 #[cfg(target_arch = "x86_64")]
+mod fma;
+#[cfg(target_arch = "x86_64")]
 mod ifma;
+mod jacobian;
 mod msm;
 #[cfg(feature = "prover")]
 mod pool;
@@ -28,6 +33,7 @@ pub use butterflies::{Butterflies, Direction};
 pub use digits::{Limbs, limbs, signed_digit, window_count};
 #[cfg(feature = "prover")]
 pub use fixed_base::FixedBase;
+pub use jacobian::short_sum;
 pub use msm::msm;
 #[cfg(feature = "prover")]
 pub use pool::Pool;

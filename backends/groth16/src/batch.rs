@@ -1,11 +1,11 @@
 //! Many proofs under one key, tested as one random linear combination.
 
 use ff::{Field, PrimeField};
-use group::{Curve, Group};
-use halo2curves::bn256::{G1, G1Affine, multi_miller_loop};
+use group::Group;
+use halo2curves::bn256::{G1Affine, multi_miller_loop};
 use pairing::MillerLoopResult;
 use rand_core::{OsRng, RngCore};
-use zkmbc_curve::{Affine, limbs, msm};
+use zkmbc_curve::{Affine, limbs, short_sum};
 use zkmbc_r1cs::Scalar;
 
 use crate::{Proof, VerifyingKey};
@@ -34,35 +34,29 @@ pub(crate) fn all_hold(key: &VerifyingKey, claims: &[Claim], weights: &[[u64; 2]
         {
             *sum += scalar * input;
         }
-        weighted.push(product(proof.a, weight));
+        weighted.push(sum(&[proof.a], &[[low, high]]));
     }
-    let c = Vec::from_iter(
-        claims
-            .iter()
-            .map(|(_, proof)| Affine::from_library(proof.c)),
-    );
-    let ic = Vec::from_iter(key.ic.iter().copied().map(Affine::from_library));
+    let c = Vec::from_iter(claims.iter().map(|(_, proof)| proof.c));
     weighted.extend([
-        -(key.alpha_g1 * inputs[0]),
-        -msm::<G1Affine, 4>(&ic, &Vec::from_iter(inputs.iter().map(limbs))),
-        -msm::<G1Affine, 2>(&c, weights),
+        -sum(&[key.alpha_g1], &[limbs(&inputs[0])]),
+        -weighted_inputs(key, &inputs),
+        -sum(&c, weights),
     ]);
-    let mut left = vec![G1Affine::default(); weighted.len()];
-    G1::batch_normalize(&weighted, &mut left);
     let fixed = [&key.beta_g2, &key.gamma_g2, &key.delta_g2];
     let right = claims.iter().map(|(_, proof)| &proof.b).chain(fixed);
-    let pairs = Vec::from_iter(left.iter().zip(right));
+    let pairs = Vec::from_iter(weighted.iter().zip(right));
     multi_miller_loop(&pairs)
         .final_exponentiation()
         .is_identity()
         .into()
 }
 
-fn product(point: G1Affine, weight: u128) -> G1 {
-    (0..u128::BITS)
-        .rev()
-        .fold(G1::identity(), |sum, bit| match weight >> bit & 1 {
-            1 => sum.double() + point,
-            _ => sum.double(),
-        })
+/// The key's point for each input, the constant first, times that input.
+pub(crate) fn weighted_inputs(key: &VerifyingKey, inputs: &[Scalar]) -> G1Affine {
+    sum(&key.ic, &Vec::from_iter(inputs.iter().map(limbs)))
+}
+
+fn sum<const N: usize>(points: &[G1Affine], scalars: &[[u64; N]]) -> G1Affine {
+    let points = Vec::from_iter(points.iter().copied().map(Affine::from_library));
+    short_sum(&points, scalars).to_library()
 }

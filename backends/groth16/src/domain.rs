@@ -8,6 +8,7 @@ use ff::PrimeField;
 use rayon::prelude::*;
 use zkmbc_backend::Error;
 use zkmbc_curve::{Butterflies, Direction};
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::R1cs;
 
 /// Shorter blocks are not worth sharing between threads.
@@ -25,6 +26,8 @@ pub(crate) struct Domain<F> {
     twiddles: Vec<F>,
     inverses: Vec<F>,
     butterflies: Butterflies<F>,
+    /// Blocks up to this length go to one thread.
+    block_len: usize,
 }
 
 pub(crate) fn domain_size(r1cs: &R1cs) -> usize {
@@ -46,17 +49,21 @@ impl<F: PrimeField> Domain<F> {
             new.par_iter_mut()
                 .zip(known)
                 .with_min_len(SERIAL)
-                .for_each(|(new, known)| *new = *known * root);
+                .for_each(|(new, known)| *new = known.times(&root));
         }
         // Between two powers of two, the factors in reverse order are the negated inverses.
         let inverse = |block: usize| {
-            (block.checked_ilog2()).map_or(F::ONE, |level| -twiddles[(3 << level) - 1 - block])
+            (block.checked_ilog2())
+                .map_or(F::ONE, |level| twiddles[(3 << level) - 1 - block].negated())
         };
         let inverses = (0..size).map(inverse).collect();
         Ok(Self {
             twiddles,
             inverses,
             butterflies,
+            block_len: (size / rayon::current_num_threads())
+                .max(SERIAL)
+                .min(butterflies.block_len),
         })
     }
 
@@ -90,12 +97,8 @@ impl<F: PrimeField> Domain<F> {
     }
 
     fn split(&self, data: &mut [F], block: usize) {
-        if data.len() <= SERIAL {
-            for level in 0..data.len().ilog2() {
-                let twiddles = &self.twiddles[block << level..][..1 << level];
-                (self.butterflies.layer)(data, twiddles, Direction::Split);
-            }
-            return;
+        if data.len() <= self.block_len {
+            return (self.butterflies.block)(data, &self.twiddles, block, Direction::Split);
         }
         let (low, high) = data.split_at_mut(data.len() / 2);
         self.in_parallel(low, high, &self.twiddles[block], Direction::Split);
@@ -106,12 +109,8 @@ impl<F: PrimeField> Domain<F> {
     }
 
     fn merge(&self, data: &mut [F], block: usize) {
-        if data.len() <= SERIAL {
-            for level in (0..data.len().ilog2()).rev() {
-                let inverses = &self.inverses[block << level..][..1 << level];
-                (self.butterflies.layer)(data, inverses, Direction::Merge);
-            }
-            return;
+        if data.len() <= self.block_len {
+            return (self.butterflies.block)(data, &self.inverses, block, Direction::Merge);
         }
         let (low, high) = data.split_at_mut(data.len() / 2);
         rayon::join(

@@ -1,4 +1,4 @@
-//! Groth16 on BN254: bellman's parameters, proofs and verifier, with a faster setup and prover.
+//! Groth16 on BN254: bellman's parameters and proofs, with a faster setup, prover and verifier.
 //!
 //! In: an R1CS, then assignments. Out: keys, and proofs of 128 bytes.
 

@@ -1,4 +1,4 @@
-//! Computes the proof that bellman's prover would, with less work.
+//! Computes proofs that are distributed as those of bellman's prover, with less work.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use halo2curves::bn256::{Fq, G1, G1Affine, G2Affine};
 use rayon::prelude::*;
 use zkmbc_backend::{Error, KeyCheck, Prover, SharedBytes, Verifier};
 use zkmbc_curve::{Butterflies, Limbs, Pool, Secret, fresh_rng, limbs};
+use zkmbc_field::{Arithmetic, Prime};
 use zkmbc_r1cs::{Assignment, R1cs, Scalar};
 
 use crate::domain::{Domain, Points, SERIAL, domain_size};
@@ -27,9 +28,9 @@ pub(crate) struct TunedProver {
     key: SharedBytes,
     h: Range<usize>,
     h_table: Table<Fq>,
-    /// L, A and B.
-    g1: [Query<G1Affine>; 3],
-    b_g2: Query<G2Affine>,
+    l: Query<G1Affine>,
+    a: Query<G1Affine>,
+    b: Query<G2Affine>,
     verifying_key: VerifyingKey,
     verifier: PairingVerifier,
 }
@@ -56,14 +57,14 @@ impl TunedProver {
         if check == KeyCheck::Now {
             layout.check_points(bytes)?;
         }
+        let [l, a, _] = layout.g1;
         Ok(Self {
             domain: Domain::new(domain_size(&r1cs), Butterflies::fastest())?,
             h: layout.h,
             h_table: Table::new(),
-            g1: layout
-                .g1
-                .map(|(wires, place)| Query::new(&r1cs, &wires, bytes, place)),
-            b_g2: Query::new(&r1cs, &layout.b_g2.0, bytes, layout.b_g2.1),
+            l: Query::new(&r1cs, &l.0, bytes, l.1),
+            a: Query::new(&r1cs, &a.0, bytes, a.1),
+            b: Query::new(&r1cs, &layout.b_g2.0, bytes, layout.b_g2.1),
             verifier: PairingVerifier::new(&verifying_key),
             r1cs,
             key,
@@ -75,28 +76,35 @@ impl TunedProver {
         Fq::stored(&(*self.key).as_ref()[self.h.clone()])
     }
 
-    /// The proof with the blinding scalars `r` and `s`.
-    pub fn prove_with(&self, assignment: &Assignment, r: &Scalar, s: &Scalar) -> Proof {
+    /// The proof that bellman makes with the blinding scalars 0 and `s`, with A divided by `t` and B
+    /// multiplied by it. That hides A as well as its own scalar would, and needs no sum for B in G1.
+    pub fn prove_with(&self, assignment: &Assignment, s: &Scalar, t: &Scalar) -> Proof {
         let (key, constants) = ((*self.key).as_ref(), &self.verifying_key);
-        let in_g1 = || self.g1.each_ref().map(|query| query.sum(key, assignment));
-        let (h, ([l, a, b_g1], b_g2)) = rayon::join(
+        let in_g1 = || {
+            let a = self.a.sum(key, assignment) + constants.alpha_g1;
+            let divided = a * t.invert().unwrap_or(Scalar::ZERO);
+            (divided, a * s + self.l.sum(key, assignment))
+        };
+        let in_g2 = || {
+            let (sum, blind) =
+                rayon::join(|| self.b.sum(key, assignment), || constants.delta_g2 * s);
+            (sum + constants.beta_g2 + blind) * t
+        };
+        let (h, (b, (a, c))) = rayon::join(
             || self.quotient_term(assignment),
-            || rayon::join(in_g1, || self.b_g2.sum(key, assignment)),
+            || rayon::join(in_g2, in_g1),
         );
-        let a = a + constants.alpha_g1 + constants.delta_g1 * r;
-        let b = b_g2 + constants.beta_g2 + constants.delta_g2 * s;
-        let c = a * s + (b_g1 + constants.beta_g1) * r + l + h;
         Proof {
             a: a.to_affine(),
             b: b.to_affine(),
-            c: c.to_affine(),
+            c: (c + h).to_affine(),
         }
     }
 
     /// The key's H points, weighted by the coefficients of h = (AB - C) / (x^n - 1).
     ///
     /// Modulo x^n + 1, AB is C - 2h. So C need not be evaluated on the coset: six transforms, not
-    /// seven. Their factors of n are divided out of the final point.
+    /// seven. Their factors of n are divided out at the end.
     fn quotient_term(&self, assignment: &Assignment) -> G1 {
         let (domain, size) = (&self.domain, self.domain.size());
         let workspaces = &WORKSPACES[size.ilog2() as usize];
@@ -131,27 +139,32 @@ impl TunedProver {
         a.par_iter_mut()
             .zip(&b[..])
             .with_min_len(SERIAL)
-            .for_each(|(a, b)| *a *= b);
+            .for_each(|(a, b)| *a = a.times(b));
         domain.interpolate(a, Points::Coset);
-        let size_squared = Scalar::from(size as u64).square();
+        // A product with an integer's own words is an integer too, and not a Montgomery form.
+        let [for_c, for_ab] = [1, 3].map(|transforms| {
+            let halvings = 1 + transforms * size.ilog2();
+            Scalar::from_words(limbs(&Scalar::TWO_INV.pow_vartime([halvings.into()])))
+        });
         let coefficients = quotient
             .par_iter_mut()
             .zip(&a[..])
             .zip(&c[..])
             .with_min_len(SERIAL);
-        coefficients.for_each(|((h, ab), c)| *h = limbs(&(c * size_squared - ab)));
+        coefficients
+            .for_each(|((h, ab), c)| *h = *c.times(&for_c).minus(&ab.times(&for_ab)).words());
 
         let sum = self.h_table.sum::<G1Affine>(self.h_points(), quotient);
         [a, b, c, spare].into_par_iter().for_each(Secret::erase);
         quotient.erase();
         workspaces.put_back(workspace);
-        sum * Scalar::TWO_INV.pow_vartime([u64::from(1 + 3 * size.ilog2())])
+        sum
     }
 }
 
 impl Prover for TunedProver {
     /// A and B are uniform, and in a proof that verifies they fix C. So whatever the key holds,
-    /// such a proof says nothing of the witness.
+    /// such a proof says nothing of the witness. A key could make A the identity, which never verifies.
     fn prove(&self, assignment: &Assignment) -> Result<Vec<u8>, Error> {
         let proof = self.prove_unchecked(assignment)?;
         self.verifier.verify(&assignment.public, &proof).map_err(|_| {
@@ -163,8 +176,9 @@ impl Prover for TunedProver {
     fn precompute(&self) {
         if self.domain.size() <= MAX_DOMAIN_WITH_TABLES {
             self.h_table.precompute(self.h_points());
-            self.g1.iter().for_each(Query::precompute);
-            self.b_g2.precompute();
+            self.l.precompute();
+            self.a.precompute();
+            self.b.precompute();
         }
     }
 

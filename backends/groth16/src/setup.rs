@@ -11,6 +11,7 @@ use rand_core::{OsRng, RngCore};
 use rayon::prelude::*;
 use zkmbc_backend::{Error, Progress};
 use zkmbc_curve::{Affine, Butterflies, FixedBase, Secret};
+use zkmbc_field::Arithmetic;
 use zkmbc_r1cs::R1cs;
 
 use crate::domain::{Domain, Points, domain_size};
@@ -57,27 +58,28 @@ where
 {
     let [alpha, beta, gamma, delta, tau] = std::array::from_fn(|i| &trapdoor.0[i]);
     let inverse = |secret: &E::Fr| secret.invert().expect("no secret is zero");
-    let domain = Domain::new(domain_size(r1cs), Butterflies::PORTABLE)?;
+    let domain = Domain::new(domain_size(r1cs), Butterflies::fastest())?;
     let inputs = 1 + r1cs.public_inputs();
 
     let mut powers = Secret::zeros(domain.size());
     let mut power = E::Fr::ONE;
     for slot in powers.iter_mut() {
         *slot = power;
-        power *= tau;
+        power = power.times(tau);
     }
     let [a, b, mut combined] =
         wire_polynomials(r1cs, coefficients, &lagrange_basis(&domain, &powers));
     let divisors = Secret(vec![inverse(gamma), inverse(delta)]);
     combined.par_iter_mut().enumerate().for_each(|(wire, c)| {
-        *c = (a[wire] * beta + b[wire] * alpha + *c) * divisors[usize::from(wire >= inputs)];
+        let sum = a[wire].times(beta).plus(&b[wire].times(alpha)).plus(c);
+        *c = sum.times(&divisors[usize::from(wire >= inputs)]);
     });
     let public = Secret(combined[..inputs].to_vec());
     combined[..inputs].fill(E::Fr::ZERO);
     let vanishing = Secret(vec![(power - E::Fr::ONE) * divisors[1]]);
     powers
         .par_iter_mut()
-        .for_each(|power| *power *= vanishing[0]);
+        .for_each(|power| *power = power.times(&vanishing[0]));
     let h = &powers[..domain.size() - 1];
 
     let [(a_wires, a), (b_wires, b), (l_wires, l)] =
@@ -136,7 +138,9 @@ fn lagrange_basis<F: PrimeField>(domain: &Domain<F>, powers: &[F]) -> Secret<F> 
     domain.arrange(powers, &mut basis);
     domain.interpolate(&mut basis, Points::Subgroup);
     let scale = F::TWO_INV.pow_vartime([u64::from(domain.size().ilog2())]);
-    basis.par_iter_mut().for_each(|value| *value *= scale);
+    basis
+        .par_iter_mut()
+        .for_each(|value| *value = value.times(&scale));
     basis
 }
 
@@ -149,8 +153,8 @@ fn wire_polynomials<F: Field>(r1cs: &R1cs, coefficients: &[F], basis: &[F]) -> [
         .for_each(|(columns, matrix)| {
             for (row, weight) in matrix.rows().zip(basis) {
                 for entry in row {
-                    columns[entry.wire as usize] +=
-                        coefficients[entry.coefficient as usize] * weight;
+                    let column = &mut columns[entry.wire as usize];
+                    *column = column.plus(&coefficients[entry.coefficient as usize].times(weight));
                 }
             }
         });

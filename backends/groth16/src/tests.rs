@@ -19,6 +19,9 @@ static SMALL: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&Groth16, 100));
 #[test]
 fn proofs_are_fresh_and_of_one_size() {
     SMALL.proofs_are_fresh_and_of_one_size();
+    let again = SMALL.prover.prove(&SMALL.assignment).unwrap();
+    let [one, other] = [&SMALL.proof, &again].map(|it| verifier::read_proof(it).unwrap());
+    assert!(one.a != other.a && one.b != other.b && one.c != other.c);
 }
 
 #[test]
@@ -98,21 +101,54 @@ fn the_prover_gives_exactly_bellmans_proof() {
             ..
         } = fixture;
         let mut rng = ChaCha8Rng::seed_from_u64(1);
-        let (r, s) = (Scalar::random(&mut rng), Scalar::random(&mut rng));
+        let (s, t) = (Scalar::random(&mut rng), Scalar::random(&mut rng));
         let circuit = reference::Circuit {
             r1cs,
             coefficients: r1cs.coefficients(),
             wires: &assignment.to_scalars(),
         };
         let parameters = reference::parameters(r1cs, keys).unwrap();
-        let expected = bellman::groth16::create_proof(circuit, &parameters, r, s).unwrap();
+        let mut expected =
+            bellman::groth16::create_proof(circuit, &parameters, Scalar::ZERO, s).unwrap();
+        expected.a = (expected.a * t.invert().unwrap()).to_affine();
+        expected.b = (expected.b * t).to_affine();
         let key = Arc::new(keys.proving.clone());
         let prover =
             prover::TunedProver::new(r1cs.clone(), key, parameters.vk, KeyCheck::Now).unwrap();
-        assert_eq!(prover.prove_with(assignment, &r, &s), expected);
+        assert_eq!(prover.prove_with(assignment, &s, &t), expected);
         prover.precompute();
-        assert_eq!(prover.prove_with(assignment, &r, &s), expected);
+        assert_eq!(prover.prove_with(assignment, &s, &t), expected);
     }
+}
+
+#[test]
+fn the_verifier_agrees_with_bellmans() {
+    let key = verifier::read_verifying(&SMALL.keys.verifying).unwrap();
+    let (ours, theirs) = (
+        verifier::PairingVerifier::new(&key),
+        bellman::groth16::prepare_verifying_key(&key),
+    );
+    let changes: [fn(&mut Proof, &mut [Scalar]); 7] = [
+        |_, _| (),
+        |proof, _| (proof.a, proof.b) = (-proof.a, -proof.b),
+        |proof, _| proof.a = -proof.a,
+        |proof, _| proof.b = -proof.b,
+        |proof, _| proof.c = -proof.c,
+        |_, public| public[0] = -Scalar::ONE,
+        |_, public| public.fill(Scalar::ZERO),
+    ];
+    let verdicts = changes.map(|change| {
+        let mut proof = verifier::read_proof(&SMALL.proof).unwrap();
+        let mut public = SMALL.assignment.public.clone();
+        change(&mut proof, &mut public);
+        let holds = bellman::groth16::verify_proof(&theirs, &proof, &public).is_ok();
+        assert_eq!(
+            ours.verify(&public, &verifier::write_proof(&proof)).is_ok(),
+            holds
+        );
+        holds
+    });
+    assert_eq!(verdicts, [true, true, false, false, false, false, false]);
 }
 
 /// bellman's generator does not take `halo2curves`, so each side has its own BLS12-381.
@@ -303,6 +339,33 @@ fn a_key_that_could_unblind_proofs_is_refused() {
 #[test]
 fn a_proof_that_a_dishonest_key_spoils_is_not_returned() {
     let prover = prover_with_changed_keys(|key, _| key.h.swap(0, 1)).unwrap();
+    assert!(matches!(
+        prover.prove(&SMALL.assignment),
+        Err(Error::ProvingFailed(_))
+    ));
+}
+
+/// Scaling hides every A but the identity, which would tell a key's maker that it guessed the witness.
+#[test]
+fn a_proof_whose_a_the_key_cancels_is_not_returned() {
+    let prover = prover_with_changed_keys(|proving, verifying| {
+        let term = |(&wire, point): (&u32, &Affine<_>)| {
+            point.to_library::<G1Affine>() * SMALL.assignment.wire(wire as usize)
+        };
+        let sum: halo2curves::bn256::G1 = proving
+            .a
+            .wires
+            .iter()
+            .zip(&proving.a.points)
+            .map(term)
+            .sum();
+        verifying.alpha_g1 = (-sum).to_affine();
+    })
+    .unwrap();
+    let spoiled = prover.prove_unchecked(&SMALL.assignment).unwrap();
+    assert!(
+        matches!(verifier::read_proof(&spoiled), Err(Error::MalformedProof(it)) if it.starts_with("A "))
+    );
     assert!(matches!(
         prover.prove(&SMALL.assignment),
         Err(Error::ProvingFailed(_))

@@ -1,14 +1,14 @@
-//! The one encoding of a verifying key and of a proof, in front of bellman's verifier.
+//! The one encoding of a verifying key and of a proof, and the pairing equation.
 
-use bellman::groth16::{PreparedVerifyingKey, prepare_verifying_key, verify_proof};
 #[cfg(feature = "prover")]
 use group::GroupEncoding;
 use group::prime::PrimeCurveAffine;
-use halo2curves::bn256::{Bn256, G2Affine};
+use halo2curves::bn256::{Bn256, G2Affine, Gt, multi_miller_loop};
+use pairing::{Engine, MillerLoopResult};
 use zkmbc_backend::{Error, Verifier};
 use zkmbc_r1cs::Scalar;
 
-use crate::batch::{Claim, all_hold, weights};
+use crate::batch::{Claim, all_hold, weighted_inputs, weights};
 use crate::encoding::{Reader, are_reduced, malformed};
 use crate::{Proof, VerifyingKey, subgroup};
 
@@ -21,14 +21,14 @@ const SMALLEST_BATCH: usize = 3;
 
 pub(crate) struct PairingVerifier {
     key: VerifyingKey,
-    prepared: PreparedVerifyingKey<Bn256>,
+    alpha_beta: Gt,
 }
 
 impl PairingVerifier {
     pub fn new(key: &VerifyingKey) -> Self {
         Self {
             key: key.clone(),
-            prepared: prepare_verifying_key(key),
+            alpha_beta: Bn256::pairing(&key.alpha_g1, &key.beta_g2),
         }
     }
 
@@ -37,8 +37,17 @@ impl PairingVerifier {
         Ok((public, read_proof(proof)?))
     }
 
+    /// e(A, B) = e(α, β) · e(inputs, γ) · e(C, δ)
     fn verify_one(&self, (public, proof): &Claim) -> Result<(), Error> {
-        verify_proof(&self.prepared, proof, public).map_err(|_| Error::Rejected)
+        let inputs = weighted_inputs(&self.key, &[&[Scalar::one()], *public].concat());
+        let product = multi_miller_loop(&[
+            (&proof.a, &proof.b),
+            (&-inputs, &self.key.gamma_g2),
+            (&-proof.c, &self.key.delta_g2),
+        ]);
+        (product.final_exponentiation() == self.alpha_beta)
+            .then_some(())
+            .ok_or(Error::Rejected)
     }
 
     /// Halves a batch that fails, until the false proofs stand alone.

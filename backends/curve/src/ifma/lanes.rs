@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 use std::marker::PhantomData;
 use std::mem::transmute;
 
-use halo2curves::bn256::{Fq, Fr};
+use zkmbc_field::Prime;
 
 pub const LANES: usize = 8;
 const LIMBS: usize = 5;
@@ -16,50 +16,6 @@ const MASK: u64 = (1 << 52) - 1;
 
 /// A sum of products that is not yet reduced.
 pub type Wide = [__m512i; 2 * LIMBS];
-
-pub trait Prime: Copy {
-    const MODULUS: [u64; 4];
-    fn words(&self) -> [u64; 4];
-    fn from_words(words: [u64; 4]) -> Self;
-}
-
-impl Prime for Fq {
-    const MODULUS: [u64; 4] = [
-        0x3c208c16d87cfd47,
-        0x97816a916871ca8d,
-        0xb85045b68181585d,
-        0x30644e72e131a029,
-    ];
-
-    #[inline(always)]
-    fn words(&self) -> [u64; 4] {
-        self.0
-    }
-
-    #[inline(always)]
-    fn from_words(words: [u64; 4]) -> Self {
-        Self(words)
-    }
-}
-
-impl Prime for Fr {
-    const MODULUS: [u64; 4] = [
-        0x43e1f593f0000001,
-        0x2833e84879b97091,
-        0xb85045b68181585d,
-        0x30644e72e131a029,
-    ];
-
-    #[inline(always)]
-    fn words(&self) -> [u64; 4] {
-        self.0
-    }
-
-    #[inline(always)]
-    fn from_words(words: [u64; 4]) -> Self {
-        Self(words)
-    }
-}
 
 /// Limbs may be negative or too long, until [`Self::carried`].
 #[derive(Clone, Copy)]
@@ -79,15 +35,7 @@ impl<F: Prime> Lanes<F> {
         ]
     };
 
-    /// Newton's iteration doubles the number of right bits.
-    const NEGATED_INVERSE: u64 = {
-        let (mut inverse, mut bits) = (1u64, 1);
-        while bits < 64 {
-            inverse = inverse.wrapping_mul(2u64.wrapping_sub(F::MODULUS[0].wrapping_mul(inverse)));
-            bits *= 2;
-        }
-        inverse.wrapping_neg() & MASK
-    };
+    const NEGATED_INVERSE: u64 = F::NEGATED_INVERSE & MASK;
 
     #[inline(always)]
     pub fn load<'a>(element: impl Fn(usize) -> &'a F) -> Self
@@ -97,8 +45,8 @@ impl<F: Prime> Lanes<F> {
         unsafe {
             let pair = |lane| {
                 transmute::<[[u64; 4]; 2], __m512i>([
-                    element(lane).words(),
-                    element(lane + 1).words(),
+                    *element(lane).words(),
+                    *element(lane + 1).words(),
                 ])
             };
             let [a, b, c, d] = shuffle(shuffle([pair(0), pair(2), pair(4), pair(6)]));

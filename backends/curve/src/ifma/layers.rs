@@ -3,7 +3,7 @@
 use halo2curves::bn256::Fr;
 
 use super::lanes::{LANES, Lanes};
-use crate::Direction;
+use crate::butterflies::{Direction, each_block};
 
 type Group = [Fr; LANES];
 
@@ -26,12 +26,9 @@ pub fn layer(data: &mut [Fr], twiddles: &[Fr], direction: Direction) {
         1 => short_blocks::<1>(data, twiddles, direction),
         2 => short_blocks::<2>(data, twiddles, direction),
         4 => short_blocks::<4>(data, twiddles, direction),
-        half => {
-            for (block, twiddle) in data.chunks_exact_mut(2 * half).zip(twiddles) {
-                let (low, high) = block.split_at_mut(half);
-                run(low, high, twiddle, direction);
-            }
-        }
+        _ => each_block(data, twiddles, |low, high, twiddle| {
+            run(low, high, twiddle, direction)
+        }),
     }
 }
 

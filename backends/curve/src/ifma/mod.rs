@@ -16,9 +16,9 @@ use std::any::Any;
 use halo2curves::bn256::Fr;
 use halo2curves::bn256::{Fq, Fq2};
 
+use crate::additions::Batch;
 #[cfg(feature = "prover")]
-use crate::Direction;
-use crate::additions::Addition;
+use crate::butterflies::{Direction, each_level};
 
 /// Exists only on a processor that has the instructions.
 #[derive(Clone, Copy)]
@@ -29,15 +29,15 @@ impl Ifma {
         zkmbc_cpu::may_use!("avx512f", "avx512ifma").then_some(Self(()))
     }
 
-    /// As [`crate::additions::add_distinct`]. `None` unless `batch` is a vector of BN254's points.
-    pub fn add_distinct(self, batch: &mut dyn Any) -> Option<bool> {
-        if let Some(batch) = batch.downcast_mut::<Vec<Addition<Fq>>>() {
+    /// As [`Batch::add_distinct`]. `None` unless `batch` is one of BN254's points.
+    pub fn add_distinct(self, batch: &mut dyn Any, ahead: &[usize]) -> Option<bool> {
+        if let Some(batch) = batch.downcast_mut::<Batch<Fq>>() {
             // SAFETY: `self` shows that the instructions are there.
-            return Some(unsafe { sums::add_distinct::<lanes::Lanes<Fq>>(batch) });
+            return Some(unsafe { sums::add_distinct::<lanes::Lanes<Fq>>(batch, ahead) });
         }
-        let batch = batch.downcast_mut::<Vec<Addition<Fq2>>>()?;
+        let batch = batch.downcast_mut::<Batch<Fq2>>()?;
         // SAFETY: as above.
-        Some(unsafe { sums::add_distinct::<sums::Pairs>(batch) })
+        Some(unsafe { sums::add_distinct::<sums::Pairs>(batch, ahead) })
     }
 
     /// The halves have one length, a multiple of 8.
@@ -47,10 +47,12 @@ impl Ifma {
         unsafe { layers::run(low, high, twiddle, direction) }
     }
 
-    /// The length of `data` is a multiple of 16.
+    /// `data` has at least 64 values.
     #[cfg(feature = "prover")]
-    pub fn layer(self, data: &mut [Fr], twiddles: &[Fr], direction: Direction) {
+    pub fn block(self, data: &mut [Fr], twiddles: &[Fr], index: usize, direction: Direction) {
         // SAFETY: `self` shows that the instructions are there.
-        unsafe { layers::layer(data, twiddles, direction) }
+        each_level(data.len().ilog2(), direction, |level| unsafe {
+            layers::layer(data, &twiddles[index << level..][..1 << level], direction)
+        })
     }
 }

@@ -2,10 +2,11 @@
 
 use ff::Field;
 use halo2curves::bn256::{Fq, Fq2};
+use zkmbc_field::Arithmetic;
 
 use super::lanes::{LANES, Lanes};
-use crate::Affine;
-use crate::additions::{Addition, invert_all};
+use crate::additions::{Batch, invert_all};
+use crate::ahead::Ahead;
 
 /// Eight coordinates. Bounds are on each element of the prime field.
 pub trait Coordinates: Copy {
@@ -105,24 +106,16 @@ impl Coordinates for Pairs {
 }
 
 #[target_feature(enable = "avx512f,avx512ifma")]
-pub fn add_distinct<V: Coordinates>(batch: &mut Vec<Addition<V::Field>>) -> bool {
-    let length = batch.len();
-    if let Some(&last) = batch.last() {
-        batch.resize(length.next_multiple_of(LANES), last);
-    }
-    let are_distinct = add_groups::<V>(batch.as_chunks_mut().0);
-    batch.truncate(length);
-    are_distinct
-}
-
-#[inline(always)]
-fn add_groups<V: Coordinates>(groups: &mut [[Addition<V::Field>; LANES]]) -> bool {
+pub fn add_distinct<V: Coordinates>(batch: &mut Batch<V::Field>, ahead: &[usize]) -> bool {
+    let groups = batch.groups::<LANES>();
+    let mut ahead = Ahead::new(ahead, groups.len());
     let one = V::Field::ONE;
-    let (mut product, mut before) = (V::gather(|_| &one), Vec::with_capacity(groups.len()));
+    let (mut product, mut steps) = (V::gather(|_| &one), Vec::with_capacity(groups.len()));
     for group in &*groups {
-        before.push(product);
+        ahead.fetch_some();
         let run =
             V::gather(|lane| &group[lane].right.x).subtract(V::gather(|lane| &group[lane].left.x));
+        steps.push((product, run));
         product = product.multiply(run);
     }
     let mut totals = product.canonical().scatter().map(|total| [total, total]);
@@ -131,37 +124,37 @@ fn add_groups<V: Coordinates>(groups: &mut [[Addition<V::Field>; LANES]]) -> boo
     }
     // With this factor `slope` is 4 times the true one, which makes up for the sixteenth in its
     // square, and half of that in its other product.
-    let inverses = totals.map(|[_, inverse]| (0..6).fold(inverse, |it, _| it.double()));
+    let inverses = totals.map(|[_, inverse]| (0..6).fold(inverse, |it, _| it.doubled()));
     let mut remaining = V::gather(|lane| &inverses[lane]);
-    for (group, before) in groups.iter_mut().zip(before).rev() {
+    // Each loop is short enough for its rounds to overlap in the processor.
+    for (before, run) in steps.iter_mut().rev() {
+        ahead.fetch_some();
+        (remaining, *before) = (remaining.multiply(*run), remaining.multiply(*before));
+    }
+    for (group, (inverse, _)) in groups.iter().zip(&mut steps) {
+        let rise =
+            V::gather(|lane| &group[lane].right.y).subtract(V::gather(|lane| &group[lane].left.y));
+        *inverse = rise.multiply(*inverse);
+    }
+    for (group, (slope, run)) in groups.iter_mut().zip(&mut steps) {
         let (left_x, right_x) = (
             V::gather(|lane| &group[lane].left.x),
             V::gather(|lane| &group[lane].right.x),
         );
-        let (left_y, right_y) = (
-            V::gather(|lane| &group[lane].left.y),
-            V::gather(|lane| &group[lane].right.y),
-        );
-        let slope = right_y
-            .subtract(left_y)
-            .multiply(remaining.multiply(before));
-        remaining = remaining.multiply(right_x.subtract(left_x));
         let x = slope
-            .multiply(slope)
+            .multiply(*slope)
             .subtract(left_x)
             .subtract(right_x)
             .canonical();
+        *run = right_x.subtract(x).quadruple();
+        (group.iter_mut().zip(x.scatter())).for_each(|(sum, x)| sum.left.x = x);
+    }
+    for (group, (slope, run)) in groups.iter_mut().zip(&steps) {
         let y = slope
-            .multiply(right_x.subtract(x).quadruple())
-            .subtract(right_y)
+            .multiply(*run)
+            .subtract(V::gather(|lane| &group[lane].right.y))
             .canonical();
-        let (x, y) = (x.scatter(), y.scatter());
-        for (lane, sum) in group.iter_mut().enumerate() {
-            sum.left = Affine {
-                x: x[lane],
-                y: y[lane],
-            };
-        }
+        (group.iter_mut().zip(y.scatter())).for_each(|(sum, y)| sum.left.y = y);
     }
     true
 }

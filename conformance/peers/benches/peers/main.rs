@@ -1,7 +1,7 @@
 //! Times our provers beside bellman's, arkworks', gnark's and spartan2's, on the circuits of the DoT example.
 //!
-//! `cargo bench -p zkmbc-peers [-- PART OF A CIRCUIT'S NAME]`. Every proof is verified, outside its
-//! time. gnark needs Go.
+//! `cargo bench -p zkmbc-peers [-- PEER… PART OF A CIRCUIT'S NAME…]`. Every proof is verified, outside
+//! its time. gnark needs Go, and leaves out AVX-512 where `ZKMBC_VECTOR_BITS` does.
 
 mod arkworks;
 mod circuits;
@@ -21,33 +21,51 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const RUNS: usize = 3;
 
+/// Each backend, and the provers that it is compared with.
+const CONTESTS: [(&dyn Backend, &[Peer]); 2] = [
+    (
+        &Groth16,
+        &[
+            ("bellman", bellman),
+            ("ark-groth16", arkworks),
+            ("gnark", gnark),
+        ],
+    ),
+    (
+        &Spartan,
+        &[
+            ("spartan2", spartan2),
+            ("NeutronNova, each of 9", neutron_nova),
+        ],
+    ),
+];
+
 fn main() -> Result<()> {
-    let filter = std::env::args()
+    let names_peer = |argument: &String, (name, _): &Peer| name.split(',').next() == Some(argument);
+    let (chosen, filters): (Vec<_>, Vec<_>) = std::env::args()
         .skip(1)
-        .find(|argument| !argument.starts_with('-'))
-        .unwrap_or_default();
+        .filter(|argument| !argument.starts_with('-'))
+        .partition(|argument| {
+            CONTESTS
+                .iter()
+                .flat_map(|it| it.1)
+                .any(|peer| names_peer(argument, peer))
+        });
     println!(
-        "Median of {RUNS} proofs, on {} threads.\n",
-        rayon::current_num_threads()
+        "Median of {RUNS} proofs, on {} threads, with vectors of up to {} bits.\n",
+        rayon::current_num_threads(),
+        zkmbc_cpu::limit()?
     );
     println!("| Circuit | Constraints | Prover | Time | Against ours |\n|---|--:|---|--:|--:|");
-    let groth16_peers: &[Peer] = &[
-        ("bellman", bellman),
-        ("ark-groth16", arkworks),
-        ("gnark", gnark),
-    ];
-    for (backend, peers) in [
-        (&Groth16 as &dyn Backend, groth16_peers),
-        (
-            &Spartan,
-            &[
-                ("spartan2", spartan2),
-                ("NeutronNova, each of 9", neutron_nova),
-            ],
-        ),
-    ] {
+    for (backend, peers) in CONTESTS {
+        let is_chosen =
+            |peer: &&Peer| chosen.is_empty() || chosen.iter().any(|it| names_peer(it, peer));
+        let peers = Vec::from_iter(peers.iter().filter(is_chosen));
+        if peers.is_empty() {
+            continue;
+        }
         for (name, r1cs, assignment) in circuits::dot_example(backend)? {
-            if !name.contains(&filter) {
+            if !filters.is_empty() && !filters.iter().any(|it| name.contains(it)) {
                 continue;
             }
             let keys = backend.setup(&r1cs, &|_, _| ())?;
@@ -60,7 +78,7 @@ fn main() -> Result<()> {
                 );
             };
             report(&format!("zkmbc {}", backend.name()), ours);
-            for (prover, measure) in peers {
+            for (prover, measure) in &peers {
                 report(prover, measure(&r1cs, &keys, &assignment)?);
             }
         }
@@ -137,7 +155,10 @@ fn gnark(r1cs: &R1cs, _: &Keys, assignment: &Assignment) -> Result<Duration> {
     std::fs::write(&files[1], iden3::witness_file(assignment))?;
     let mut go = Command::new("go");
     go.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/gnark"));
-    go.args(["run", "."]).args(files).arg(RUNS.to_string());
+    let tags = if zkmbc_cpu::allows(512) { "" } else { "noavx" };
+    go.args(["run", "-tags", tags, "."])
+        .args(files)
+        .arg(RUNS.to_string());
     let output = go
         .stderr(Stdio::inherit())
         .output()

@@ -1,15 +1,16 @@
-use std::io::Write;
-
 use ff::{Field, PrimeField};
 use group::{Curve, Group};
 use halo2curves::{
     CurveAffine,
-    bn256::{Fq, Fq2, Fr, G1, G1Affine, G2Affine},
+    bn256::{Fr, G1, G1Affine, G2Affine},
 };
 use rand_chacha::ChaCha8Rng;
 use rand_core::{RngCore, SeedableRng};
 
 use super::*;
+
+#[cfg(target_arch = "x86_64")]
+mod kernels;
 
 fn awkward_scalars(count: usize, rng: &mut ChaCha8Rng) -> Vec<Fr> {
     let edges = [
@@ -77,6 +78,9 @@ fn msm_matches_the_library<C: CurveAffine<ScalarExt = Fr>>(count: usize) {
         msm::<C, 4>(&bases, &scalars.iter().map(limbs).collect::<Vec<_>>()),
         expected(&scalars)
     );
+    let few = Vec::from_iter(scalars.iter().take(33).map(limbs));
+    let sum = short_sum(&bases[..few.len()], &few).to_library::<C>();
+    assert_eq!(sum.to_curve(), expected(&scalars[..few.len()]));
     let table = ShiftedBases::new(&bases);
     assert_eq!(
         table.sum::<C>(&Vec::from_iter(scalars.iter().map(limbs))),
@@ -114,85 +118,15 @@ fn fixed_base_products_match_the_library() {
     }
 }
 
-/// The formulas hold for any coordinates, so these are chosen for their extreme limbs.
-fn sums_match_the_portable_ones<F: Field>(mut coordinate: impl FnMut(&mut ChaCha8Rng) -> F) {
-    let mut rng = ChaCha8Rng::seed_from_u64(4);
-    for (count, has_equal_pair) in [(16, false), (17, true), (1003, false)] {
-        let mut point = || Affine {
-            x: coordinate(&mut rng),
-            y: coordinate(&mut rng),
-        };
-        let pairs = std::iter::repeat_with(|| additions::Addition {
-            left: point(),
-            right: point(),
-            bucket: 0,
-        });
-        let mut fast = Vec::from_iter(pairs.filter(|it| it.left.x != it.right.x).take(count));
-        if has_equal_pair {
-            fast[16].right.x = fast[16].left.x;
-        }
-        let mut portable = fast.clone();
-        assert_eq!(
-            additions::add_distinct(&mut fast, &mut Vec::new()),
-            !has_equal_pair
-        );
-        assert_eq!(
-            additions::add_portably(&mut portable, &mut Vec::new()),
-            !has_equal_pair
-        );
-        assert_eq!(fast, portable);
-    }
-}
-
-/// Often 0, or the least or the greatest value in Montgomery form.
-fn extreme<F: Field>(least: F, rng: &mut ChaCha8Rng) -> F {
-    [F::ZERO, least, -least, F::random(&mut *rng)][rng.next_u32() as usize % 4]
-}
-
-/// Without the instructions, a test of the kernels would compare the portable code with itself.
-fn skips_vector_kernels() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    if ifma::Ifma::detect().is_some() {
-        return false;
-    }
-    let test = std::thread::current();
-    let name = test.name().unwrap();
-    let note = format!("skipped {name}: this processor lacks AVX-512 IFMA\n");
-    // Written past the test runner's capture, so that it shows.
-    std::io::stderr().write_all(note.as_bytes()).unwrap();
-    true
-}
-
 #[test]
-fn vector_sums_match_the_portable_ones() {
-    if skips_vector_kernels() {
-        return;
-    }
-    let part = |rng: &mut ChaCha8Rng| extreme(halo2curves::bn256::Fq([1, 0, 0, 0]), rng);
-    sums_match_the_portable_ones::<Fq>(part);
-    sums_match_the_portable_ones(|rng| Fq2::new(part(rng), part(rng)));
-}
-
-#[test]
-fn vector_butterflies_match_the_portable_ones() {
-    if skips_vector_kernels() {
-        return;
-    }
-    let mut rng = ChaCha8Rng::seed_from_u64(5);
-    let mut values = |count| {
-        Vec::from_iter((0..count).map(|_| extreme(halo2curves::bn256::Fr([1, 0, 0, 0]), &mut rng)))
-    };
-    for direction in [Direction::Split, Direction::Merge] {
-        for blocks in [1, 16, 32, 64, 128] {
-            let (data, twiddles) = (values(256), values(blocks));
-            let [fast, portable] = [Butterflies::fastest(), Butterflies::PORTABLE].map(|way| {
-                let mut data = data.clone();
-                (way.layer)(&mut data, &twiddles, direction);
-                let (low, high) = data.split_at_mut(128);
-                (way.run)(low, high, &twiddles[0], direction);
-                data
-            });
-            assert_eq!(fast, portable);
-        }
-    }
+fn short_sums_pass_through_equal_and_opposite_points() {
+    let generator = G1Affine::generator();
+    let point = Affine::from_library(generator);
+    let (opposite, twice) = (
+        point.negated_if(true),
+        Affine::from_library((generator + generator).to_affine()),
+    );
+    assert_eq!(short_sum(&[point, point], &[[1], [1]]), twice);
+    assert_eq!(short_sum(&[point, opposite], &[[7], [7]]), Affine::IDENTITY);
+    assert_eq!(short_sum(&[point, opposite], &[[7], [5]]), twice);
 }
