@@ -13,13 +13,18 @@ const BATCH: usize = 1024;
 const CACHED_BYTES: usize = 1 << 18;
 const CACHE_LINE: usize = 64;
 
+/// A point that lies in no more cache lines than it must.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Aligned<F>(Affine<F>);
+
 /// Numbered running sums of points.
 ///
 /// A bucket holds at most one point. A second one takes the first out, the two wait for the next
 /// batch, and their sum is put back like any new point. So no two additions of a batch depend on
 /// each other, however unevenly the points fall.
 pub struct Buckets<F> {
-    points: Vec<Affine<F>>,
+    points: Vec<Aligned<F>>,
     occupied: Vec<bool>,
     waiting: Batch<F>,
     adding: Batch<F>,
@@ -30,7 +35,7 @@ pub struct Buckets<F> {
 impl<F: Field> Buckets<F> {
     pub fn new(count: usize) -> Self {
         Self {
-            points: vec![Affine::IDENTITY; count],
+            points: vec![Aligned(Affine::IDENTITY); count],
             occupied: vec![false; count],
             waiting: Batch::default(),
             adding: Batch::default(),
@@ -86,11 +91,11 @@ impl<F: Field> Buckets<F> {
         let (ahead, points) = (&mut self.ahead, points.as_ptr_range());
         ahead.clear();
         ahead.extend((points.start.addr()..points.end.addr()).step_by(CACHE_LINE));
-        let size = size_of::<Affine<F>>();
+        let size = size_of::<Aligned<F>>();
         if size * self.points.len() > CACHED_BYTES {
             let end =
                 |digit: &i32| self.points.as_ptr().addr() + size * digit.unsigned_abs() as usize;
-            for back in [1, size] {
+            for back in (CACHE_LINE..=size).step_by(CACHE_LINE) {
                 ahead.extend(digits.iter().map(|digit| end(digit) - back));
             }
         }
@@ -106,7 +111,7 @@ impl<F: Field> Buckets<F> {
             .zip(&mut self.occupied)
             .map(|(point, occupied)| {
                 if std::mem::take(occupied) {
-                    *point
+                    point.0
                 } else {
                     Affine::IDENTITY
                 }
@@ -136,7 +141,10 @@ impl<F: Field> Buckets<F> {
     fn place(&mut self, bucket: usize) -> &mut Affine<F> {
         let was_occupied = self.occupied[bucket];
         self.occupied[bucket] = !was_occupied;
-        let (held, sum) = (&mut self.points[bucket], self.waiting.push_if(was_occupied));
+        let (held, sum) = (
+            &mut self.points[bucket].0,
+            self.waiting.push_if(was_occupied),
+        );
         (sum.left, sum.bucket) = (*held, bucket);
         select_unpredictable(was_occupied, &mut sum.right, held)
     }

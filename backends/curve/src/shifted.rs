@@ -11,13 +11,15 @@ const POINTS_PER_TASK: usize = 512;
 /// few thousand points can use windows as wide as a million would.
 pub struct ShiftedBases<F> {
     width: usize,
+    threads: usize,
     /// `windows[w][i]` is 2^(w · width) times base i.
     windows: Vec<Vec<Affine<F>>>,
 }
 
 impl<F: ff::Field> ShiftedBases<F> {
-    pub fn new(bases: &[impl Point<F>]) -> Self {
-        let buckets = |width: usize| rayon::current_num_threads() * (3 << width) / 4;
+    /// Each sum will be shared between so many threads, at least one. Each needs its own buckets.
+    pub fn new(bases: &[impl Point<F>], threads: usize) -> Self {
+        let buckets = |width: usize| threads * (3 << width) / 4;
         let cost = |&width: &usize| window_count(SCALAR_BITS, width) * bases.len() + buckets(width);
         let width = (8..=15).min_by_key(cost).unwrap_or(8);
         let mut windows = vec![Vec::from_iter(bases.iter().map(Point::affine))];
@@ -27,7 +29,11 @@ impl<F: ff::Field> ShiftedBases<F> {
                 .for_each(|points| (0..width).for_each(|_| double_all(points)));
             windows.push(next);
         }
-        Self { width, windows }
+        Self {
+            width,
+            threads,
+            windows,
+        }
     }
 
     /// What [`crate::msm`] gives, for scalars of BN254.
@@ -37,7 +43,7 @@ impl<F: ff::Field> ShiftedBases<F> {
             scalars.len(),
             "one scalar for each base"
         );
-        let share = self.windows.len().div_ceil(rayon::current_num_threads());
+        let share = self.windows.len().div_ceil(self.threads);
         let sum_part = |(part, windows): (usize, &[Vec<Affine<F>>])| {
             let mut buckets = Buckets::new(1 << (self.width - 1));
             for (window, bases) in (part * share..).zip(windows) {

@@ -12,6 +12,7 @@ use halo2curves::bn256::{Fq, Fq2};
 use rayon::prelude::*;
 use zkmbc_backend::Error;
 use zkmbc_curve::{Affine, Point};
+use zkmbc_field::Arithmetic;
 
 const VERSION: u32 = 1;
 const POINTS_PER_TASK: usize = 4096;
@@ -68,7 +69,8 @@ impl Coordinate for Fq2 {
 
 /// Checks that they lie on the curve, but not that they lie in its subgroup.
 pub(crate) fn check_points<C: CurveAffine<Base: Coordinate>>(bytes: &[u8]) -> Result<(), Error> {
-    let is_on_curve = |Affine { x, y }: Affine<C::Base>| y.square() == x.square() * x + C::b();
+    let is_on_curve =
+        |Affine { x, y }: Affine<C::Base>| y.squared() == x.squared().times(&x).plus(&C::b());
     let are_points = |bytes: &[u8]| {
         are_reduced(bytes)
             && C::Base::stored(bytes)

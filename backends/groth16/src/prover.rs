@@ -175,7 +175,8 @@ impl Prover for TunedProver {
 
     fn precompute(&self) {
         if self.domain.size() <= MAX_DOMAIN_WITH_TABLES {
-            self.h_table.precompute(self.h_points());
+            self.h_table
+                .precompute(self.h_points(), rayon::current_num_threads());
             self.l.precompute();
             self.a.precompute();
             self.b.precompute();

@@ -20,9 +20,9 @@ impl<F: ff::Field> Table<F> {
         Self(OnceLock::new())
     }
 
-    pub fn precompute(&self, bases: &[impl Point<F>]) {
+    pub fn precompute(&self, bases: &[impl Point<F>], threads: usize) {
         if self.0.get().is_none() {
-            let _ = self.0.set(ShiftedBases::new(bases));
+            let _ = self.0.set(ShiftedBases::new(bases, threads));
         }
     }
 
@@ -71,7 +71,9 @@ impl<C: CurveAffine<ScalarExt = Scalar, Base: Coordinate>> Query<C> {
     }
 
     pub fn precompute(&self) {
-        self.table.precompute(&self.wide_points);
+        // A proof has several such sums, which run side by side.
+        self.table
+            .precompute(&self.wide_points, rayon::current_num_threads().div_ceil(2));
     }
 
     pub fn sum(&self, key: &[u8], assignment: &Assignment) -> C::Curve {

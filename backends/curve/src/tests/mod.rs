@@ -81,7 +81,7 @@ fn msm_matches_the_library<C: CurveAffine<ScalarExt = Fr>>(count: usize) {
     let few = Vec::from_iter(scalars.iter().take(33).map(limbs));
     let sum = short_sum(&bases[..few.len()], &few).to_library::<C>();
     assert_eq!(sum.to_curve(), expected(&scalars[..few.len()]));
-    let table = ShiftedBases::new(&bases);
+    let table = ShiftedBases::new(&bases, 1 + count % 3);
     assert_eq!(
         table.sum::<C>(&Vec::from_iter(scalars.iter().map(limbs))),
         expected(&scalars)
