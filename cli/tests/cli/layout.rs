@@ -91,3 +91,18 @@ fn spartan2_is_only_for_tests_and_benchmarks() {
     assert!(crates.iter().any(|it| it.starts_with("zkmbc-spartan ")));
     assert!(!crates.iter().any(|it| it.starts_with("spartan2 ")));
 }
+
+/// That feature uses ADX without asking the processor, and any crate could turn it on.
+#[test]
+fn the_product_leaves_the_assembly_of_halo2curves_off() {
+    let target = "--target x86_64-unknown-linux-gnu";
+    let features = |edges| {
+        cargo(&format!(
+            "tree {target} --edges {edges} --prefix none --format {{p}}:{{f}}"
+        ))
+    };
+    let has_assembly = |line: &str| line.starts_with("halo2curves ") && line.contains("asm");
+    assert!(!features("no-dev").lines().any(has_assembly));
+    // The tests' oracle, spartan2, shows that this would be seen.
+    assert!(features("all").lines().any(has_assembly));
+}
