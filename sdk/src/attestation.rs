@@ -94,7 +94,7 @@ impl ExpectedPolicy {
     }
 }
 
-/// Reads an attestation's file, of at most 64 KiB. Nothing in it is checked yet.
+/// Reads an attestation's file, of at most 2 MiB. Nothing in it is checked yet.
 pub fn read(path: impl AsRef<Path>) -> Result<Attestation> {
     let (path, mut bytes) = (path.as_ref(), Vec::new());
     let most = Attestation::MAX_LEN as u64 + 1;
@@ -112,4 +112,23 @@ pub fn verify<'a>(
     let facts = attestation.facts(attestor)?;
     policy.check(facts)?;
     Ok(facts)
+}
+
+/// One word for why an attestation shows nothing, such as `changed` or `too_old`. The Python package
+/// and the JavaScript module use the same.
+pub fn cause_name(cause: &AttestationError) -> &'static str {
+    match cause {
+        AttestationError::Unreadable(_) => "unreadable",
+        AttestationError::Version(_) => "version",
+        AttestationError::Changed => "changed",
+        AttestationError::Signer(_) => "signer",
+        AttestationError::Policy(_) => "policy",
+        AttestationError::Host(_) => "host",
+        AttestationError::Nonce => "nonce",
+        AttestationError::Recipient => "recipient",
+        AttestationError::TooOld { .. } => "too_old",
+        AttestationError::Future => "future",
+        // The type is another crate's, and may grow.
+        _ => "other",
+    }
 }

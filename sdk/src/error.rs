@@ -12,6 +12,8 @@ pub use zkmbc_client::Error as ClientError;
 pub use zkmbc_driver::Error as CompilerError;
 #[cfg(feature = "compiler")]
 pub use zkmbc_lang::{Diagnostic, Diagnostics};
+#[cfg(feature = "compiler")]
+pub use zkmbc_parsers::Error as RecordError;
 #[cfg(feature = "verifier")]
 pub use zkmbc_wire::RulesError;
 
@@ -82,6 +84,10 @@ pub enum Error {
     #[cfg(feature = "compiler")]
     #[error(transparent)]
     Policy(#[from] Diagnostics),
+    /// The kind and the arguments describe no record.
+    #[cfg(feature = "compiler")]
+    #[error(transparent)]
+    Record(#[from] RecordError),
     /// A checked policy cannot be made into trees or circuits.
     #[cfg(feature = "compiler")]
     #[error(transparent)]
@@ -136,4 +142,13 @@ pub enum Error {
         /// Why not.
         source: Box<BundleError>,
     },
+}
+
+impl Error {
+    /// The message and then each of its causes, on one line.
+    pub fn with_causes(&self) -> String {
+        let first: &dyn std::error::Error = self;
+        let causes = std::iter::successors(Some(first), |&it| it.source());
+        Vec::from_iter(causes.map(ToString::to_string)).join(": ")
+    }
 }

@@ -6,6 +6,7 @@
 //!
 //! | Module | Feature | Job |
 //! |---|---|---|
+//! | [`policy`] | `compiler` | Checks a policy, and tries it on plaintext |
 //! | [`compile`] | `compiler` | From a policy to bundles; new lists and signatures for them |
 //! | [`prove`] | `prover` | A local endpoint that proves what applications send |
 //! | [`verify`] | `verifier` | The middlebox's side of a connection, without I/O |
@@ -22,6 +23,8 @@ pub mod attestation;
 #[cfg(feature = "compiler")]
 pub mod compile;
 pub mod error;
+#[cfg(feature = "compiler")]
+pub mod policy;
 #[cfg(feature = "prover")]
 pub mod prove;
 pub mod status;

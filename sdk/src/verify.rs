@@ -30,6 +30,6 @@
 
 pub use zkmbc_bundle::VerifierBundle;
 pub use zkmbc_wire::{
-    Action, Audit, BundleRequest, CallerTask, Chunk, Frame, Phase, Question, Reason, Refusal,
-    Rules, Settings, Tracker, Uncovered, Verification, Verified,
+    Action, Audit, BundleRequest, CallerTask, Chunk, Finding, Frame, Phase, Question, Reason,
+    Refusal, Rules, Settings, Tracker, Uncovered, Verdict, Verification, Verified,
 };

@@ -1,5 +1,7 @@
 //! The library's defaults, against an administrator or an attestor's client that cheats.
 
+mod attestations;
+
 use std::path::Path;
 
 use zkmbc_bundle::Bundles;

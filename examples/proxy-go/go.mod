@@ -1,0 +1,3 @@
+module zkmbc/proxy
+
+go 1.24
