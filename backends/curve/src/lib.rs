@@ -22,6 +22,8 @@ mod msm;
 #[cfg(feature = "prover")]
 mod pool;
 #[cfg(feature = "prover")]
+mod roots;
+#[cfg(feature = "prover")]
 mod secret;
 #[cfg(feature = "prover")]
 mod shifted;
@@ -37,6 +39,8 @@ pub use jacobian::short_sum;
 pub use msm::msm;
 #[cfg(feature = "prover")]
 pub use pool::Pool;
+#[cfg(feature = "prover")]
+pub use roots::Roots;
 #[cfg(feature = "prover")]
 pub use secret::{Secret, fresh_rng};
 #[cfg(feature = "prover")]

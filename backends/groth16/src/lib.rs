@@ -9,6 +9,8 @@ mod encoding;
 #[cfg(feature = "prover")]
 mod keys;
 #[cfg(feature = "prover")]
+mod packing;
+#[cfg(feature = "prover")]
 mod prover;
 #[cfg(feature = "prover")]
 mod query;
@@ -30,6 +32,9 @@ use {
     std::sync::Arc,
     zkmbc_backend::{KeyCheck, Keys, Progress, Prover, SharedBytes},
 };
+
+#[cfg(feature = "prover")]
+pub use packing::Packing;
 
 /// The Groth16 backend. Whoever runs its setup could forge proofs, so the verifier's owner does.
 #[derive(Clone, Copy, Debug, Default)]

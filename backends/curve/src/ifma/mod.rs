@@ -8,6 +8,8 @@
 mod lanes;
 #[cfg(feature = "prover")]
 mod layers;
+#[cfg(feature = "prover")]
+mod powers;
 mod sums;
 
 use std::any::Any;
