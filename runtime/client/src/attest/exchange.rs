@@ -17,7 +17,7 @@ use zkmbc_wire::{ExchangeFrame, Frame};
 use super::{Page, RESPONSE_TIMEOUT, attestation_in};
 use crate::error::printable;
 use crate::forward::{Dialed, Dialer, Server};
-use crate::proving::{Associations, Correlations, MAX_CONTENT, Need, Reserve};
+use crate::proving::{Associations, Correlations, MAX_CONTENT, Need, PolicySlot, Reserve};
 use crate::{Error, Library, Link, Monitor, Options, Route, Shared};
 
 /// The correlations of one frame of proofs. The attestor verifies it while the next is made, and
@@ -35,7 +35,7 @@ pub(super) async fn attest(
     let request = AttestorLink::request_of(page).map_err(|it| denied(policy, it))?;
     let mut link = AttestorLink::connect(library, route, policy, page).await?;
     let (bundle, cipher) = (link.bundle.clone(), link.opening.key.cipher());
-    let (manifest, screen) = (bundle.manifest(), Screen::of(&bundle));
+    let (manifest, screen) = (bundle.manifest(), link.screen.take());
     let screen = screen.ok_or_else(|| denied(policy, "this release cannot read its text"))?;
     let (rules, plan) = (screen.rules(), manifest.plan());
     let refused = |it: Denial| {
@@ -99,6 +99,8 @@ pub struct AttestorLink {
     pub link: Link,
     pub opening: Opening,
     pub bundle: ProverBundle,
+    /// `None` if this release cannot read the policy's text.
+    screen: Option<Screen>,
     /// The client's, which goes with the opening.
     pub finished: Vec<u8>,
     /// A false proof reveals secrets.
@@ -130,8 +132,9 @@ impl AttestorLink {
             terms,
             ..
         } = Dialer::new(server.into(), false).dial().await?;
-        let is_wanted = |it: &ProverBundle| it.manifest().policy_digest() == policy.policy_digest();
-        let bundle = match &Vec::from_iter(terms.policies().map(|it| it.bundle))[..] {
+        let is_wanted =
+            |it: &PolicySlot| it.bundle.manifest().policy_digest() == policy.policy_digest();
+        let PolicySlot { bundle, policy, .. } = match &Vec::from_iter(terms.policies())[..] {
             [only] if is_wanted(only) => only.clone(),
             all if all.iter().any(is_wanted) => {
                 return Err(Error::Tunnel(
@@ -147,6 +150,7 @@ impl AttestorLink {
             opening: handshake.opening,
             finished: handshake.finished,
             cells: Some(ExchangeCells::new(bundle.manifest())),
+            screen: policy.and_then(|it| Screen::with_policy(it, &bundle)),
             bundle,
             dangerously_sends_false_proofs: false,
             correlations,
