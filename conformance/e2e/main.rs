@@ -10,6 +10,7 @@ mod cheating;
 mod content;
 mod discovery;
 mod dns;
+mod download;
 mod embedded;
 mod everyday_dns;
 mod exchanges;

@@ -94,6 +94,10 @@ pub enum Fault {
     BackendLeftOut(&'static str),
     #[error("its signature does not hold: the file was changed after it was signed")]
     BadSignature,
+    #[error(
+        "this is a client's own copy, which leaves out {0}; use the bundle that `zkmbc compile` wrote"
+    )]
+    LeftOut(String),
     #[error("the file is damaged: {0}")]
     Damaged(String),
 }

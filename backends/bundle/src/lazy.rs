@@ -30,6 +30,10 @@ impl<T> Lazy<T> {
         Ok(self.value.get_or_init(|| value))
     }
 
+    pub(crate) fn ready(&self) -> Option<&T> {
+        self.value.get()
+    }
+
     /// Does nothing if the value is already there.
     pub(crate) fn offer(&self, value: T) {
         let _ = self.value.set(value);

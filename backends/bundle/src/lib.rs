@@ -58,6 +58,7 @@ pub use verifier::claim::{Claim, verify_all};
 pub use {
     disk::atomic::{write_atomically, write_privately},
     disk::lock::FolderLock,
+    prover::parts::{Part, ReceivedPart, SplitBundle},
     prover::{ProverBundle, cache::CheckCache, trees::Trees},
     publish::delta::{Delta, DeltaHeader},
     publish::on_bits::PartsOnBits,

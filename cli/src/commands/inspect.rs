@@ -59,6 +59,11 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
         .signer()
         .map_or("nobody".to_owned(), |key| key.to_string());
     report.rows.insert(1, ("signed by", signer));
+    if let AnyFile::Prover(bundle) = &file {
+        let missing = Vec::from_iter(bundle.missing_parts().iter().map(ToString::to_string));
+        report.json["left_out"] = json!(missing);
+        (report.rows).extend(missing.into_iter().map(|it| ("left out", it)));
+    }
 
     if args.text {
         let text = (report.text).ok_or(miette::miette!("this delta holds no policy text"))?;

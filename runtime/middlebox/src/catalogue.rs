@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use tracing::warn;
-use zkmbc_bundle::{Delta, ProverBundle, SigningKey, VerifierBundle};
+use zkmbc_bundle::{Delta, ProverBundle, SigningKey, SplitBundle, VerifierBundle};
 use zkmbc_statement::Feature;
-use zkmbc_wire::{BundleRequest, Chunk, MAX_CHUNK};
+use zkmbc_wire::{BundleRequest, Chunk, FileName, MAX_CHUNK};
 
 use crate::roots::{self, Roots};
 use crate::{Config, Error};
@@ -14,6 +14,7 @@ use crate::{Config, Error};
 pub(crate) struct Entry {
     pub verifier: VerifierBundle,
     pub prover: Option<ProverBundle>,
+    parts: Option<SplitBundle>,
     pub deltas: Vec<Delta>,
     /// When its file was written.
     pub published: Option<SystemTime>,
@@ -91,10 +92,11 @@ impl Catalogue {
         let offset = request.offset;
         let is_asked_for = |entry: &&Entry| entry.verifier.manifest().name == request.policy;
         let entry = self.entries.iter().find(is_asked_for);
-        let file = entry.and_then(|entry| match request.from_version {
-            None => (entry.prover.as_ref())
+        let file = entry.and_then(|entry| match FileName::from_version(request.from_version) {
+            FileName::Part(number) => entry.parts.as_ref()?.read_at(number, offset, MAX_CHUNK),
+            FileName::Bundle => (entry.prover.as_ref())
                 .map(|it| (it.checksum(), it.size(), it.read_at(offset, MAX_CHUNK))),
-            Some(version) => (entry.deltas.iter())
+            FileName::Delta(version) => (entry.deltas.iter())
                 .find(|it| it.header().from_version == version)
                 .map(|it| (it.checksum(), it.size(), it.read_at(offset, MAX_CHUNK))),
         });
@@ -119,6 +121,7 @@ impl Entry {
         Self {
             verifier,
             prover: None,
+            parts: None,
             deltas: Vec::new(),
             published: None,
         }
@@ -136,6 +139,7 @@ impl Entry {
             if prover.manifest() != manifest || prover.signer() != signer {
                 return Err(Error::NotAPair(prover_path, path.to_owned()));
             }
+            entry.parts = Some(SplitBundle::new(&prover)?);
             entry.prover = Some(prover);
         }
 

@@ -18,8 +18,8 @@ mod tracker;
 mod verification;
 
 pub use frame::{
-    Announcement, Audit, Binding, Chunk, ExchangeFrame, Fetch, Frame, FrameReader, ListName,
-    MAX_CHUNK, Offer, OlderList, Proof,
+    Announcement, Audit, Binding, Chunk, ExchangeFrame, Fetch, FileName, Frame, FrameReader,
+    ListName, MAX_CHUNK, Offer, OlderList, Proof,
 };
 pub use hello::{ALPN, HelloTranscript};
 pub use record::{ContentType, Record, RecordReader};

@@ -27,6 +27,8 @@ const MAX_SECTIONS: u32 = 4096;
 /// A section this long starts at a multiple of it, so that it can be mapped into memory.
 const ALIGNMENT: u64 = 1 << 16;
 const REQUIRED: u32 = 1;
+/// Only beside [`REQUIRED`], so that earlier releases refuse the file.
+const LEFT_OUT: u32 = 2;
 
 pub(crate) type Tag = [u8; 4];
 /// JSON, in every kind of file.
@@ -125,6 +127,12 @@ impl Container {
     }
 
     pub(crate) fn section(&self, tag: Tag, index: usize) -> Result<&Section, Error> {
+        let left_out = || self.error(Fault::LeftOut(section_name(tag, index as u32)));
+        (Some(self.row(tag, index)?).filter(|it| !it.is_left_out)).ok_or_else(left_out)
+    }
+
+    /// A section that may be left out.
+    pub(crate) fn row(&self, tag: Tag, index: usize) -> Result<&Section, Error> {
         let missing = || self.damaged(format!("it lacks {}", section_name(tag, index as u32)));
         self.sections.get(&(tag, index as u32)).ok_or_else(missing)
     }

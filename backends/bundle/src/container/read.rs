@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 use zkmbc_r1cs::Digest;
 
 use super::{
-    CHECKSUM_LEN, Container, FORMAT_VERSION, HEADER_LEN, KNOWN, Kind, MAGIC, MAX_SECTIONS,
-    REQUIRED, ROW_LEN, Tag, section_name, section_start, table_end,
+    CHECKSUM_LEN, CIRCUIT, Container, FORMAT_VERSION, HEADER_LEN, KNOWN, Kind, LEFT_OUT, MAGIC,
+    MAX_SECTIONS, PROVING_KEY, REQUIRED, ROW_LEN, Tag, section_name, section_start, table_end,
 };
 use crate::container::section::{Section, Source};
 use crate::{Error, Fault};
@@ -67,7 +67,11 @@ impl Container {
             let length = u64::from_le_bytes(take(&mut row));
             let name = section_name(tag, index);
             let required = flags & REQUIRED != 0;
-            if required && (!KNOWN.contains(&tag) || flags != REQUIRED || reserved != 0) {
+            let is_left_out = flags == REQUIRED | LEFT_OUT
+                && (found, length) == (Kind::Prover, 0)
+                && [CIRCUIT, PROVING_KEY].contains(&tag);
+            let has_known_flags = flags == REQUIRED || is_left_out;
+            if required && (!KNOWN.contains(&tag) || !has_known_flags || reserved != 0) {
                 return Err(Fault::NewerFeature(name));
             }
             let start = section_start(end, length);
@@ -81,6 +85,7 @@ impl Container {
                 range: start..end,
                 checksum: Digest(take(&mut row)),
                 required,
+                is_left_out,
             };
             if padding.iter().any(|&byte| byte != 0)
                 || !section.stream(&mut io::sink()).map_err(Fault::Read)?

@@ -43,6 +43,8 @@ pub(crate) struct Section {
     pub(crate) checksum: Digest,
     /// A reader that does not know the section must refuse the file.
     pub(crate) required: bool,
+    /// It has no bytes here, and `checksum` is of those that it stands for.
+    pub(crate) is_left_out: bool,
 }
 
 impl Section {
@@ -52,6 +54,15 @@ impl Section {
             checksum: Digest::of(&bytes),
             source: Arc::new(Source::Memory(bytes)),
             required: true,
+            is_left_out: false,
+        }
+    }
+
+    pub(crate) fn left_out(&self) -> Self {
+        Self {
+            checksum: self.checksum,
+            is_left_out: true,
+            ..Self::new(Vec::new())
         }
     }
 
@@ -70,6 +81,9 @@ impl Section {
 
     /// Streams the bytes, and says whether they match the checksum.
     pub(crate) fn stream(&self, out: &mut dyn Write) -> io::Result<bool> {
+        if self.is_left_out {
+            return Ok(true);
+        }
         let mut hasher = Sha256::new();
         for start in self.range.clone().step_by(CHUNK as usize) {
             let chunk = self.source.read(start..self.range.end.min(start + CHUNK))?;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use zkmbc_r1cs::Digest;
 
-use super::{Container, FORMAT_VERSION, MAGIC, REQUIRED, section_start, table_end};
+use super::{Container, FORMAT_VERSION, LEFT_OUT, MAGIC, REQUIRED, section_start, table_end};
 use crate::container::section;
 #[cfg(feature = "prover")]
 use crate::disk::atomic::{self, Staged};
@@ -31,7 +31,9 @@ impl Container {
         for ((tag, index), section) in &self.sections {
             head.extend(tag);
             head.extend(index.to_le_bytes());
-            head.extend((u32::from(section.required) * REQUIRED).to_le_bytes());
+            let flags =
+                u32::from(section.required) * REQUIRED + u32::from(section.is_left_out) * LEFT_OUT;
+            head.extend(flags.to_le_bytes());
             head.extend(0u32.to_le_bytes());
             head.extend(section.len().to_le_bytes());
             head.extend(section.checksum.0);

@@ -7,6 +7,7 @@ mod by_role;
 pub(crate) mod cache;
 mod mapping;
 mod on_bits;
+pub(crate) mod parts;
 mod prove;
 pub(crate) mod trees;
 
@@ -62,10 +63,14 @@ impl ProverBundle {
     fn new(container: Container) -> Result<Self, Error> {
         let contents = Arc::new(Contents::new(container)?);
         let (container, manifest) = (&contents.container, &contents.manifest);
+        let require = match parts::has_parts(manifest) {
+            true => Container::row,
+            false => Container::section,
+        };
         for info in &manifest.circuits {
-            container.section(CIRCUIT, info.index)?;
+            require(container, CIRCUIT, info.index)?;
             if !manifest.is_on_bits() {
-                container.section(PROVING_KEY, info.index)?;
+                require(container, PROVING_KEY, info.index)?;
             }
         }
         for index in 0..manifest.trees.len() {
@@ -212,7 +217,7 @@ impl ProverBundle {
 
     /// Reads and checks every circuit, key and tree now, and not at the first proof, and builds
     /// the tables that speed up small proofs. That uses rayon's pool, so call this before proving
-    /// from tasks of that pool.
+    /// from tasks of that pool. It passes over a circuit whose key is [missing](Self::missing_parts).
     pub fn prepare(&self) -> Result<(), Error> {
         (self.manifest().channel.ciphers.iter()).try_for_each(|&it| self.prepare_cipher(it))
     }
@@ -220,7 +225,8 @@ impl ProverBundle {
     /// Like [`Self::prepare`], for the circuits of one cipher.
     pub fn prepare_cipher(&self, cipher: Cipher) -> Result<(), Error> {
         self.trees()?;
-        let ids = self.manifest().circuits.iter().map(|it| it.id);
+        let circuits = self.manifest().circuits.iter();
+        let ids = circuits.filter(|it| !self.lacks_key(it)).map(|it| it.id);
         let ids = Vec::from_iter(ids.filter(|it| it.cipher == cipher));
         if self.manifest().is_on_bits() {
             return (ids.into_par_iter()).try_for_each(|it| self.program(it).map(drop));

@@ -4,6 +4,7 @@ mod files;
 mod fuzz;
 mod keys;
 mod openssl_keys;
+mod parts;
 mod proofs;
 mod raw;
 mod signatures;

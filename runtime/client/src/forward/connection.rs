@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 use tracing::{debug, warn};
-use zkmbc_statement::Cipher;
 
 use super::deferred::DeferredProofs;
 use super::dialer::Dialed;
@@ -23,7 +22,8 @@ use crate::codec::{Codec, Encoded, Protocol, Repeat};
 use crate::library::PeriodEnd;
 use crate::link::Event;
 use crate::proving::{
-    Correlations, ProvedPad, Reserve, Sealed, Sealer, Terms, openings, prove_burst, prove_openings,
+    Correlations, ProvedPad, Reserve, Sealed, Sealer, Terms, Usage, openings, prove_burst,
+    prove_openings,
 };
 use crate::status::ConnectionState;
 use crate::{Error, Link, blocking};
@@ -84,7 +84,7 @@ struct Uploading<P: Protocol> {
 pub(super) struct Connection<P: Protocol> {
     server: Arc<Server>,
     terms: Arc<Terms>,
-    cipher: Cipher,
+    usage: Usage,
     is_http2: bool,
     timeouts: ServerTimeouts,
     role: Role,
@@ -177,7 +177,11 @@ impl<P: Protocol> Connection<P> {
             server: server.clone(),
             unleased: Unleased::new(openings, terms.withholds_refills()),
             terms,
-            cipher: handshake.opening.public.cipher,
+            usage: Usage::new(
+                handshake.opening.public.cipher,
+                offered_http2,
+                &shared.options,
+            ),
             is_http2: handshake.is_http2,
             timeouts,
             role,
@@ -453,7 +457,11 @@ impl<P: Protocol> Connection<P> {
     }
 
     fn start_opening(&mut self, openings: Sealed) {
-        let (shared, terms, cipher) = (self.server.shared.clone(), self.terms.clone(), self.cipher);
+        let (shared, terms, cipher) = (
+            self.server.shared.clone(),
+            self.terms.clone(),
+            self.usage.cipher,
+        );
         self.opening.start(async move {
             let turn = shared.opening_turn.clone().acquire_owned().await;
             blocking(move || {
@@ -482,7 +490,7 @@ impl<P: Protocol> Connection<P> {
         if let Some(terms) = library.terms(announced)
             && terms.fingerprint() != self.terms.fingerprint()
         {
-            match terms.has_policies_of(&self.terms) {
+            match terms.has_policies_of(&self.terms) && terms.lacking(self.usage).is_empty() {
                 true => self.terms = terms.into(),
                 false => self.is_closing = true,
             }

@@ -10,12 +10,13 @@ use zkmbc_statement::Cipher;
 use super::request::QueuedRequest;
 use super::server::Server;
 use crate::codec::{Http, Protocol, Repeat};
-use crate::proving::{Terms, prove_early_flight};
+use crate::proving::{Terms, Usage, prove_early_flight};
 use crate::status::ConnectionState;
 use crate::{Error, Handshake, Hello, Link, Offer, Tickets, blocking};
 
 /// Each middlebox of a chain may take one connection to learn of, and so may the ciphers, the group and HTTP/2.
-const DISCOVERY_ROUNDS: usize = 11;
+/// So do the keys of each cipher.
+const DISCOVERY_ROUNDS: usize = 14;
 
 /// It keeps what the server's earlier handshakes have shown.
 pub(crate) struct Dialer {
@@ -77,6 +78,10 @@ impl Dialer {
         }
     }
 
+    fn usage(&self, cipher: Cipher, offer: &Offer) -> Usage {
+        Usage::new(cipher, offer.http2, &self.server.shared.options)
+    }
+
     /// Connects until it holds what the middleboxes on the way announce, and its hello suits them.
     pub async fn dial(&mut self) -> Result<Dialed, Error> {
         self.dial_with::<Http>(None).await
@@ -98,7 +103,8 @@ impl Dialer {
             let tickets = tickets.map_or_else(|| Tickets::new(&server.route), Ok)?;
             let can_go_early = cipher == Some(Cipher::EARLY)
                 && offer.ciphers.contains(&Cipher::EARLY)
-                && !offer.http2;
+                && !offer.http2
+                && known.lacking(self.usage(Cipher::EARLY, &offer)).is_empty();
             let early = (first.filter(|_| can_go_early)).and_then(|it| early_data(it, &known));
             let (hello, early_flight) = self.hello(&offer, &tickets, early, &known).await?;
             let mut link =
@@ -162,6 +168,13 @@ impl Dialer {
                 }
                 Ok(handshake) => {
                     let chosen = handshake.opening.public.cipher;
+                    let usage = self.usage(chosen, &offer);
+                    if !terms.lacking(usage).is_empty() {
+                        drop(link);
+                        server.status().state = ConnectionState::Fetching;
+                        server.fetch_keys(&announced, usage).await?;
+                        continue;
+                    }
                     let keeps =
                         server.shared.options.resume && cipher.is_none_or(|it| it == chosen);
                     self.tickets = keeps.then_some((chosen, tickets));

@@ -6,7 +6,7 @@ use tokio::sync::{Notify, watch};
 use tracing::{info, warn};
 
 use crate::library::{Announced, PeriodEnd};
-use crate::proving::{PolicySlot, Terms};
+use crate::proving::{PolicySlot, Terms, Usage};
 use crate::status::{Network, PolicyStatus, UpstreamStatus};
 use crate::{Error, Route, Shared, Upstream, lock};
 
@@ -151,6 +151,18 @@ impl Server {
             library, monitor, ..
         } = &*self.shared;
         (library.catch_up(announced, &self.route, &self.upstream, monitor)).await
+    }
+
+    /// Fetches the proving keys that such a connection lacks.
+    pub(super) async fn fetch_keys(
+        &self,
+        announced: &Announced,
+        usage: Usage,
+    ) -> Result<(), Error> {
+        let Shared {
+            library, monitor, ..
+        } = &*self.shared;
+        (library.fetch_keys(announced, usage, &self.route, &self.upstream, monitor)).await
     }
 }
 

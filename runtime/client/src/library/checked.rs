@@ -41,6 +41,14 @@ impl CheckedBundle {
         Ok(Self::dangerously_unchecked(bundle))
     }
 
+    /// `bundle` must be this one with more of its parts. It shares the circuits that were checked.
+    pub fn completed(&self, bundle: ProverBundle) -> Self {
+        Self {
+            bundle,
+            policy: self.policy.clone(),
+        }
+    }
+
     pub fn dangerously_unchecked(bundle: ProverBundle) -> Self {
         Self {
             policy: zkmbc_driver::policy_of(bundle.manifest())

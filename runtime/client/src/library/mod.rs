@@ -5,6 +5,7 @@ mod checked;
 mod consent;
 mod download;
 mod lineage;
+mod parts;
 mod trust;
 
 use std::path::{Path, PathBuf};
@@ -12,8 +13,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tracing::{info, warn};
-use zkmbc_bundle::{CheckCache, Delta, FolderLock, Manifest, ProverBundle, PublicKey};
-use zkmbc_wire::Announcement;
+use zkmbc_bundle::{CheckCache, Delta, FolderLock, Manifest, Part, ProverBundle, PublicKey};
+use zkmbc_statement::Cipher;
+use zkmbc_wire::{Announcement, FileName};
 
 use self::announced::Wanted;
 pub(crate) use self::announced::{Announced, PeriodEnd};
@@ -23,7 +25,7 @@ use self::download::Download;
 use self::lineage::Lineage;
 pub use self::trust::Trust;
 use crate::error::printable;
-use crate::proving::{Hop, Screen, Terms};
+use crate::proving::{Hop, Screen, Terms, Usage};
 use crate::{Error, Monitor, Route, Upstream, blocking, lock};
 
 /// Bounds the memory that a network can make a client spend.
@@ -94,8 +96,12 @@ impl Library {
         let stored = self.open_stored(&Lineage::of(&given));
         let is_later =
             |it: &ProverBundle| it.manifest().list_version > given.manifest().list_version;
-        self.hold(stored.filter(is_later).unwrap_or(given))
-            .map(drop)
+        let bundle = match stored {
+            Some(stored) if is_later(&stored) => stored.with_parts_of(&given),
+            Some(stored) => given.with_parts_of(&stored),
+            None => given,
+        };
+        self.hold(&self.check(bundle)?)
     }
 
     /// Holds a bundle without checking its circuits. Whoever made it can then read what the client
@@ -103,8 +109,7 @@ impl Library {
     /// Blocks, so call it outside the runtime.
     pub fn dangerously_add_unchecked(&self, given: ProverBundle) -> Result<(), Error> {
         (self.trust.blocking_lock()).adopt(&given.manifest().name, given.signer())?;
-        self.hold_after(given, |it| Ok(CheckedBundle::dangerously_unchecked(it)))
-            .map(drop)
+        self.hold(&CheckedBundle::dangerously_unchecked(with_cache(given)))
     }
 
     /// The terms, if every policy has a held bundle whose proofs are accepted.
@@ -184,6 +189,58 @@ impl Library {
         }
     }
 
+    /// Fetches the proving keys that a connection lacks under the announced policies.
+    pub(crate) async fn fetch_keys(
+        &self,
+        announced: &Announced,
+        usage: Usage,
+        route: &Route,
+        server: &Upstream,
+        monitor: &Monitor,
+    ) -> Result<(), Error> {
+        let _other_connections_wait = self.trust.lock().await;
+        let _other_clients_wait = self.lock_folder().await?;
+        for (policy, wanted) in self.terms(announced).unwrap_or_default().lacking(usage) {
+            let (lineage, name) = (Lineage::of(&policy.bundle), policy.name());
+            let (Some(held), folder) = (self.held_of(&lineage), self.folder_for(&name)?) else {
+                continue;
+            };
+            let (library, sought) = (self.clone(), lineage.clone());
+            let stored = blocking(move || Ok(library.open_stored(&sought))).await?;
+            let bundle = held.with_parts_of(stored.as_ref().unwrap_or(&held));
+            let mut parts = bundle.missing_parts();
+            parts.retain(|it| wanted.contains(it));
+            let source = Source {
+                route,
+                server,
+                monitor,
+                hop: policy.hop,
+                slot: policy.slot,
+            };
+            let mut download = Download::new(&source, &name, folder, &lineage.0, &*self.progress)?;
+            download.likely_cipher = usage.cipher;
+            let bundle = held.completed(download.complete(bundle, parts).await?);
+            let (library, path) = (self.clone(), lineage.path(folder));
+            blocking(move || {
+                library.prepare(&bundle, usage.cipher)?;
+                library.insert(&bundle);
+                // Another client may have stored a later list.
+                let version = |it: &ProverBundle| it.manifest().list_version;
+                match stored.filter(|it| version(it) > version(&bundle)) {
+                    Some(later) => store(&later.with_parts_of(&bundle), &path),
+                    None => store(&bundle, &path),
+                }
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    fn folder_for(&self, policy: &str) -> Result<&Path, Error> {
+        let no_folder = || fetch_error(policy, "there is no folder to keep it in; give --state");
+        self.folder.as_deref().ok_or_else(no_folder)
+    }
+
     async fn lock_folder(&self) -> Result<Option<FolderLock>, Error> {
         let Some(folder) = self.folder.clone() else {
             return Ok(None);
@@ -224,7 +281,7 @@ impl Library {
         let (lineage, policy) = (Lineage::offered(offer), &offer.name);
         let (library, sought) = (self.clone(), lineage.clone());
         let earlier = blocking(move || Ok(library.latest(&sought))).await?;
-        if offer.signing_key.is_none() && !self.holds(&lineage) && !trust.pins(offer) {
+        if offer.signing_key.is_none() && self.held_of(&lineage).is_none() && !trust.pins(offer) {
             return Err(Error::Unsigned(policy.clone()));
         }
         if let Some(held) = earlier.as_ref().map(|it| it.manifest().list_version)
@@ -237,8 +294,7 @@ impl Library {
                 held,
             });
         }
-        let no_folder = || fetch_error(policy, "there is no folder to keep it in; give --state");
-        let folder = self.folder.as_deref().ok_or_else(no_folder)?;
+        let folder = self.folder_for(policy)?;
         let mut download = Download::new(source, policy, folder, &lineage.0, &*self.progress)?;
         if let Some(earlier) = &earlier {
             download.likely_cipher = earlier.manifest().cheapest_cipher();
@@ -248,12 +304,32 @@ impl Library {
             Some(bundle) => bundle,
             None => {
                 let missing = || fetch_error(policy, "the middlebox does not serve its bundle");
-                let whole = download.open(None, |path| ProverBundle::open(path));
-                whole.await?.ok_or_else(missing)?
+                let names = [FileName::Part(Part::CORE), FileName::Bundle];
+                let fetched = download.open(&names, |path| ProverBundle::open(path));
+                let fetched = fetched.await?.ok_or_else(missing)?;
+                fetched.with_parts_of(earlier.as_ref().unwrap_or(&fetched))
             }
         };
+        let (library, sought, before) = (self.clone(), wanted.clone(), earlier.clone());
+        let checked = blocking(move || {
+            require_announced(&bundle, &sought, before.as_ref())?;
+            library.check(bundle)
+        });
+        let checked = checked.await?;
+        // Any circuit may be asked for a verdict. A key waits until a handshake calls for it.
+        let mut circuits = checked.missing_parts();
+        circuits.retain(|it| !it.is_key);
+        let bundle = download.complete(ProverBundle::clone(&checked), circuits);
+        let bundle = checked.completed(bundle.await?);
         let (library, path) = (self.clone(), lineage.path(folder));
-        blocking(move || library.accept(bundle, &wanted, earlier, &path)).await
+        blocking(move || {
+            library.hold(&bundle)?;
+            if earlier.is_none_or(|it| it.manifest().text != bundle.manifest().text) {
+                log_policy(bundle.manifest());
+            }
+            store(&bundle, &path)
+        })
+        .await
     }
 
     /// `None` if they do not lead from `base` to the offered list.
@@ -272,7 +348,7 @@ impl Library {
                 return Ok(Some(bundle).filter(|it| wanted.is_met_by(it.manifest())));
             }
             let Some(delta) = download
-                .open(Some(version), |path| Delta::open(path))
+                .open(&[FileName::Delta(version)], |path| Delta::open(path))
                 .await?
             else {
                 break;
@@ -289,96 +365,44 @@ impl Library {
         Ok(None)
     }
 
-    /// Nothing authenticates an announcement, so the bundle itself must bear out what it said.
-    fn accept(
-        &self,
-        bundle: ProverBundle,
-        wanted: &Wanted,
-        earlier: Option<ProverBundle>,
-        path: &Path,
-    ) -> Result<(), Error> {
-        let offer = &wanted.offer;
-        let refuse = |cause: &dyn ToString| bundle_error(&offer.name, cause.to_string());
-        let manifest = bundle.manifest();
-        if let Some(key) = offer.signing_key {
-            bundle
-                .require_signer(&PublicKey(key))
-                .map_err(|it| refuse(&it))?;
-        }
-        if !wanted.is_met_by(manifest) || Lineage::of(&bundle) != Lineage::offered(offer) {
-            return Err(refuse(
-                &"the middlebox announced one bundle, and served another",
-            ));
-        }
-        // After a backup is restored, a version can come to name another list. Neither is the older.
-        let is_other_version =
-            |it: &&ProverBundle| it.manifest().list_version != manifest.list_version;
-        if let Some(earlier) = earlier.as_ref().filter(is_other_version) {
-            bundle
-                .may_replace(earlier.manifest())
-                .map_err(|it| refuse(&it))?;
-        }
-        let bundle = self.hold(bundle)?;
-        let (name, text) = (&offer.name, &bundle.manifest().text);
-        if earlier
-            .as_ref()
-            .is_none_or(|it| it.manifest().text != *text)
-        {
-            match &Vec::from_iter(
-                Permission::asked_by(bundle.manifest())
-                    .iter()
-                    .map(Permission::in_words),
-            )[..]
-            {
-                [] => info!(
-                    "this network enforces policy {name}, and learns only that requests obey it:"
-                ),
-                more => info!(
-                    "this network has policy {name}, which learns of each request {}:",
-                    more.join(", and ")
-                ),
-            }
-            for line in text.lines() {
-                info!("| {}", line.replace(|c| !matches!(c, ' '..='~'), "?"));
-            }
-        }
-        if ProverBundle::open(path).is_ok_and(|it| it.checksum() == bundle.checksum()) {
-            return Ok(());
-        }
-        bundle.write(path).map_err(|cause| state_error(path, cause))
+    fn check(&self, bundle: ProverBundle) -> Result<CheckedBundle, Error> {
+        let name = bundle.manifest().name.clone();
+        self.checking(&name, || {
+            let checked = CheckedBundle::new(with_cache(bundle), &self.pinned)?;
+            Ok(checked.completed(checked.with_adopted_circuits()))
+        })
     }
 
-    fn hold(&self, bundle: ProverBundle) -> Result<CheckedBundle, Error> {
-        self.hold_after(bundle, |it| CheckedBundle::new(it, &self.pinned))
+    /// Checks the trees, and the keys that it has for this cipher.
+    fn prepare(&self, bundle: &CheckedBundle, cipher: Cipher) -> Result<(), Error> {
+        let name = &bundle.manifest().name;
+        let prepare = || bundle.prepare_cipher(cipher);
+        (self.checking(name, prepare)).map_err(|cause| bundle_error(name, cause))
     }
 
-    fn hold_after(
-        &self,
-        mut bundle: ProverBundle,
-        check: impl FnOnce(ProverBundle) -> Result<CheckedBundle, Error>,
-    ) -> Result<CheckedBundle, Error> {
-        if let Some(cache) = CheckCache::of_user() {
-            bundle = bundle.with_cache(cache);
-        }
-        let (manifest, lineage) = (bundle.manifest(), Lineage::of(&bundle));
-        let name = &manifest.name;
+    fn checking<T>(&self, name: &str, check: impl FnOnce() -> T) -> T {
         let step = format!("checking the bundle of {name}");
         (self.progress)(&step, 0, 1);
-        let prepare = |checked: CheckedBundle| {
-            let prepared = checked.prepare_cipher(manifest.cheapest_cipher());
-            prepared.map_err(|cause| bundle_error(name, cause))?;
-            Ok(checked)
-        };
-        let checked = check(bundle.clone()).and_then(prepare);
+        let result = check();
         (self.progress)(&step, 1, 1);
-        let checked = checked?;
-        let (version, digest) = (manifest.list_version, manifest.policy_digest());
+        result
+    }
+
+    fn hold(&self, bundle: &CheckedBundle) -> Result<(), Error> {
+        let manifest = bundle.manifest();
+        self.prepare(bundle, manifest.cheapest_cipher())?;
+        let (name, version) = (&manifest.name, manifest.list_version);
+        let digest = manifest.policy_digest();
         info!("proving {name}, list version {version}, policy digest {digest}");
-        let mut held = lock(&self.held);
+        self.insert(bundle);
+        Ok(())
+    }
+
+    fn insert(&self, bundle: &CheckedBundle) {
+        let (mut held, lineage) = (lock(&self.held), Lineage::of(bundle));
         held.retain(|it| Lineage::of(it) != lineage);
-        held.insert(0, checked.clone());
+        held.insert(0, bundle.clone());
         held.truncate(MAX_HELD);
-        Ok(checked)
     }
 
     /// Those of a middlebox that has only this policy, so that the first hello may suit it.
@@ -395,20 +419,17 @@ impl Library {
         }]))
     }
 
-    fn holds(&self, lineage: &Lineage) -> bool {
-        lock(&self.held)
-            .iter()
-            .any(|it| Lineage::of(it) == *lineage)
+    fn held_of(&self, lineage: &Lineage) -> Option<CheckedBundle> {
+        let held = lock(&self.held);
+        held.iter().find(|it| Lineage::of(it) == *lineage).cloned()
     }
 
-    /// Another client may have stored a later one than is held.
+    /// Another client may have stored a later one than is held, or other parts.
     fn latest(&self, lineage: &Lineage) -> Option<ProverBundle> {
-        let held = lock(&self.held)
-            .iter()
-            .find(|it| Lineage::of(it) == *lineage)
-            .map(|it| ProverBundle::clone(it));
-        (self.open_stored(lineage).into_iter().chain(held))
-            .max_by_key(|it| it.manifest().list_version)
+        let held = self.held_of(lineage).map(|it| ProverBundle::clone(&it));
+        let both = Vec::from_iter(self.open_stored(lineage).into_iter().chain(held));
+        let latest = both.iter().max_by_key(|it| it.manifest().list_version)?;
+        Some((both.iter()).fold(latest.clone(), |own, it| own.with_parts_of(it)))
     }
 
     fn open_stored(&self, lineage: &Lineage) -> Option<ProverBundle> {
@@ -416,6 +437,57 @@ impl Library {
         let stored = ProverBundle::open(path).inspect_err(|cause| warn!("{cause}"));
         stored.ok().filter(|it| Lineage::of(it) == *lineage)
     }
+}
+
+fn with_cache(bundle: ProverBundle) -> ProverBundle {
+    (CheckCache::of_user().into_iter()).fold(bundle, ProverBundle::with_cache)
+}
+
+/// Nothing authenticates an announcement, so the bundle itself must bear out what it said.
+fn require_announced(
+    bundle: &ProverBundle,
+    wanted: &Wanted,
+    earlier: Option<&ProverBundle>,
+) -> Result<(), Error> {
+    let offer = &wanted.offer;
+    let refuse = |cause: &dyn ToString| bundle_error(&offer.name, cause.to_string());
+    let manifest = bundle.manifest();
+    if let Some(key) = offer.signing_key {
+        bundle
+            .require_signer(&PublicKey(key))
+            .map_err(|it| refuse(&it))?;
+    }
+    if !wanted.is_met_by(manifest) || Lineage::of(bundle) != Lineage::offered(offer) {
+        return Err(refuse(
+            &"the middlebox announced one bundle, and served another",
+        ));
+    }
+    // After a backup is restored, a version can come to name another list. Neither is the older.
+    match earlier.filter(|it| it.manifest().list_version != manifest.list_version) {
+        Some(earlier) => (bundle.may_replace(earlier.manifest())).map_err(|it| refuse(&it)),
+        None => Ok(()),
+    }
+}
+
+fn log_policy(manifest: &Manifest) {
+    let (name, asked) = (&manifest.name, Permission::asked_by(manifest));
+    match &Vec::from_iter(asked.iter().map(Permission::in_words))[..] {
+        [] => info!("this network enforces policy {name}, and learns only that requests obey it:"),
+        more => info!(
+            "this network has policy {name}, which learns of each request {}:",
+            more.join(", and ")
+        ),
+    }
+    for line in manifest.text.lines() {
+        info!("| {}", line.replace(|c| !matches!(c, ' '..='~'), "?"));
+    }
+}
+
+fn store(bundle: &ProverBundle, path: &Path) -> Result<(), Error> {
+    if ProverBundle::open(path).is_ok_and(|it| it.checksum() == bundle.checksum()) {
+        return Ok(());
+    }
+    bundle.write(path).map_err(|cause| state_error(path, cause))
 }
 
 fn bundle_error(policy: &str, cause: impl ToString) -> Error {

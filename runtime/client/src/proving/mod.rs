@@ -6,6 +6,7 @@ mod pads;
 mod sealer;
 mod stream;
 mod terms;
+mod usage;
 
 use rayon::prelude::*;
 use zkmbc_prover::Witness;
@@ -16,6 +17,7 @@ pub(crate) use self::openings::{openings, prove_early_flight, prove_openings};
 pub(crate) use self::pads::{PadOrder, Pads, ProvedPad};
 pub(crate) use self::sealer::Sealer;
 pub(crate) use self::terms::{Hop, PolicySlot, Screen, Terms};
+pub(crate) use self::usage::Usage;
 use crate::{Error, Monitor};
 
 /// The most plaintext in a TLS record.

@@ -6,12 +6,48 @@ use crate::cursor::Cursor;
 /// The most bytes of a file in one [`Chunk`].
 pub const MAX_CHUNK: usize = 256 * 1024;
 
+/// The list versions from here on name parts. An earlier release has no delta from such a version,
+/// so it says that it has no such file, and in a chain it passes the request on.
+const FIRST_PART: u64 = 0xffff_ffff_0000_0000;
+
+/// A file of a policy, as [`Fetch::from_version`] names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileName {
+    /// The whole prover bundle.
+    Bundle,
+    /// The delta from this list version.
+    Delta(u64),
+    /// The part of the prover bundle with this number.
+    Part(u32),
+}
+
+impl FileName {
+    /// The inverse of [`Self::to_version`].
+    pub fn from_version(version: Option<u64>) -> Self {
+        match version {
+            None => Self::Bundle,
+            Some(version @ ..FIRST_PART) => Self::Delta(version),
+            Some(version) => Self::Part(version as u32),
+        }
+    }
+
+    /// What a [`Fetch`] holds.
+    pub fn to_version(self) -> Option<u64> {
+        match self {
+            Self::Bundle => None,
+            Self::Delta(version) => Some(version),
+            Self::Part(number) => Some(FIRST_PART + u64::from(number)),
+        }
+    }
+}
+
 /// A request for one piece of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fetch {
     /// The policy's place in the [`Announcement`](crate::Announcement).
     pub slot: u8,
     /// The list version that a delta must start from, or `None` for the prover bundle.
+    /// The highest versions name its parts: see [`FileName`].
     pub from_version: Option<u64>,
     /// Where the piece starts.
     pub offset: u64,

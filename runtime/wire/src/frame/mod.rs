@@ -18,7 +18,7 @@ use zkmbc_statement::{PadPublic, Report, ResponsePublic, SideInputs, Statement, 
 
 pub use self::announcement::{Announcement, Audit, ListName, Offer, OlderList};
 pub use self::exchange::ExchangeFrame;
-pub use self::fetch::{Chunk, Fetch, MAX_CHUNK};
+pub use self::fetch::{Chunk, Fetch, FileName, MAX_CHUNK};
 pub use self::opening::Binding;
 pub use self::reader::FrameReader;
 use crate::Refusal;

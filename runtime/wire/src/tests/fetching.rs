@@ -10,6 +10,21 @@ fn fetch(slot: u8, offset: u64) -> Vec<u8> {
 }
 
 #[test]
+fn a_file_is_named_by_the_version_that_the_protocol_gives_it() {
+    use crate::FileName::{self, Bundle, Delta, Part};
+    for (name, version) in [
+        (Bundle, None),
+        (Delta(1), Some(1)),
+        (Delta(0xffff_fffe_ffff_ffff), Some(0xffff_fffe_ffff_ffff)),
+        (Part(0), Some(0xffff_ffff_0000_0000)),
+        (Part(u32::MAX), Some(u64::MAX)),
+    ] {
+        assert_eq!(name.to_version(), version);
+        assert_eq!(FileName::from_version(version), name);
+    }
+}
+
+#[test]
 fn a_fetch_ends_the_servers_side_and_is_served_one_piece_at_a_time() {
     let transcript = Transcript::new();
     let mut tracker = after(&rules(Coverage::EveryRecord), &transcript.handshake);

@@ -27,6 +27,7 @@ pub struct BundleRequest {
     /// The name of a policy that covers the connection. It is not the client's text.
     pub policy: String,
     /// The list version that a delta must start from, or `None` for the prover bundle.
+    /// The highest versions name its parts, which need not be served: see [`FileName`](crate::FileName).
     pub from_version: Option<u64>,
     /// Where the piece starts. It may lie past the end.
     pub offset: u64,
