@@ -130,6 +130,9 @@ pub fn run(args: Args) -> miette::Result<Outcome> {
             secrets: args.secrets.clone(),
         }),
         attestations: (args.attestations).map(|response_bytes| Attestations { response_bytes }),
+        download: !args.no_policies
+            && args.paths.is_empty()
+            && backends.iter().any(|it| it.name() == "groth16"),
         runs: args.runs,
         delay_queries: args.delay,
         list_sizes: sizes.unwrap_or_default(),

@@ -25,6 +25,8 @@ pub struct Benchmark<'a> {
     pub browsing: Option<Browsing>,
     pub requests: Option<Requests>,
     pub attestations: Option<Attestations>,
+    /// Whether to measure what a new device downloads.
+    pub download: bool,
 }
 
 impl Benchmark<'_> {
@@ -41,6 +43,7 @@ impl Benchmark<'_> {
             browsing: Vec::new(),
             requests: Vec::new(),
             attestations: Vec::new(),
+            downloads: Vec::new(),
         };
         let on_r1cs = Vec::from_iter(self.backends.iter().flat_map(|it| it.r1cs()));
         for subject in self.subjects {
@@ -71,6 +74,9 @@ impl Benchmark<'_> {
             let with_spartan = self.backends.iter().any(|it| it.name() == "spartan");
             report.attestations =
                 attestations.measure(with_spartan, report.runs, scratch, announce)?;
+        }
+        if self.download {
+            report.downloads = crate::download::measure(scratch, announce)?;
         }
         Ok(report)
     }

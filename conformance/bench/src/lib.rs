@@ -8,6 +8,7 @@ mod benchmark;
 mod browsing;
 pub mod chart;
 mod delay;
+mod download;
 mod job;
 mod page;
 mod report;

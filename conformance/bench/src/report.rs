@@ -13,6 +13,7 @@ pub struct Report {
     pub browsing: Vec<BrowsingReport>,
     pub requests: Vec<crate::requests::RequestReport>,
     pub attestations: Vec<crate::attestations::AttestationReport>,
+    pub downloads: Vec<crate::download::DownloadReport>,
 }
 
 #[derive(Serialize)]

@@ -4,6 +4,7 @@ use indicatif::HumanCount;
 
 use super::report::{BrowsingReport, CircuitReport, DelayReport, ListReport, PolicyReport, Report};
 use crate::attestations::AttestationReport;
+use crate::download::DownloadReport;
 use crate::requests::RequestReport;
 
 pub fn render(report: &Report) -> String {
@@ -103,6 +104,7 @@ pub fn render(report: &Report) -> String {
             lists.iter().map(list_row),
         ),
         browsing(report),
+        downloads(report),
         table(
             [
                 "Request",
@@ -381,6 +383,31 @@ fn list_row(list: &ListReport) -> [String; 9] {
 }
 
 /// The first `text_columns` are aligned left. Without rows there is no table.
+fn downloads(report: &Report) -> String {
+    let row = |it: &DownloadReport| {
+        let share = it.download_bytes as f64 / it.prover_bundle_bytes as f64;
+        [
+            it.policy.clone(),
+            if it.is_pinned { "--pin" } else { "default" }.to_owned(),
+            size(it.prover_bundle_bytes),
+            size(it.download_bytes),
+            format!("{:.1}%", 100.0 * share),
+            time(it.first_answer_seconds),
+            time(it.restart_seconds),
+        ]
+    };
+    let head = [
+        "Policy",
+        "Client",
+        "Prover bundle",
+        "Download",
+        "Share",
+        "First answer",
+        "After a restart",
+    ];
+    table(head, 2, report.downloads.iter().map(row))
+}
+
 fn table<const N: usize>(
     head: [&str; N],
     text_columns: usize,

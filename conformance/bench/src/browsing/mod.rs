@@ -268,7 +268,7 @@ impl<'a> Site<'a> {
     }
 }
 
-async fn ask(client: SocketAddr, number: usize) -> miette::Result<()> {
+pub(crate) async fn ask(client: SocketAddr, number: usize) -> miette::Result<()> {
     let mut tries = 0;
     while exchange(client, &format!("www{number}.example.org."))
         .await?
