@@ -16,14 +16,14 @@ const TABLE_WIDTH: usize = 9;
 const ROWS_PER_TASK: usize = 16;
 
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
-    let (generators, shifted) = (&GENERATORS[..], ShiftedGenerators::get());
+    let (generators, shifted) = (&GENERATORS[..], ShiftedGenerators::new());
     off_the_pool(|| Tables::new(generators, shifted))
 });
 
 pub(super) struct Tables {
     /// For each run of eight generators, the sum of each subset.
     subsets: Vec<Vec<Point>>,
-    shifted: &'static ShiftedGenerators,
+    shifted: ShiftedGenerators<1>,
     pub blinding: FixedBase<Fq>,
     /// The generators of a short row, then that of its blind.
     short: Vec<FixedBase<Fq>>,
@@ -34,7 +34,7 @@ impl Tables {
         &TABLES
     }
 
-    fn new(generators: &[Point], shifted: &'static ShiftedGenerators) -> Self {
+    fn new(generators: &[Point], shifted: ShiftedGenerators<1>) -> Self {
         let table = |generator: &Point| FixedBase::new(*generator, TABLE_WIDTH);
         Self {
             subsets: generators[..ROW].par_chunks(8).map(subset_sums).collect(),

@@ -1,21 +1,23 @@
 //! Equations between Pedersen commitments. Each is checked exactly, and none is joined to another
 //! by a random weight.
 
+use std::sync::LazyLock;
+
 use group::Group;
 use halo2curves::bn256::G1;
-use rayon::prelude::*;
 use zkmbc_curve::{Buckets, limbs, signed_digit, window_count};
 use zkmbc_r1cs::Scalar;
 
 use super::proof::BlindedRow;
 use crate::Point;
-use crate::generators::{GENERATORS, ShiftedGenerators, series, to_library};
+use crate::generators::{GENERATORS, ShiftedGenerators, fill_series, to_library};
 use crate::shape::SHORT_ROW;
 
 const WIDTH: usize = 4;
 const WINDOWS: usize = window_count(254, WIDTH);
-/// Each part of a long row has buckets of its own to add up.
-const MAX_PARTS: usize = 4;
+
+/// Two halves of the windows go to two threads, and need half of the prover's table.
+pub(super) static SHIFTED: LazyLock<ShiftedGenerators<2>> = LazyLock::new(ShiftedGenerators::new);
 
 /// The sum of each point times its scalar, by Straus's method: there are too few for Pippenger's.
 /// The points may be equal, opposite or the identity.
@@ -31,7 +33,8 @@ pub(super) fn combine(terms: impl IntoIterator<Item = (Point, Scalar)>) -> G1 {
     let mut windows = Buckets::new(WINDOWS);
     for (point, scalar) in merged {
         let (step, scalar) = (to_library(&point), limbs(&scalar));
-        let multiples: [Point; 1 << (WIDTH - 1)] = series(&point, |multiple| multiple + step);
+        let mut multiples = [Point::IDENTITY; 1 << (WIDTH - 1)];
+        fill_series(&mut multiples, &point, |multiple| multiple + step);
         for window in 0..WINDOWS {
             let digit = signed_digit(&scalar, window, WIDTH);
             if let Some(multiple) = (digit.unsigned_abs() as usize).checked_sub(1) {
@@ -58,14 +61,9 @@ pub(super) fn opens(
     difference.is_identity().into()
 }
 
-pub(super) fn commit_long_row(generators: &ShiftedGenerators, row: &BlindedRow) -> G1 {
+pub(super) fn commit_long_row(row: &BlindedRow) -> G1 {
     // The blind's generator follows those of the values.
-    let integers: Vec<_> = row.values.iter().chain([&row.blind]).map(limbs).collect();
-    let parts = rayon::current_num_threads().min(MAX_PARTS);
-    let len = integers.len().div_ceil(parts);
-    (integers.par_chunks(len).enumerate())
-        .map(|(part, integers)| generators.sum((part * len..).zip(integers.iter().copied())))
-        .sum()
+    SHIFTED.sum(row.values.iter().chain([&row.blind]).map(limbs).enumerate())
 }
 
 #[cfg(test)]
@@ -103,7 +101,7 @@ mod tests {
         };
         let scalars = row.values.iter().copied().chain([row.blind]);
         assert_eq!(
-            commit_long_row(ShiftedGenerators::get(), &row),
+            commit_long_row(&row),
             plain_sum(GENERATORS.iter().copied().zip(scalars))
         );
     }

@@ -6,21 +6,24 @@
 
 mod commitments;
 mod folded;
+mod points;
 mod proof;
 mod tiles;
+
+use std::sync::LazyLock;
 
 use ff::Field;
 use zkmbc_backend::{Error, Verifier};
 use zkmbc_r1cs::{R1cs, Scalar};
 
-use crate::generators::{ShiftedGenerators, to_point};
+use crate::generators::to_point;
 use crate::label::{self, Label};
 use crate::multilinear::{eq, sparse_value, split_eq};
 use crate::shape::{ROW, Shape};
 use crate::small_circuit::SmallCircuit;
 use crate::sums::dot;
 use crate::transcript::Transcript;
-use commitments::{combine, commit_long_row, opens};
+use commitments::{SHIFTED, combine, commit_long_row, opens};
 use proof::Proof;
 use tiles::Tiles;
 
@@ -54,25 +57,21 @@ pub(crate) struct LeanVerifier {
     label: Label,
     small: SmallCircuit,
     tiles: Tiles,
-    generators: &'static ShiftedGenerators,
 }
 
 impl LeanVerifier {
     pub fn new(r1cs: R1cs) -> Result<Self, Error> {
         let shape = Shape::of(&r1cs)?;
         let small = SmallCircuit::new(&shape);
-        let (label, tiles) = rayon::join(
-            || label::of(&r1cs, &shape, &small),
-            || Tiles::new(&r1cs, &shape),
-        );
-        // So that it and the generators' table are not in memory together.
+        let (label, tiles) = (label::of(&r1cs, &shape, &small), Tiles::new(&r1cs, &shape));
+        // The generators' table takes the memory that this leaves.
         drop(r1cs);
+        LazyLock::force(&SHIFTED);
         Ok(Self {
             shape,
             label,
             small,
             tiles,
-            generators: ShiftedGenerators::get(),
         })
     }
 
@@ -136,7 +135,7 @@ impl LeanVerifier {
         let argument = &proof.inner_product;
         let [by_row, by_place] = split_eq(point, ROW);
         let (response, row) = rayon::join(
-            || commit_long_row(self.generators, &argument.response),
+            || commit_long_row(&argument.response),
             || to_point(combine(proof.rows.iter().copied().zip(by_row))),
         );
         let value = proof.rounds[self.shape.short_rows() - 1];

@@ -1,12 +1,11 @@
 //! The one encoding of a proof: a fixed number of points and scalars, with no length or option.
 
 use ff::PrimeField;
-use group::GroupEncoding;
-use halo2curves::bn256::G1Affine;
 use rayon::prelude::*;
 use zkmbc_backend::Error;
 use zkmbc_r1cs::Scalar;
 
+use super::points::decompress;
 use crate::Point;
 use crate::generators::blinding_generator;
 use crate::shape::{ELEMENT, PUBLIC_VALUES, ROW, SHORT_ROW, Shape};
@@ -104,16 +103,11 @@ impl Proof {
     }
 }
 
-/// halo2curves takes only reduced integers, points on the curve, and one form of the identity.
-/// The curve's order is prime, so there is no subgroup to check.
+/// Takes only reduced integers, and one encoding of each point.
 struct Reader<'a>(&'a [[u8; ELEMENT]]);
 
 impl Reader<'_> {
     fn points(&mut self, count: usize) -> Option<Vec<Point>> {
-        let decompress = |bytes: &[u8; ELEMENT]| {
-            let G1Affine { x, y } = G1Affine::from_bytes(&(*bytes).into()).into_option()?;
-            Some(Point { x, y })
-        };
         let elements = self.0.split_off(..count)?;
         (elements.par_iter().with_min_len(16).map(decompress)).collect()
     }

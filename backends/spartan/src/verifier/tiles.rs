@@ -5,6 +5,7 @@
 //! Hashes and ciphers repeat themselves: an opening's 4 million entries make 20,000 patterns.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 
 use ff::Field;
 use rayon::prelude::*;
@@ -55,9 +56,19 @@ impl<T: Sync> Lists<T> {
         self.bounds.push(self.items.len() as u32);
     }
 
+    fn get(&self, list: usize) -> &[T] {
+        &self.items[self.bounds[list] as usize..self.bounds[list + 1] as usize]
+    }
+
+    fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
     fn par_iter(&self) -> impl IndexedParallelIterator<Item = &[T]> {
-        let list = |bounds: &[u32]| &self.items[bounds[0] as usize..bounds[1] as usize];
-        self.bounds.par_windows(2).with_min_len(TASK).map(list)
+        (0..self.len())
+            .into_par_iter()
+            .with_min_len(TASK)
+            .map(|list| self.get(list))
     }
 }
 
@@ -76,20 +87,21 @@ impl Tiles {
         let small = r1cs.small_coefficients();
         let is_small = |term: &Term| small[term.coefficient as usize].is_some();
         let [mut small_terms, mut wide_terms] = [Lists::new(), Lists::new()];
-        let mut patterns = HashMap::<Box<[Term]>, u32>::new();
-        let (mut strips, mut terms) = (Lists::new(), Vec::new());
+        let (mut strips, mut by_hash, hasher) = (Lists::new(), HashMap::new(), RandomState::new());
         for first_row in (0..r1cs.constraints()).step_by(SIDE) {
             let entries = strip(r1cs, shape, first_row);
             strips.push(entries.chunk_by(|a, b| a.0 == b.0).map(|tile| {
-                terms.clear();
-                terms.extend(tile.iter().map(|(_, term)| *term));
-                let pattern = patterns.get(&terms[..]).copied().unwrap_or_else(|| {
-                    small_terms.push(terms.iter().copied().filter(is_small));
-                    wide_terms.push(terms.iter().copied().filter(|term| !is_small(term)));
-                    let new = patterns.len() as u32;
-                    patterns.insert(terms[..].into(), new);
-                    new
-                });
+                let terms = tile.iter().map(|(_, term)| term);
+                let (small, wide): (Vec<Term>, Vec<Term>) = terms.partition(|it| is_small(it));
+                let new = small_terms.len();
+                let like = *(by_hash.entry(hasher.hash_one((&small, &wide)))).or_insert(new);
+                let is_known =
+                    like != new && small_terms.get(like) == small && wide_terms.get(like) == wide;
+                if !is_known {
+                    small_terms.push(small.into_iter());
+                    wide_terms.push(wide.into_iter());
+                }
+                let pattern = if is_known { like } else { new } as u32;
                 let column = tile[0].0;
                 Tile { column, pattern }
             }));
