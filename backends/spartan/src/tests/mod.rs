@@ -10,11 +10,11 @@ use zkmbc_r1cs::Scalar;
 
 use super::*;
 use crate::shape::{ELEMENT, ROW};
-use oracle::WithOracle;
+use oracle::fixture_with_oracle;
 
-static SMALL: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&WithOracle, 100));
+static SMALL: LazyLock<Fixture> = LazyLock::new(|| fixture_with_oracle(100));
 /// Its witness has several rows and a row of padding, and its tables fill several tasks.
-static LARGE: LazyLock<Fixture> = LazyLock::new(|| Fixture::new(&WithOracle, 25_000));
+static LARGE: LazyLock<Fixture> = LazyLock::new(|| fixture_with_oracle(25_000));
 
 #[test]
 fn proofs_are_fresh_and_of_one_size() {

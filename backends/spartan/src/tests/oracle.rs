@@ -8,39 +8,15 @@ use zkmbc_r1cs::{Assignment, Entry, Matrix, Scalar, WireCounts};
 use super::*;
 use crate::reference::{StockProver, StockVerifier};
 
-/// [`Spartan`], with a verifier that panics where spartan2's gives another verdict.
-pub(super) struct WithOracle;
-
+/// Ours, which panics where spartan2's gives another verdict.
 struct BothVerifiers(Box<dyn Verifier>, StockVerifier);
 
-impl Backend for WithOracle {
-    fn name(&self) -> &'static str {
-        Spartan.name()
-    }
-
-    fn cost_model(&self) -> CostModel {
-        Spartan.cost_model()
-    }
-
-    fn padded_size(&self, r1cs: &R1cs) -> usize {
-        Spartan.padded_size(r1cs)
-    }
-
-    fn class_size(&self, r1cs: &R1cs) -> usize {
-        Spartan.class_size(r1cs)
-    }
-
-    fn setup(&self, r1cs: &R1cs, progress: Progress) -> Result<Keys, Error> {
-        Spartan.setup(r1cs, progress)
-    }
-
-    fn prover(&self, r1cs: Arc<R1cs>, key: &[u8], other: &[u8]) -> Result<Box<dyn Prover>, Error> {
-        Spartan.prover(r1cs, key, other)
-    }
-
-    fn verifier(&self, key: &[u8]) -> Result<Box<dyn Verifier>, Error> {
-        let ours = Spartan.verifier(key)?;
-        Ok(Box::new(BothVerifiers(ours, StockVerifier::from_key(key)?)))
+pub(super) fn fixture_with_oracle(bits: usize) -> Fixture {
+    let fixture = Fixture::new(&Spartan, bits);
+    let stock = StockVerifier::from_key(&fixture.keys.verifying).unwrap();
+    Fixture {
+        verifier: Box::new(BothVerifiers(fixture.verifier, stock)),
+        ..fixture
     }
 }
 
