@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use crate::{lock, system};
 
 /// When all are in use, and on systems other than Linux, bytes are copied instead.
-pub const MAX_PIPES: usize = if cfg!(target_os = "linux") { 64 } else { 0 };
+pub const MAX_PIPES: usize = 64;
 /// All pipes together stay under Linux's default allowance for one user, 64 MiB.
 const PIPE_SIZE: usize = 512 * 1024;
 
@@ -30,7 +30,7 @@ impl Pipes {
     pub fn new(most: usize) -> Self {
         Self(Mutex::new(Pool {
             idle: Vec::new(),
-            unmade: most.min(MAX_PIPES),
+            unmade: if cfg!(target_os = "linux") { most } else { 0 },
         }))
     }
 
