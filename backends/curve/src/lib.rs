@@ -48,3 +48,14 @@ pub use shifted::ShiftedBases;
 
 #[cfg(test)]
 mod tests;
+
+/// The instructions that sum points on this processor.
+pub fn kernel_name() -> &'static str {
+    #[cfg(target_arch = "x86_64")]
+    if ifma::Ifma::detect().is_some() {
+        return "AVX-512 IFMA";
+    } else if fma::Fma::detect().is_some() {
+        return "AVX2";
+    }
+    "scalar code"
+}

@@ -22,6 +22,7 @@ pub struct Machine {
     pub threads: usize,
     /// Of carry-less multiplication, in proofs on bits.
     pub kernel: String,
+    pub curve_kernel: &'static str,
 }
 
 /// One policy on one backend.
@@ -189,6 +190,7 @@ impl Machine {
             processor: processor.unwrap_or_else(|| std::env::consts::ARCH.to_owned()),
             threads: rayon::current_num_threads(),
             kernel: zkmbc_vole::kernel_name(),
+            curve_kernel: zkmbc_curve::kernel_name(),
         }
     }
 }

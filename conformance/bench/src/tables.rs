@@ -23,9 +23,11 @@ pub fn render(report: &Report) -> String {
     };
     let parts = [
         format!(
-            "{}, {} threads. {} are medians of {runs}.",
+            "{}, {} threads. Kernels: {} for curves, and {} for QuickSilver. {} are medians of {runs}.",
             machine.processor,
             machine.threads,
+            machine.curve_kernel,
+            machine.kernel,
             if policies.is_empty() {
                 "Times"
             } else {
@@ -144,13 +146,7 @@ pub fn render(report: &Report) -> String {
 }
 
 /// A row for each figure, and a column for each backend.
-fn browsing(
-    Report {
-        browsing: all,
-        machine,
-        ..
-    }: &Report,
-) -> String {
+fn browsing(Report { browsing: all, .. }: &Report) -> String {
     type Figure = fn(&BrowsingReport) -> String;
     let Some(first) = all.first() else {
         return String::new();
@@ -227,9 +223,8 @@ fn browsing(
             .collect()
     };
     format!(
-        "DNS over TLS under AES-128, with {} names. Kernels: {}.\n\n{}",
+        "DNS over TLS under AES-128, with {} names.\n\n{}",
         HumanCount(first.names as u64),
-        machine.kernel,
         aligned([head].into_iter().chain(figures).map(row).collect(), 1)
     )
 }
