@@ -9,6 +9,8 @@ export interface Expectations {
   policy?: Contents;
   /** What `zkmbc inspect` shows for a bundle. It fixes the circuits. */
   policyDigest?: string;
+  /** Likewise. It fixes the text, and so the sets that are written out in it. */
+  textDigest?: string;
   listVersion?: bigint | number;
   /** The server that must have answered. */
   host?: string;
@@ -21,7 +23,7 @@ export interface Expectations {
 }
 
 /** An attestation shows something only under a known policy, so one of the two is needed. */
-export type Options = Expectations & ({ policy: Contents } | { policyDigest: string });
+export type Options = Expectations & ({ policy: Contents } | Required<Pick<Expectations, "policyDigest" | "textDigest" | "listVersion">>);
 
 /** What the attestor signed, under the names that `zkmbc verify --json` gives it. */
 export interface Facts {

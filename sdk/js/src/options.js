@@ -12,12 +12,15 @@ const isCount = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
 const CONTENTS = ["a string or bytes", isContents];
 /** @type {Kind} */
 const STRING = ["a string", (it) => typeof it === "string"];
+/** @type {Kind} */
+const DIGEST = ["64 hexadecimal digits", (it) => typeof it === "string" && /^[0-9a-f]{64}$/i.test(it)];
 
 /** @type {Record<keyof Expectations, Kind>} */
 const KINDS = {
   key: CONTENTS,
   policy: CONTENTS,
-  policyDigest: ["64 hexadecimal digits", (it) => typeof it === "string" && /^[0-9a-f]{64}$/i.test(it)],
+  policyDigest: DIGEST,
+  textDigest: DIGEST,
   listVersion: ["an integer", (it) => typeof it === "bigint" || isCount(it)],
   host: STRING,
   nonce: STRING,
@@ -52,9 +55,13 @@ export function checked(given) {
     if (!kind) throw new TypeError(`there is no option ${name}; there are ${Object.keys(KINDS).join(", ")}`);
     if (!kind[1](value)) throw new TypeError(`${name} must be ${kind[0]}`);
   }
-  const { key, policy, policyDigest } = options;
+  const { key, policy, policyDigest, textDigest, listVersion } = options;
   if (key === undefined || (policy ?? policyDigest) === undefined) {
     throw new TypeError("the options need the attestor's key, and a policy or a policyDigest");
+  }
+  // The policy digest covers neither the entries of a set nor the version of a list.
+  if (policy === undefined && (textDigest === undefined || listVersion === undefined)) {
+    throw new TypeError("in place of a policy, a policyDigest needs a textDigest and a listVersion");
   }
   return {
     ...options,

@@ -33,16 +33,17 @@ export async function verify(attestation, options) {
 }
 
 /** @type {(facts: Facts, expected: Checked) => Promise<void>} */
-async function requirePolicy(facts, { policy, policyDigest, listVersion }) {
+async function requirePolicy(facts, { policy, policyDigest, textDigest, listVersion }) {
   /** @param {string} cause */
   const other = (cause) => new AttestationError("policy", `it was made under another policy, or another version of it: ${cause}`);
   if (policyDigest !== undefined && policyDigest.toLowerCase() !== facts.policy_digest) {
     throw other("the policy digest differs");
   }
   if (listVersion !== undefined && BigInt(listVersion) !== facts.list_version) throw other("the list version differs");
+  if (textDigest !== undefined && textDigest.toLowerCase() !== facts.text_digest) throw other("the text differs");
   if (policy === undefined) return;
-  const textDigest = toHex(new Uint8Array(await crypto.subtle.digest("SHA-256", utf8(policy))));
-  if (textDigest !== facts.text_digest) throw other("the text differs");
+  const digest = toHex(new Uint8Array(await crypto.subtle.digest("SHA-256", utf8(policy))));
+  if (digest !== facts.text_digest) throw other("the text differs");
 }
 
 /** @type {(facts: Facts, expected: Checked) => void} */

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -14,13 +15,14 @@ import { runTable } from "./table.js";
 
 const [file, key, policy] = ["json", "pub", "zkmb"].map((it) => read(`exchange.${it}`));
 const policyDigest = "0ca348c30ba3cbd43ebe8620e4a6c39a47796bbc6f6921926827b26684292a04";
+const textDigest = createHash("sha256").update(policy).digest("hex");
 
 test("every case of the shared table has its verdict", async () => assertVerdicts(await runTable(read)));
 
-test("a bundle's digest and list version stand in for the policy's text, and each must match", async () => {
-  const facts = await verify(file, { key, policyDigest: policyDigest.toUpperCase(), listVersion: 1 });
+test("a bundle's digests and list version stand in for the policy's text, and each must match", async () => {
+  const facts = await verify(file, { key, policyDigest: policyDigest.toUpperCase(), textDigest, listVersion: 1 });
   assert.deepEqual(facts.request, { method: "POST", host: "localhost", target: "/graphql", has_query: true, body_length: 41 });
-  for (const wrong of [{ policyDigest: "0".repeat(64) }, { listVersion: 2n }, { policy: "" }]) {
+  for (const wrong of [{ policyDigest: "0".repeat(64) }, { textDigest: "0".repeat(64) }, { listVersion: 2n }, { policy: "" }]) {
     await assert.rejects(verify(file, { key, policy, policyDigest, ...wrong }), { reason: "policy" });
   }
 });
@@ -36,6 +38,8 @@ test("no mistake in the options turns a check off", async () => {
   for (const [options, message] of [
     [undefined, /need the attestor's key/],
     [{ key }, /a policy or a policyDigest/],
+    [{ key, policyDigest, listVersion: 1 }, /needs a textDigest/],
+    [{ key, policyDigest, textDigest }, /and a listVersion/],
     [{ policy }, /need the attestor's key/],
     [{ key: "attestor.pub", policy }, /the contents of a .pub/],
     [{ key, policy, max_age: 1 }, /no option max_age/],

@@ -27,6 +27,8 @@ pub(super) struct Download<'a> {
     stem: &'a str,
     progress: &'a Report,
     pub likely_cipher: Cipher,
+    /// Parts whose unfinished files outlast the fetch of a core or a delta.
+    pub resumable: Vec<Tag>,
 }
 
 /// One file to fetch.
@@ -67,6 +69,7 @@ impl<'a> Download<'a> {
             stem,
             progress,
             likely_cipher: Cipher::ChaCha20,
+            resumable: Vec::new(),
         })
     }
 
@@ -81,7 +84,7 @@ impl<'a> Download<'a> {
             title: self.policy.to_owned(),
             tag: None,
             max_size: MAX_FILE,
-            spared: &[],
+            spared: &self.resumable,
             notify: &|| (),
         };
         let Outcome::Whole(path) = self.fetch(&order, &mut None).await? else {

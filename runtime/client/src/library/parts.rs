@@ -9,7 +9,7 @@ use zkmbc_wire::FileName;
 
 use super::download::{Download, Order, Outcome};
 use super::{bundle_error, fetch_error, state_error};
-use crate::{Error, blocking};
+use crate::{Error, Link, blocking};
 
 impl Download<'_> {
     /// `bundle` with these parts, each of which has the checksum that `bundle` gives it.
@@ -42,9 +42,11 @@ impl Download<'_> {
             };
             match self.fetch(&order, &mut link).await? {
                 Outcome::Whole(_) => {}
-                Outcome::Missing => return self.complete_from_whole(&bundle, &parts).await,
+                Outcome::Missing if !self.has_core(order, &mut link).await? => {
+                    return self.complete_from_whole(&bundle, &parts).await;
+                }
                 // The next connection hears of the bundle that has taken its place.
-                Outcome::OtherTag => return Err(Error::Lost("the bundle's parts had come")),
+                Outcome::Missing | Outcome::OtherTag => return Err(Error::Lost("the bundle's parts had come")),
             }
         }
         drop(link);
@@ -59,6 +61,15 @@ impl Download<'_> {
         let received = received.into_iter().collect::<Result<Vec<_>, _>>()?;
         self.remove_unfinished(&[]);
         Ok(bundle.with_parts(&received))
+    }
+
+    /// Whether the middlebox serves parts at all. It asks by the tag of another part, so nothing comes.
+    async fn has_core(&self, other: Order<'_>, link: &mut Option<Link>) -> Result<bool, Error> {
+        let order = Order {
+            names: &[FileName::Part(Part::CORE)],
+            ..other
+        };
+        Ok(!matches!(self.fetch(&order, link).await?, Outcome::Missing))
     }
 
     /// A middlebox of an earlier release serves only whole bundles.

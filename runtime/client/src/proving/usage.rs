@@ -49,8 +49,12 @@ impl Terms {
                 Plan::shared_opening(hop.iter().map(|it| &**it.plan())).unwrap_or_default();
             for (slot, policy) in hop.iter().enumerate() {
                 let is_http2 = policy.plan().framing(usage.offers_http2) == Framing::Http2;
+                // A request of several records goes over HTTP/1.1, and must not start a fetch.
+                let may_fall_back = policy.channel().max_request.is_some();
+                let framings = [is_http2, is_http2 && !may_fall_back];
+                let is_used = |id| framings.iter().any(|&it| usage.includes(id, it, slot, opener));
                 let mut parts = policy.bundle.missing_parts();
-                parts.retain(|it| it.is_key && usage.includes(it.circuit, is_http2, slot, opener));
+                parts.retain(|it| it.is_key && is_used(it.circuit));
                 lacking.extend((!parts.is_empty()).then(|| (policy.clone(), parts)));
             }
         }
