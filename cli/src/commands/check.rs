@@ -118,7 +118,7 @@ fn summarize(
             name: set.name.clone(),
             line: set.line,
             entries: names.len(),
-            capacity: zkmbc_sets::capacity(set.depth()),
+            capacity: set.capacity(),
         });
     Summary {
         file: path.display().to_string(),

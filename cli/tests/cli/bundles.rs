@@ -45,6 +45,7 @@ fn inspect_describes_both_bundles_alike() {
     );
     for key in [
         "policy_digest",
+        "text_digest",
         "setup_digest",
         "trees",
         "circuits",

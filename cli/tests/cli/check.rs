@@ -10,6 +10,9 @@ fn a_good_policy_is_summarized_in_silence() {
     assert_eq!(run.stderr, "");
     run.prints("ok  dot_blocklist")
         .prints("blocked: 7 entries, room for 2097151");
+    // Each entry of a private set takes two leaves.
+    let run = Sandbox::new().run(&["check", "private-blocklist.zkmb"]);
+    run.exits(0).prints("room for 131071");
 }
 
 #[test]

@@ -102,6 +102,7 @@ pub fn bundle(manifest: &Manifest) -> Report {
     let json = json!({
         "name": manifest.name,
         "policy_digest": manifest.policy_digest(),
+        "text_digest": zkmbc_r1cs::Digest::of(manifest.text.as_bytes()),
         "backend": manifest.backend,
         "edition": manifest.edition,
         "weaknesses": manifest.weaknesses(),

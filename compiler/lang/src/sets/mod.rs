@@ -49,6 +49,11 @@ impl Set {
         self.depth
     }
 
+    /// How many entries its tree has room for.
+    pub fn capacity(&self) -> u64 {
+        zkmbc_sets::capacity(self.depth) / self.leaves(1)
+    }
+
     /// The same set with another `capacity`, if a tree can be that large.
     pub fn with_capacity(&self, entries: u64) -> Option<Self> {
         Some(Self {

@@ -298,7 +298,8 @@ impl Library {
         let mut download = Download::new(source, policy, folder, &lineage.0, &*self.progress)?;
         if let Some(earlier) = &earlier {
             download.likely_cipher = earlier.manifest().cheapest_cipher();
-            download.resumable = Vec::from_iter(earlier.missing_parts().iter().map(|it| it.name().0));
+            download.resumable =
+                Vec::from_iter(earlier.missing_parts().iter().map(|it| it.name().0));
         }
         let base = earlier.clone().filter(|it| offer.is_for(it.manifest()));
         let bundle = match self.by_deltas(base, &wanted, &download).await? {

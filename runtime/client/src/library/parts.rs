@@ -46,7 +46,9 @@ impl Download<'_> {
                     return self.complete_from_whole(&bundle, &parts).await;
                 }
                 // The next connection hears of the bundle that has taken its place.
-                Outcome::Missing | Outcome::OtherTag => return Err(Error::Lost("the bundle's parts had come")),
+                Outcome::Missing | Outcome::OtherTag => {
+                    return Err(Error::Lost("the bundle's parts had come"));
+                }
             }
         }
         drop(link);

@@ -52,7 +52,11 @@ impl Terms {
                 // A request of several records goes over HTTP/1.1, and must not start a fetch.
                 let may_fall_back = policy.channel().max_request.is_some();
                 let framings = [is_http2, is_http2 && !may_fall_back];
-                let is_used = |id| framings.iter().any(|&it| usage.includes(id, it, slot, opener));
+                let is_used = |id| {
+                    framings
+                        .iter()
+                        .any(|&it| usage.includes(id, it, slot, opener))
+                };
                 let mut parts = policy.bundle.missing_parts();
                 parts.retain(|it| it.is_key && is_used(it.circuit));
                 lacking.extend((!parts.is_empty()).then(|| (policy.clone(), parts)));
