@@ -21,6 +21,11 @@ use tracing_subscriber::EnvFilter;
 use advice::WithAdvice;
 use output::{Outcome, note};
 
+/// musl's allocator takes one lock for all threads.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(name = "zkmbc", version, about)]
 #[command(

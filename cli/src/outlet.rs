@@ -21,6 +21,14 @@ pub enum Stream {
 
 static QUEUES: OnceLock<[Queue; 2]> = OnceLock::new();
 
+static FILE: OnceLock<std::fs::File> = OnceLock::new();
+
+/// From now on both streams go to this file. A Windows service has no streams of its own.
+#[cfg(windows)]
+pub fn redirect(file: std::fs::File) {
+    FILE.get_or_init(|| file);
+}
+
 /// From now on no write waits for a reader that has stopped. A service calls this: it must go on
 /// serving, and obey signals, whatever becomes of its log.
 pub fn never_block() -> miette::Result<()> {
@@ -53,9 +61,10 @@ impl Stream {
     }
 
     fn write_now(self, bytes: &[u8]) -> io::Result<()> {
-        match self {
-            Self::Output => io::stdout().write_all(bytes),
-            Self::Error => io::stderr().write_all(bytes),
+        match (FILE.get(), self) {
+            (Some(mut file), _) => file.write_all(bytes),
+            (None, Self::Output) => io::stdout().write_all(bytes),
+            (None, Self::Error) => io::stderr().write_all(bytes),
         }
     }
 }

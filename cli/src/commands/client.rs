@@ -1,12 +1,17 @@
 //! `zkmbc client`: a local endpoint that proves what unchanged applications send.
 
+pub mod file;
+#[cfg(windows)]
+mod windows;
+
 use std::io::Read;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use miette::{IntoDiagnostic, WrapErr, ensure};
+use miette::{IntoDiagnostic, Report, WrapErr, miette};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
+use zkmbc_config::Source;
 use zkmbc_sdk::prove::{
     Client, DohMethod, KeySource, LocalCa, LocalResolver, LocalZones, Options, Prover, Route,
     UncheckedBundle, Upstream,
@@ -21,10 +26,27 @@ use crate::output::{Outcome, note, print};
 const MAX_ODOH_CONFIG: u64 = 2 + u16::MAX as u64;
 
 #[derive(clap::Args)]
+#[command(mut_arg("listen", |it| it.required_unless_present("config")))]
 pub struct Args {
+    /// Take all settings from this TOML file
+    #[arg(long, short, value_name = "FILE", conflicts_with_all = file::keys())]
+    config: Option<PathBuf>,
+    /// Check the settings, the keys and the bundles, and exit
+    #[arg(long)]
+    check: bool,
+    /// Run under Windows's service manager, and log to this file
+    #[arg(long, value_name = "FILE", hide = true)]
+    windows_service: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+// Each of these is also a key of the configuration file.
+#[derive(clap::Args)]
+pub struct Flags {
     /// Where to serve applications; port 0 picks a free one
     #[arg(long, value_name = "ADDR")]
-    listen: SocketAddr,
+    listen: Option<SocketAddr>,
     /// Take https:// too, under a certificate authority that is kept in this folder. Applications trust DIR/ca.pem
     #[arg(long, value_name = "DIR", conflicts_with = "http")]
     local_ca: Option<PathBuf>,
@@ -97,6 +119,20 @@ pub struct Settings {
     /// Where to serve /health, /status, and a page for this device's user
     #[arg(long, value_name = "ADDR", default_value = "off")]
     admin: AdminPort,
+    /// The file that they come from.
+    #[arg(skip)]
+    source: Option<Source>,
+}
+
+impl Settings {
+    /// Gives an error the place of its setting, if that stands in a file.
+    fn blame(&self, key: &str, item: Option<usize>, error: Report) -> Report {
+        let Some(source) = &self.source else {
+            return error;
+        };
+        let causes: Vec<_> = error.chain().map(ToString::to_string).collect();
+        Report::from_err(source.mistake_in(key, item, &causes.join(": ")))
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -134,11 +170,52 @@ fn local_resolver(text: &str) -> Result<LocalResolver, &'static str> {
     }
 }
 
-pub fn run(args: Args) -> miette::Result<Outcome> {
-    let ca = args.local_ca.map(LocalCa::open).transpose();
-    let (runtime, ready) = prepare(&args.settings, args.listen, ca.into_diagnostic()?)?;
+pub fn run(mut args: Args) -> miette::Result<Outcome> {
+    match args.windows_service.take() {
+        #[cfg(windows)]
+        Some(log) => windows::run(&log, move |stop| serve(args.read()?, || Ok(stop))),
+        #[cfg(not(windows))]
+        Some(_) => Err(miette!("--windows-service works on Windows only")),
+        None if args.check => {
+            check(args.read()?)?;
+            print("the configuration is valid")?;
+            Ok(Outcome::Success)
+        }
+        None => serve(args.read()?, stop_signal),
+    }
+}
+
+impl Args {
+    fn read(self) -> miette::Result<Flags> {
+        match &self.config {
+            Some(path) => file::read(path).into_diagnostic(),
+            None => Ok(self.flags),
+        }
+    }
+}
+
+/// Starts up as the client would, but leaves its ports and its folders to one that may be running.
+pub fn check(mut flags: Flags) -> miette::Result<()> {
+    let ca = flags.local_ca.map(|it| match it.join("ca.pem").exists() {
+        true => LocalCa::open(it),
+        false => LocalCa::temporary(),
+    });
+    let ca = ca.transpose().into_diagnostic();
+    let ca = ca.map_err(|it| flags.settings.blame("local_ca", None, it))?;
+    flags.settings.admin = AdminPort(None);
+    prepare(&flags.settings, (Ipv4Addr::LOCALHOST, 0).into(), ca).map(drop)
+}
+
+fn serve<F: Future>(
+    flags: Flags,
+    stop: impl FnOnce() -> std::io::Result<F>,
+) -> miette::Result<Outcome> {
+    let listen = flags.listen.ok_or_else(|| miette!("give --listen"))?;
+    let ca = flags.local_ca.map(LocalCa::open).transpose();
+    let ca = (ca.into_diagnostic()).map_err(|it| flags.settings.blame("local_ca", None, it))?;
+    let (runtime, ready) = prepare(&flags.settings, listen, ca)?;
     let outcome = runtime.block_on(async {
-        let stop = (stop_signal().into_diagnostic()).wrap_err("cannot watch for signals")?;
+        let stop = (stop().into_diagnostic()).wrap_err("cannot watch for signals")?;
         if let Some(admin) = ready.admin_address() {
             print(format!("admin on {admin}"))?;
         }
@@ -198,12 +275,18 @@ pub fn prepare(
     ca: Option<LocalCa>,
 ) -> miette::Result<(Runtime, Ready)> {
     never_block()?;
-    let bundles: Result<Vec<_>, _> = args.bundles.iter().map(UncheckedBundle::open).collect();
-    let (bundles, prover) = (bundles.into_diagnostic()?, prover(&args.trust)?);
+    let in_bundle = |index, error| args.blame("bundles", Some(index), error);
+    let bundles = args.bundles.iter().enumerate().map(|(index, path)| {
+        (UncheckedBundle::open(path).into_diagnostic()).map_err(|it| in_bundle(index, it))
+    });
+    let bundles = bundles.collect::<Result<Vec<_>, _>>()?;
+    let prover = prover(&args.trust).map_err(|it| args.blame("trust", None, it))?;
     let runtime = runtime()?;
     let (client, admin) = runtime.block_on(bind(args, listen, ca))?;
-    for (bundle, path) in bundles.into_iter().zip(&args.bundles) {
-        (prover.add(bundle).into_diagnostic()).wrap_err_with(|| path.display().to_string())?;
+    for (index, bundle) in bundles.into_iter().enumerate() {
+        (prover.add(bundle).into_diagnostic())
+            .wrap_err_with(|| args.bundles[index].display().to_string())
+            .map_err(|it| in_bundle(index, it))?;
     }
     let mut options = Options::default();
     (options.pads, options.cache_size) = (args.pads, args.cache_size);
@@ -226,18 +309,18 @@ async fn bind(
     listen: SocketAddr,
     ca: Option<LocalCa>,
 ) -> miette::Result<(Client, Option<TcpListener>)> {
-    let (upstreams, addresses) = (upstreams(args)?, &args.connect_to);
+    let upstreams = upstreams(args).map_err(|it| args.blame("odoh_config", None, it))?;
+    let addresses = &args.connect_to;
     // A resolver's address is not that of every web server.
     let for_https = addresses.get(upstreams.len()).filter(|_| ca.is_some());
-    ensure!(
-        addresses.len() <= 1 || addresses.len() == upstreams.len() + for_https.iter().len(),
-        "give --connect-to once, or once for each --upstream"
-    );
-    ensure!(
-        !args.http || upstreams.len() <= 1,
-        "--http takes one --upstream"
-    );
-    let direct = direct_route(&args.trust)?;
+    if addresses.len() > 1 && addresses.len() != upstreams.len() + for_https.iter().len() {
+        let error = miette!("give --connect-to once, or once for each --upstream");
+        return Err(args.blame("connect_to", None, error));
+    }
+    if args.http && upstreams.len() > 1 {
+        return Err(args.blame("upstream", None, miette!("--http takes one --upstream")));
+    }
+    let direct = direct_route(&args.trust).map_err(|it| args.blame("ca", None, it))?;
     let base = args.via.iter().fold(direct, Route::via);
     let base = match args.when_unreachable {
         WhenUnreachable::Fail => base,
@@ -263,7 +346,7 @@ async fn bind(
         .map(KeySource::File)
         .chain(args.odoh_key_via.clone());
     let client = key_sources.fold(client.into_diagnostic()?, Client::with_key_source);
-    let client = local_zones(args)?
+    let client = (local_zones(args).map_err(|it| args.blame("local_zone", None, it))?)
         .into_iter()
         .fold(client, Client::with_local_zones);
     let client = match ca {
@@ -325,7 +408,7 @@ fn upstreams(args: &Settings) -> miette::Result<Vec<Upstream>> {
 }
 
 #[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (
         signal(SignalKind::interrupt())?,
@@ -340,6 +423,6 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -9,6 +9,7 @@ mod completions;
 mod conformance;
 mod demo;
 mod diff;
+mod enroll;
 mod eval;
 mod export;
 mod fetch;
@@ -18,6 +19,7 @@ mod keygen;
 mod list;
 mod lock;
 mod lsp;
+mod manpages;
 mod middlebox;
 mod new;
 mod refresh;
@@ -72,6 +74,8 @@ pub enum Command {
     Middlebox(middlebox::Args),
     /// Serve unchanged applications locally, and prove their traffic
     Client(Box<client::Args>),
+    /// Make the client this device's DNS resolver, or undo that
+    Enroll(enroll::Args),
     /// Run a program whose HTTPS goes through a client of its own
     Run(Box<run::Args>),
     /// Fetch a page through an attestor, and prove facts about the response
@@ -92,6 +96,8 @@ pub enum Command {
     Lsp(lsp::Args),
     /// Print shell completions
     Completions(completions::Args),
+    /// Write a man page for each command
+    Manpages(manpages::Args),
 }
 
 impl Command {
@@ -115,6 +121,7 @@ impl Command {
             Self::Sign(args) => sign::run(args),
             Self::Middlebox(args) => middlebox::run(args),
             Self::Client(args) => client::run(*args),
+            Self::Enroll(args) => enroll::run(args),
             Self::Run(args) => run::run(*args),
             Self::Attest(args) => attest::run(args),
             Self::Verify(args) => verify::run(args),
@@ -125,6 +132,7 @@ impl Command {
             Self::Bench(args) => bench::run(args),
             Self::Lsp(args) => lsp::run(args),
             Self::Completions(args) => completions::run(args),
+            Self::Manpages(args) => manpages::run(args),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod bench;
 mod bundles;
 mod check;
+mod client;
 mod conformance;
 mod diff;
 mod docs;

@@ -4,6 +4,7 @@ mod audit;
 mod cluster;
 mod install;
 mod limits;
+mod package;
 mod refresh;
 mod reload;
 mod settings;

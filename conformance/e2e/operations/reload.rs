@@ -144,7 +144,7 @@ fn a_bad_reload_leaves_the_old_bundle_and_settings_in_force() {
     };
 
     Site::write_settings(site.folder.path(), &files.verifier(), "uncovered = 'maybe'");
-    assert_fails("middlebox.toml:6: uncovered");
+    assert_fails("middlebox.toml:6:13: uncovered");
     Site::write_settings(site.folder.path(), &files.verifier(), "deny = '127.0.0.1'");
     let verifier = fs::read(old.verifier()).unwrap();
     replace(files.verifier(), &verifier[..verifier.len() / 2]);

@@ -18,22 +18,22 @@ fn a_wrong_configuration_is_refused_with_its_key_and_line() {
         (
             &*bundle,
             "\nlimits.conections = 5",
-            "middlebox.toml:7: limits.conections: unknown key",
+            "middlebox.toml:7:8: limits.conections: unknown key",
         ),
         (
             &*bundle,
             "[audit]\nenabled = 'yes'",
-            "middlebox.toml:7: audit.enabled: invalid type",
+            "middlebox.toml:7:11: audit.enabled: invalid type",
         ),
         (
             &*bundle,
             "next_hop = 127.0.0.1:3128",
-            "middlebox.toml:6: next_hop: ",
+            "middlebox.toml:6:17: next_hop: ",
         ),
         (
             Path::new("lost.verifier"),
             "",
-            "middlebox.toml:1: bundles: cannot read",
+            "middlebox.toml:1:12: bundles: cannot read",
         ),
         (
             Path::new("middlebox.toml"),

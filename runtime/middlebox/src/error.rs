@@ -6,7 +6,7 @@ use std::path::PathBuf;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A setting is wrong. The text gives the file, the line and the key.
+    /// A setting is wrong. The text gives the file, the line, the column and the key.
     #[error("{0}")]
     Config(String),
     /// A bundle or a delta cannot be read.

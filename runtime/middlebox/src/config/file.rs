@@ -1,33 +1,22 @@
-//! The TOML file, and errors that give the key and the line.
+//! The TOML file, and the checks that span several keys.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use toml::Spanned;
-use toml::de::{DeTable, DeValue, Deserializer};
+use zkmbc_config::{Mistake, Source};
 
 use super::{Config, WhenDown};
 use crate::Error;
 
-const MAX_FILE: u64 = 1 << 20;
-
 impl Config {
     /// Reads a TOML file. Paths in it are relative to its folder.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let unreadable = |cause: &dyn std::fmt::Display| {
-            Error::Config(format!("cannot read {}: {cause}", path.display()))
-        };
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes))
-            .map_err(|cause| unreadable(&cause))?;
-        if bytes.len() as u64 > MAX_FILE {
-            return Err(unreadable(&"a configuration has at most 1 MiB"));
-        }
-        let text = (zkmbc_text::decode(&bytes).strict()).map_err(|cause| unreadable(&cause))?;
-        let source = Source { path, text: &text };
-        let config = source.parse()?;
+        Self::read_and_find_files(path).map_err(|it| Error::Config(it.to_string()))
+    }
+
+    fn read_and_find_files(path: &Path) -> Result<Self, Mistake> {
+        let source = Source::read(path)?;
+        let config = Self::parse(&source)?;
         for (index, bundle) in config.bundles.iter().enumerate() {
             if let Err(cause) = File::open(bundle) {
                 let what = format!("cannot read {}: {cause}", bundle.display());
@@ -76,39 +65,15 @@ impl Config {
         };
         Some((key, what.to_owned()))
     }
-}
 
-pub(super) struct Source<'a> {
-    pub path: &'a Path,
-    pub text: &'a str,
-}
-
-impl Source<'_> {
-    pub fn parse(&self) -> Result<Config, Error> {
-        let start = |error: &toml::de::Error| error.span().map(|span| span.start);
-        let document = Deserializer::parse(self.text).map_err(|error| {
-            let at = start(&error);
-            self.mistake(
-                at,
-                at.map_or("", |at| self.key_on_line(at)),
-                error.message(),
-            )
-        })?;
-        let mut config: Config = serde_path_to_error::deserialize(document).map_err(|error| {
-            let (key, cause) = (error.path().to_string(), error.inner());
-            let what = cause.message().replacen(" field `", " key `", 1);
-            match key.as_str() {
-                "." => self.mistake(None, "", &what),
-                key => self.mistake(start(cause), key, &what),
-            }
-        })?;
+    pub(super) fn parse(source: &Source) -> Result<Self, Mistake> {
+        let mut config: Self = source.parse()?;
         if config.bundles.is_empty() {
-            return Err(self.mistake_in("bundles", None, "name at least one verifier bundle"));
+            return Err(source.mistake_in("bundles", None, "name at least one verifier bundle"));
         }
         if let Some((key, what)) = config.conflict() {
-            return Err(self.mistake_in(key, None, &what));
+            return Err(source.mistake_in(key, None, &what));
         }
-        let folder = self.path.parent().unwrap_or(Path::new(""));
         for path in config
             .bundles
             .iter_mut()
@@ -117,44 +82,8 @@ impl Source<'_> {
             .chain(&mut config.attestor_ca)
             .chain(config.store.iter_mut().flat_map(|it| &mut it.ca))
         {
-            *path = folder.join(&path);
+            *path = source.folder().join(&path);
         }
         Ok(config)
-    }
-
-    /// For text that is not TOML, where no key is known.
-    fn key_on_line(&self, at: usize) -> &str {
-        let before = self.text.get(..at).unwrap_or("");
-        let start = before.rfind('\n').map_or(0, |end| end + 1);
-        let line = self.text[start..].lines().next().unwrap_or("");
-        let key = line.split_once('=').map_or("", |(key, _)| key.trim());
-        let is_plain = key
-            .bytes()
-            .all(|it| it.is_ascii_alphanumeric() || it == b'_');
-        if is_plain { key } else { "" }
-    }
-
-    fn mistake_in(&self, key: &str, item: Option<usize>, what: &str) -> Error {
-        let start = || {
-            let table = DeTable::parse(self.text).ok()?;
-            let root = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
-            let value =
-                (key.split('.')).try_fold(&root, |value, part| value.get_ref().get(part))?;
-            let item = item.and_then(|index| value.get_ref().get(index));
-            Some(item.unwrap_or(value).span().start)
-        };
-        self.mistake(start(), key, what)
-    }
-
-    fn mistake(&self, at: Option<usize>, key: &str, what: &str) -> Error {
-        let mut place = self.path.display().to_string();
-        if let Some(at) = at {
-            let breaks = self.text.bytes().take(at).filter(|byte| *byte == b'\n');
-            place += &format!(":{}", breaks.count() + 1);
-        }
-        if !key.is_empty() {
-            place += &format!(": {key}");
-        }
-        Error::Config(format!("{place}: {what}").replace(char::is_control, " "))
     }
 }

@@ -22,7 +22,7 @@ use self::values::{count, networks, seconds, seconds_or_zero};
     reason = "`version` is a key of the file"
 )]
 pub struct Config {
-    #[serde(default, deserialize_with = "values::format_version")]
+    #[serde(default, deserialize_with = "zkmbc_config::format_version")]
     version: (),
     /// Verifier bundles. The prover bundle and the deltas beside each are served to clients.
     pub bundles: Vec<PathBuf>,

@@ -1,14 +1,14 @@
 use std::fs;
 use std::path::Path;
 
-use super::file::Source;
+use zkmbc_config::Source;
+
 use super::*;
 
 const LEAST: &str = "bundles = ['a.verifier']\nlisten = '127.0.0.1:8080'\nallow = ['192.0.2.53']\n";
 
 fn parse(text: &str) -> Result<Config, String> {
-    let path = Path::new("etc/m.toml");
-    Source { path, text }.parse().map_err(|it| it.to_string())
+    Config::parse(&Source::new("etc/m.toml", text)).map_err(|it| it.to_string())
 }
 
 #[test]
@@ -58,57 +58,57 @@ fn audit_mode_must_be_asked_for() {
 #[test]
 fn a_mistake_is_named_with_its_key_and_line() {
     for (rest, start) in [
-        ("alow = []", "4: alow: unknown key `alow`"),
-        ("allow = []", "4: allow: duplicate key"),
-        ("version = 2", "4: version: this release reads version 1"),
-        ("uncovered = relay", "4: uncovered: "),
+        ("alow = []", "4:1: alow: unknown key `alow`"),
+        ("allow = []", "4:1: allow: duplicate key"),
+        ("version = 2", "4:11: version: this release reads version 1"),
+        ("uncovered = relay", "4:13: uncovered: "),
         (
             "uncovered = 'allow'",
-            "4: uncovered: unknown variant `allow`",
+            "4:13: uncovered: unknown variant `allow`",
         ),
         (
             "\ndeny = ['10.0.0.0/33']",
-            "5: deny: \"10.0.0.0/33\" is not a network",
+            "5:8: deny: \"10.0.0.0/33\" is not a network",
         ),
         (
             "deny = '::ffff:10.0.0.1'",
-            "4: deny: \"::ffff:10.0.0.1\" is an IPv4",
+            "4:8: deny: \"::ffff:10.0.0.1\" is an IPv4",
         ),
         (
             "next_hop = 'proxy'",
-            "4: next_hop: \"proxy\" is not an address",
+            "4:12: next_hop: \"proxy\" is not an address",
         ),
         (
             "admin = '127.0.0.1:8080'",
-            "2: listen: 127.0.0.1:8080 is given twice",
+            "2:10: listen: 127.0.0.1:8080 is given twice",
         ),
         (
             "proxy_protocol_from = '::/0'",
-            "4: proxy_protocol_from: name only",
+            "4:23: proxy_protocol_from: name only",
         ),
         (
             "[limits]\nconnections = 0",
-            "5: limits.connections: expected a whole",
+            "5:15: limits.connections: expected a whole",
         ),
         (
             "[limits]\nidle_seconds = '5m'",
-            "5: limits.idle_seconds: expected a whole",
+            "5:16: limits.idle_seconds: expected a whole",
         ),
         (
             "[limits]\nuncovered = 'deny'",
-            "5: limits.uncovered: unknown key",
+            "5:1: limits.uncovered: unknown key",
         ),
         (
             "[audit]\nenabled = true\nrecords = 65",
-            "6: audit.records: expected",
+            "6:11: audit.records: expected",
         ),
         (
             "[store]\nurl = 'http://u:secret@h'",
-            "5: store.url: expected redis://",
+            "5:7: store.url: expected redis://",
         ),
         (
             "[audit]\nenabled = true\n[store]\nurl = 'redis://h'\nwhen_down = 'local'",
-            "8: store.when_down: audit mode needs",
+            "8:13: store.when_down: audit mode needs",
         ),
     ] {
         let message = parse(&format!("{LEAST}{rest}")).unwrap_err();

@@ -39,18 +39,10 @@ fn list<'de, D: Deserializer<'de>, T>(
     from: D,
     parse: fn(&str) -> Result<T, String>,
 ) -> Result<Vec<T>, D::Error> {
-    let items = match Value::deserialize(from)? {
-        Value::Array(items) => items,
-        one => vec![one],
-    };
-    let read = |item: &Value| match item.as_str() {
-        Some(text) => parse(text),
-        None => Err(format!(
-            "expected text in quotes, found {}",
-            item.type_str()
-        )),
-    };
-    (items.iter().map(read).collect::<Result<_, _>>()).map_err(D::Error::custom)
+    let value = Value::deserialize(from)?;
+    let items = zkmbc_config::items(&value).iter();
+    let read = items.map(|item| zkmbc_config::text(item).and_then(parse));
+    read.collect::<Result<_, _>>().map_err(D::Error::custom)
 }
 
 pub fn networks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<IpNet>, D::Error> {
@@ -97,15 +89,6 @@ pub fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
 
 pub fn seconds_or_zero<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
     within(from, 0..=MAX_SECONDS)
-}
-
-pub fn format_version<'de, D: Deserializer<'de>>(from: D) -> Result<(), D::Error> {
-    match count(from)? {
-        1 => Ok(()),
-        _ => Err(D::Error::custom(
-            "this release reads version 1; upgrade zkmbc",
-        )),
-    }
 }
 
 pub fn store_urls<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
