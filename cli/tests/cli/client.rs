@@ -42,6 +42,7 @@ fn a_mistake_is_named_with_its_key_line_and_column() {
         ("via = 192.0.2.1:8080", "4:12: via: "),
         ("via = '192.0.2.1'", "4:7: via: expected HOST:PORT"),
         ("via = ['a:1', 'b:1']", "4:7: via: expected text in quotes"),
+        ("trust = []", "4:9: trust: an empty list would trust"),
         ("pads = '8'", "4:8: pads: expected a whole number"),
         ("pads = -1", "4:8: pads: expected a whole number"),
         ("resume = 'yes'", "4:10: resume: expected true or false"),

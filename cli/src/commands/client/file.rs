@@ -98,6 +98,11 @@ fn words(source: &Source, flag: &Arg, value: &Value) -> Result<Vec<OsString>, Mi
         Kind::List => zkmbc_config::items(value),
         Kind::Switch | Kind::Number | Kind::Text => std::slice::from_ref(value),
     };
+    if items.is_empty() && ["trust", "pin"].contains(&key) {
+        let what =
+            "an empty list would trust the first network; give a value, or leave the key out";
+        return Err(source.mistake_in(key, None, what));
+    }
     let mut words = Vec::from_iter(long.is_none().then(|| OsString::from("--")));
     for (index, item) in items.iter().enumerate() {
         let place = (kind == Kind::List).then_some(index);

@@ -12,9 +12,9 @@ const PROGRAM_IN_UNIT: &str = "/usr/local/bin/zkmbc";
 const PACKAGED_PROGRAM: &str = "/usr/bin/zkmbc";
 const PACKAGED_UNIT: &str = "/usr/lib/systemd/system/zkmbc-client.service";
 const OWN_UNIT: &str = "/etc/systemd/system/zkmbc-client.service";
-const RESOLV_CONF: &str = "/etc/resolv.conf";
+pub const RESOLV_CONF: &str = "/etc/resolv.conf";
 const RESOLVED_STUB: &str = "127.0.0.53";
-const NOTICE: &str =
+pub const NOTICE: &str =
     "# Written by `zkmbc enroll`. `zkmbc enroll --undo` puts back what was here.\n";
 
 pub struct Linux;
@@ -76,6 +76,18 @@ fn is_active(unit: &str) -> Call {
 }
 
 fn unit(machine: &dyn Machine) -> miette::Result<Vec<Step>> {
+    let drop_ins = std::fs::read_dir(machine.locate(&format!("{OWN_UNIT}.d")));
+    for drop_in in drop_ins.into_iter().flatten().flatten() {
+        let text = std::fs::read_to_string(drop_in.path()).unwrap_or_default();
+        ensure!(
+            !text
+                .lines()
+                .any(|it| it.trim_start().starts_with("ExecStart=")),
+            help = "remove that line, and give its flags to enroll",
+            "{} sets the service's command line, so it would not use these settings",
+            drop_in.path().display()
+        );
+    }
     let program = machine.program().into_diagnostic()?;
     let unit_for = |program: &str| Step::text(OWN_UNIT, UNIT.replace(PROGRAM_IN_UNIT, program));
     if program == PACKAGED_PROGRAM && machine.has(PACKAGED_UNIT) && !machine.has(OWN_UNIT) {

@@ -58,7 +58,12 @@ impl dyn Machine + '_ {
 
     /// Held until it is dropped. Only an administrator can make the file.
     pub fn lock(&self, path: &str) -> miette::Result<File> {
-        let file = File::create(self.locate(path)).map_err(|cause| match cause.kind() {
+        let mut options = File::options();
+        // Whoever can read it can hold it.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.write(true).create(true).open(self.locate(path));
+        let file = file.map_err(|cause| match cause.kind() {
             ErrorKind::PermissionDenied => miette!(
                 help = "--dry-run needs no such rights",
                 "enroll needs the rights of root or an administrator, and cannot write {path}"

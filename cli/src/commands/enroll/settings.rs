@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::path::Path;
 
 use clap::builder::Resettable;
 use clap::error::ErrorKind;
@@ -12,6 +13,7 @@ use zkmbc_config::Source;
 use zkmbc_sdk::PublicKey;
 use zkmbc_sdk::prove::Upstream;
 
+use super::linux::RESOLV_CONF;
 use super::machine::Machine;
 use super::plan::Step;
 use crate::commands::client::{self, file, file::Kind};
@@ -178,7 +180,20 @@ impl Settings {
             |it: &&str| it.parse::<SocketAddr>().is_ok() || it.parse::<std::net::IpAddr>().is_ok();
         if let Some(path) = given.one("local_resolver").filter(|it| !is_address(it)) {
             let path = std::path::absolute(path).into_diagnostic()?;
+            ensure!(
+                path != Path::new(RESOLV_CONF),
+                help = "give the resolver's address, or /run/systemd/resolve/resolv.conf",
+                "{RESOLV_CONF} will name the client itself, so it cannot name the local resolver"
+            );
             given.set("local_resolver", [path.display()]);
+        }
+        if let Some(path) = given.one("ca") {
+            let bytes = std::fs::read(path).unwrap_or_default();
+            ensure!(
+                !String::from_utf8_lossy(&bytes).contains("PRIVATE KEY"),
+                help = "give a file with only the certificates",
+                "{path} holds a private key, and every user could read the service's copy"
+            );
         }
         client::check(file::parse(&Source::new("client.toml", given.toml())).into_diagnostic()?)?;
         Ok(Self {

@@ -4,9 +4,10 @@
 use std::io::{self, ErrorKind};
 use std::{fmt, fs};
 
-use miette::{IntoDiagnostic, WrapErr};
+use miette::{IntoDiagnostic, WrapErr, bail};
 use serde::{Deserialize, Serialize};
 
+use super::linux::NOTICE;
 use super::machine::Machine;
 use super::plan::Call;
 
@@ -58,6 +59,9 @@ impl Undo {
     pub fn carry_out(&self, machine: &dyn Machine) -> miette::Result<()> {
         let outcome = match self {
             Self::Run(call) => return call.make(machine),
+            Self::Restore { path, saved } if !machine.has(saved) && is_ours(machine, path) => {
+                bail!("{saved} is gone, so {path} cannot be restored; write that file yourself")
+            }
             // A rename leaves both names if they are still of one file.
             Self::Restore { path, saved } => {
                 fs::rename(machine.locate(saved), machine.locate(path))
@@ -72,6 +76,10 @@ impl Undo {
             _ => (outcome.into_diagnostic()).wrap_err_with(|| format!("cannot {self}")),
         }
     }
+}
+
+fn is_ours(machine: &dyn Machine, path: &str) -> bool {
+    fs::read(machine.locate(path)).is_ok_and(|it| it.starts_with(NOTICE.as_bytes()))
 }
 
 impl fmt::Display for Undo {

@@ -24,7 +24,6 @@ pub(super) const LIST_ADAPTERS: &str = "Get-NetAdapter | ForEach-Object { $guid 
 /// The system's folders.
 pub struct Windows {
     pub program_files: String,
-    pub program_data: String,
     pub system_root: String,
 }
 
@@ -33,7 +32,6 @@ impl Windows {
         let folder = |name| std::env::var(name).map_err(|cause| miette!("{name}: {cause}"));
         Ok(Self {
             program_files: folder("ProgramFiles")?,
-            program_data: folder("ProgramData")?,
             system_root: folder("SystemRoot")?,
         })
     }
@@ -89,7 +87,8 @@ impl System for Windows {
         is_enrolled: bool,
     ) -> miette::Result<Plan> {
         let program = format!(r"{}\zkmbc\zkmbc.exe", self.program_files);
-        let folder = format!(r"{}\{SERVICE}", self.program_data);
+        // Under ProgramData any user could make it first, and would then own the configuration.
+        let folder = format!(r"{}\{SERVICE}", self.program_files);
         let [state, logs] = ["state", "logs"].map(|it| format!(r"{folder}\{it}"));
         let log = format!(r"{logs}\client.log");
         let sc = |verb, rest: &[&str]| self.tool("sc.exe", &[&[verb, SERVICE], rest].concat());
@@ -105,7 +104,7 @@ impl System for Windows {
         );
         ensure!(
             is_enrolled || !machine.has(&folder),
-            "{folder} exists, and any user could have made it; move it away"
+            "{folder} exists, and enroll did not make it; move it away"
         );
 
         let mut install = Vec::from_iter(Step::copy_of(
@@ -147,6 +146,8 @@ impl System for Windows {
                 &["binPath=", &line, "start=", "auto", "obj=", account],
             ),
             sc("failure", &["reset=", "86400", "actions=", "restart/1000"]),
+            // An exit with an error counts as a failure too.
+            sc("failureflag", &["1"]),
             self.tool(
                 "reg.exe",
                 &[

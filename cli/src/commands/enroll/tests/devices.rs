@@ -134,12 +134,11 @@ pub fn macos() -> Device {
 }
 
 pub fn windows() -> Device {
-    let folders = [r"C:\Program Files", r"C:\ProgramData", r"C:\Windows\Logs"];
-    let configuration = r"C:\ProgramData\zkmbc-client\client.toml";
+    let folders = [r"C:\Program Files", r"C:\Windows\Logs"];
+    let configuration = r"C:\Program Files\zkmbc-client\client.toml";
     let mock = Mock::new(r"C:\Users\user\zkmbc.exe", configuration, &folders);
     let system = Box::new(Windows {
         program_files: folders[0].to_owned(),
-        program_data: folders[1].to_owned(),
         system_root: r"C:\Windows".to_owned(),
     });
     let servers = [

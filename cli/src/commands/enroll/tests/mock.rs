@@ -167,7 +167,7 @@ impl Mock {
                 start("/Library/Application Support/zkmbc/state");
             }
             ["powershell.exe", .., "Start-Service zkmbc-client"] if services.is_enabled => {
-                start(r"C:\ProgramData\zkmbc-client\state");
+                start(r"C:\Program Files\zkmbc-client\state");
             }
             ["launchctl", "bootout", _] => return services.client.take().is_some(),
             ["systemctl", "stop", _] | ["powershell.exe", .., "Stop-Service zkmbc-client"] => {
@@ -175,7 +175,7 @@ impl Mock {
             }
             ["sc.exe", "create", ..] => return !std::mem::replace(&mut services.is_enabled, true),
             ["sc.exe", "delete", _] => return std::mem::take(&mut services.is_enabled),
-            ["sc.exe", "config" | "failure", ..] => return services.is_enabled,
+            ["sc.exe", "config" | "failure" | "failureflag", ..] => return services.is_enabled,
             ["systemctl", verb @ ("enable" | "disable"), _] => {
                 services.is_enabled = verb == "enable"
             }

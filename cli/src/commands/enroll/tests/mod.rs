@@ -162,7 +162,13 @@ fn the_client_is_given_an_address_for_each_name_that_it_would_look_up() {
 
 #[test]
 fn wrong_settings_change_nothing() {
-    let (device, line) = (plain(), Line::new());
+    let (device, line, with_key) = (plain(), Line::new(), Line::new());
+    let key = rcgen::KeyPair::generate().unwrap().serialize_pem();
+    std::fs::write(
+        &with_key.0,
+        std::fs::read_to_string(&line.0).unwrap() + &key,
+    )
+    .unwrap();
     let before = device.mock.state();
     for (command, words) in [
         (
@@ -181,6 +187,11 @@ fn wrong_settings_change_nothing() {
             line.with("--local-resolver 192.0.2.1 --local-zone *"),
             "a local zone is a domain",
         ),
+        (
+            line.with("--local-resolver /etc/resolv.conf"),
+            "will name the client itself",
+        ),
+        (with_key.with(""), "holds a private key"),
         (line.with("--undo"), "cannot be used with"),
         (line.with("").replace(KEY, "lost.pub"), "lost.pub"),
         (KEY.to_owned(), "--upstream"),
@@ -188,6 +199,9 @@ fn wrong_settings_change_nothing() {
         assert_has(&device.enroll(&command).unwrap_err(), words);
     }
     assert_eq!(device.mock.state(), before);
+    let drop_in = "/etc/systemd/system/zkmbc-client.service.d/old.conf";
+    device.mock.write(drop_in, "[Service]\nExecStart=\n");
+    assert_has(&device.enroll(&line.with("")).unwrap_err(), "old.conf sets");
     std::fs::remove_dir(device.mock.locate("/run/systemd/system")).unwrap();
     assert_has(&device.enroll(&line.with("")).unwrap_err(), "needs systemd");
 }
@@ -289,11 +303,11 @@ fn networks_may_come_and_go_between_enrolments() {
 fn windows_trusts_no_folder_or_service_that_was_there_and_no_text_of_an_adapter() {
     let line = Line::new();
     let [folder, service] = [windows(), windows()];
-    (folder.mock).write(r"C:\ProgramData\zkmbc-client\state\planted", "");
+    (folder.mock).write(r"C:\Program Files\zkmbc-client\state\planted", "");
     service.mock.services.borrow_mut().is_enabled = true;
     let adapter = windows().with_servers(&[(ADAPTERS[0], "192.0.2.1' x ';")]);
     for (device, words) in [
-        (folder, "any user could have made it"),
+        (folder, "and enroll did not make it"),
         (service, "that enroll did not make"),
         (adapter, "cannot understand the adapter"),
     ] {
@@ -332,4 +346,17 @@ fn a_record_that_cannot_be_read_or_is_in_use_is_left_alone() {
         &device.enroll("--undo").unwrap_err(),
         "another `zkmbc enroll`",
     );
+}
+
+#[test]
+fn undoing_keeps_the_service_if_the_saved_resolver_file_is_gone() {
+    let (device, line) = (plain(), Line::new());
+    device.succeeds(&line.with(""));
+    std::fs::remove_file(device.mock.locate("/etc/resolv.conf.before-zkmbc")).unwrap();
+    assert_has(&device.enroll("--undo").unwrap_err(), "cannot be restored");
+    assert!(device.mock.state().1.client.is_some());
+    device
+        .mock
+        .write("/etc/resolv.conf", "nameserver 192.0.2.53\n");
+    device.succeeds("--undo");
 }
