@@ -64,6 +64,7 @@ fn the_package_filters_a_devices_queries_until_it_is_removed() {
             "/etc/zkmbc/admin.pub",
             "/etc/zkmbc/blocked.txt",
             "/etc/zkmbc/dot_blocklist.zkmb",
+            "/var/lib/zkmbc/.zkmbc.lock",
             "/var/lib/zkmbc/dot_blocklist.prover",
             "/var/lib/zkmbc/dot_blocklist.verifier",
         ]
