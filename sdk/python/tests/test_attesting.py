@@ -8,6 +8,7 @@ import json
 import queue
 import re
 import runpy
+import signal
 import socket
 import ssl
 import subprocess
@@ -122,6 +123,8 @@ def test_each_failure_has_its_own_exception(site):
 
 
 def test_ctrl_c_ends_the_wait_for_a_silent_server(site):
+    # A shell starts a background job with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         site.prover.attest(site.url, body="interrupt")
     Bank.interrupted.set()
