@@ -29,7 +29,7 @@ users() {
 
 narrow() {
     ZKMBC_VECTOR_BITS=128 bench --backend quicksilver --no-policies --browsing --devices 1 --requests --attestations
-    ZKMBC_VECTOR_BITS=256 bench --compare --no-policies --delay
+    ZKMBC_VECTOR_BITS=256 bench --compare --no-policies --delay=30
 }
 
 circuits() {
